@@ -1,0 +1,1 @@
+//! The globals that Node has and QuickJS lacks.

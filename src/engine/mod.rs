@@ -1,0 +1,3 @@
+//! QuickJS.
+
+mod globals;

@@ -1,0 +1,74 @@
+//! What a run may use.
+
+use std::time::Duration;
+
+const MIB: usize = 1 << 20;
+
+/// The bounds on programs and calls. A run that passes one ends, and cannot catch that.
+///
+/// ```
+/// let mut limits = ptc_host::Limits::default();
+/// limits.timeout = std::time::Duration::from_secs(10);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Time for a run, not counting waits for a worker or for an approver. Default: 120 s.
+    pub timeout: Duration,
+    /// Time spent computing rather than waiting for tools and timers. Default: 30 s.
+    pub compute: Duration,
+    /// How long a cancelled tool may go on before it is dropped. Default: 2 s.
+    pub grace: Duration,
+    /// Bytes of JavaScript heap. Also bounds the arguments and results that the host holds for a run. Default: 512 MiB.
+    pub memory: usize,
+    /// Bytes of source. Default: 1 MiB.
+    pub source_bytes: usize,
+    /// Levels of nesting in source. Default: 500.
+    pub source_depth: usize,
+    /// Tool calls in a run. Default: 10,000.
+    pub calls: usize,
+    /// Bytes of JSON in one argument or result. Too big a value fails only its call. Default: 64 MiB.
+    pub value_bytes: usize,
+    /// Levels of nesting in one argument or result, at most 120. Default: 100.
+    pub value_depth: usize,
+    /// Bytes that a run may print. Default: 16 MiB.
+    pub printed_bytes: usize,
+    /// Bytes of a step's output that the model is shown. Default: 50,000.
+    pub output_bytes: usize,
+    /// Bytes of base64 in a step's images. Default: 32 MiB.
+    pub attachment_bytes: usize,
+    /// Bytes that a session may `store`. Default: 16 MiB.
+    pub stored_bytes: usize,
+    /// Bytes of a run's journal. A run that outgrows it goes on, but cannot be resumed. Default: 64 MiB.
+    pub journal_bytes: usize,
+    /// Runs at once; the rest queue. Default: 128.
+    pub runs: usize,
+    /// Bytes of heap over all runs. Default, with `None`: half of the machine's or container's memory.
+    pub total_memory: Option<usize>,
+    /// How long an unused worker is kept. Default: 60 s.
+    pub worker_idle: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(120),
+            compute: Duration::from_secs(30),
+            grace: Duration::from_secs(2),
+            memory: 512 * MIB,
+            source_bytes: MIB,
+            source_depth: 500,
+            calls: 10_000,
+            value_bytes: 64 * MIB,
+            value_depth: 100,
+            printed_bytes: 16 * MIB,
+            output_bytes: 50_000,
+            attachment_bytes: 32 * MIB,
+            stored_bytes: 16 * MIB,
+            journal_bytes: 64 * MIB,
+            runs: 128,
+            total_memory: None,
+            worker_idle: Duration::from_secs(60),
+        }
+    }
+}

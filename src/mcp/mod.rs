@@ -1,0 +1,1 @@
+//! MCP: upstream servers as tools, and the gateway.

@@ -1,0 +1,1 @@
+//! Schemas as TypeScript, the presentations of the SDK, and `tool_help`.

@@ -1,0 +1,68 @@
+//! Small helpers for messages that a model or a person reads.
+
+use std::borrow::Cow;
+
+/// The candidate that `wanted` most likely misspells, if any is close.
+pub(crate) fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const LONGEST_NAME: usize = 256;
+    if wanted.len() > LONGEST_NAME {
+        return None;
+    }
+    let wanted_key = fold(wanted);
+    let wanted_stem = fold(stem(wanted));
+    let tolerance = (wanted_stem.len() / 3).clamp(1, 4);
+    candidates
+        .into_iter()
+        .filter_map(|candidate| {
+            // A long shared prefix such as `mcp__server__` must not make unlike names look close.
+            let candidate_stem = fold(stem(candidate));
+            if candidate_stem.len().abs_diff(wanted_stem.len()) > tolerance {
+                return None;
+            }
+            let distance = strsim::osa_distance(&wanted_stem, &candidate_stem);
+            (distance <= tolerance).then(|| (distance, strsim::osa_distance(&wanted_key, &fold(candidate)), candidate))
+        })
+        .min()
+        .map(|(.., candidate)| candidate)
+}
+
+/// `name` without case, `_` and `-`: the ways in which models respell a name.
+pub(crate) fn fold(name: &str) -> String {
+    name.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
+}
+
+fn stem(name: &str) -> &str {
+    name.rsplit_once("__").map_or(name, |(_, stem)| stem)
+}
+
+/// At most `max` bytes of `text`, cut between characters, and an ellipsis if anything is missing.
+pub(crate) fn clip(text: &str, max: usize) -> Cow<'_, str> {
+    if text.len() <= max {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(max)]).into()
+}
+
+/// `1 call`, `2 calls`.
+pub(crate) fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// A size in the largest binary unit that divides it.
+pub(crate) fn byte_size(bytes: usize) -> String {
+    [(30, "GiB"), (20, "MiB"), (10, "KiB")]
+        .into_iter()
+        .find(|&(shift, _)| bytes > 0 && bytes.trailing_zeros() >= shift)
+        .map_or_else(|| count(bytes, "byte"), |(shift, unit)| format!("{} {unit}", bytes >> shift))
+}
+
+/// Whether `name` can follow a dot, or be an unquoted key, in JavaScript.
+pub(crate) fn is_identifier(name: &str) -> bool {
+    let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$';
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(is_part)
+}
+
+/// How a program reaches the property `name`: `.name` or `["odd-name"]`.
+pub(crate) fn member(name: &str) -> String {
+    if is_identifier(name) { format!(".{name}") } else { format!("[{}]", serde_json::Value::from(name)) }
+}
