@@ -1,0 +1,112 @@
+//! The value under judgement, which may have holes where a program computes something.
+
+use std::ptr;
+
+use indexmap::IndexMap;
+use jsonschema::JsonType;
+use serde_json::Value;
+
+use super::MAX_DEPTH;
+use crate::literal::Literal;
+
+#[derive(Clone, Copy)]
+pub(super) enum Subject<'a> {
+    Exact(&'a Value),
+    /// Part of a literal that went through [`settle`].
+    Partial(&'a Literal),
+}
+
+impl<'a> From<&'a Literal> for Subject<'a> {
+    fn from(literal: &'a Literal) -> Self {
+        if let Literal::Scalar(value) = literal { Self::Exact(value) } else { Self::Partial(literal) }
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn exact(self) -> Option<&'a Value> {
+        if let Self::Exact(value) = self { Some(value) } else { None }
+    }
+
+    /// Tells this part of the value from every other.
+    pub(super) fn address(self) -> usize {
+        match self {
+            Self::Exact(value) => ptr::from_ref(value).addr(),
+            Self::Partial(literal) => ptr::from_ref(literal).addr(),
+        }
+    }
+
+    /// `None` if this could be anything, or be absent.
+    pub(super) fn kind(self) -> Option<JsonType> {
+        match self {
+            Self::Exact(value) | Self::Partial(Literal::Scalar(value)) => Some(value.into()),
+            Self::Partial(Literal::Unknown) => None,
+            Self::Partial(Literal::AnyString) => Some(JsonType::String),
+            Self::Partial(Literal::Array { .. }) => Some(JsonType::Array),
+            Self::Partial(Literal::Object { .. }) => Some(JsonType::Object),
+        }
+    }
+
+    /// Whether there may be fields or items other than those listed.
+    pub(super) fn is_open(self) -> bool {
+        matches!(self, Self::Partial(Literal::Array { open: true, .. } | Literal::Object { open: true, .. }))
+    }
+
+    /// Whether this is an object that certainly has no field `key`.
+    pub(super) fn lacks(self, key: &str) -> bool {
+        match self {
+            Self::Exact(Value::Object(fields)) => !fields.contains_key(key),
+            Self::Partial(Literal::Object { fields, open: false }) => fields.iter().all(|(name, _)| name != key),
+            _ => false,
+        }
+    }
+
+    /// The fields that are certainly there.
+    pub(super) fn fields(self) -> impl Iterator<Item = (&'a str, Self)> {
+        let exact = self.exact().and_then(Value::as_object).into_iter().flatten();
+        let partial = if let Self::Partial(Literal::Object { fields, .. }) = self { &fields[..] } else { &[] };
+        let partial = partial.iter().map(|(key, field)| (key.as_str(), Self::from(field)));
+        let fields = exact.map(|(key, field)| (key.as_str(), Self::Exact(field))).chain(partial);
+        fields.filter(|(_, field)| field.kind().is_some())
+    }
+
+    /// The items that are certainly there, each with its index if that is known.
+    pub(super) fn items(self) -> impl Iterator<Item = (Option<usize>, Self)> {
+        let exact = self.exact().and_then(Value::as_array).into_iter().flatten().map(Self::Exact);
+        let partial = if let Self::Partial(Literal::Array { items, .. }) = self { &items[..] } else { &[] };
+        let items = exact.chain(partial.iter().map(Self::from)).enumerate();
+        items.map(move |(index, item)| ((!self.is_open()).then_some(index), item))
+    }
+}
+
+/// `literal` with each part that has no hole as one [`Literal::Scalar`], and its depth.
+pub(super) fn settle(literal: &Literal) -> (Literal, usize) {
+    let mut deepest = 0;
+    (settle_at(literal, 0, &mut deepest), deepest)
+}
+
+fn settle_at(literal: &Literal, depth: usize, deepest: &mut usize) -> Literal {
+    *deepest = depth.max(*deepest);
+    let is_exact = |literal: &Literal| matches!(literal, Literal::Scalar(_));
+    let into_value = |literal| if let Literal::Scalar(value) = literal { value } else { Value::Null };
+    let mut settle = |part| settle_at(part, depth + 1, deepest);
+    match *literal {
+        _ if depth == MAX_DEPTH => Literal::Unknown,
+        Literal::Array { ref items, open } => {
+            let items: Vec<_> = items.iter().map(settle).collect();
+            if !open && items.iter().all(is_exact) {
+                return Literal::Scalar(items.into_iter().map(into_value).collect());
+            }
+            Literal::Array { items, open }
+        }
+        // What is sent is whatever `toJSON` returns.
+        Literal::Object { ref fields, .. } if fields.iter().any(|(key, _)| key == "toJSON") => Literal::Unknown,
+        Literal::Object { ref fields, open } => {
+            let fields: IndexMap<_, _> = fields.iter().map(|(key, field)| (key.clone(), settle(field))).collect();
+            if !open && fields.values().all(is_exact) {
+                return Literal::Scalar(fields.into_iter().map(|(key, field)| (key, into_value(field))).collect());
+            }
+            Literal::Object { fields: fields.into_iter().collect(), open }
+        }
+        _ => literal.clone(),
+    }
+}
