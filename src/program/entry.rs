@@ -1,0 +1,95 @@
+//! Which function, if any, a program defines and expects somebody else to call.
+
+use swc_ecma_ast::*;
+
+use super::parse::Parsed;
+use super::tree::{Callable, declaration, is_type_only};
+
+/// What gives the result once the top level has run.
+pub(super) enum Entry<'a> {
+    /// Nothing is left to call.
+    None,
+    /// A variable to be called, or returned if it is no function. The function is given where it is known.
+    Named(&'a Ident, Option<Callable<'a>>),
+    /// The same for the unnamed value of this item.
+    Item(&'a ModuleItem, Option<Callable<'a>>),
+}
+
+pub(super) fn find<'a>(parsed: &'a Parsed) -> Entry<'a> {
+    let items = &parsed.module.body;
+    let functions = || items.iter().filter_map(declaration).flat_map(Callable::declared);
+    // A function that something else refers to is the program's own to call.
+    let unless_used = |name: &'a Ident, function: Option<Callable<'a>>| match function {
+        Some(function) if parsed.survey.usage(name).is_mentioned_outside(&function.range()) => Entry::None,
+        _ => Entry::Named(name, function),
+    };
+    let by_name = |name: &'a Ident| unless_used(name, functions().find(|it| it.0.sym == name.sym).map(|it| it.1));
+
+    for item in items {
+        match item.as_module_decl() {
+            Some(ModuleDecl::ExportDefaultDecl(ExportDefaultDecl { decl: DefaultDecl::Fn(it), .. })) => {
+                let function = Some(Callable::Function(&it.function));
+                return it.ident.as_ref().map_or(Entry::Item(item, function), |name| unless_used(name, function));
+            }
+            Some(ModuleDecl::ExportDefaultExpr(export)) => {
+                return export.expr.as_ident().map_or_else(|| Entry::Item(item, Callable::of(&export.expr)), by_name);
+            }
+            Some(ModuleDecl::ExportNamed(export)) if export.src.is_none() && !export.type_only => {
+                if let Some(name) = export.specifiers.iter().find_map(exported_as_default) {
+                    return by_name(name);
+                }
+            }
+            _ => {}
+        }
+    }
+    if let Some((name, function)) = functions().find(|(name, _)| name.sym == "main") {
+        return unless_used(name, Some(function));
+    }
+    let mut running = items.iter().filter(|item| runs(item));
+    let Some(last) = running.next_back() else { return Entry::None };
+    if let ModuleItem::Stmt(Stmt::Expr(stmt)) = last
+        && let Some(function) = Callable::of(&stmt.expr)
+    {
+        return Entry::Item(last, Some(function));
+    }
+    let mut functions = functions();
+    match (running.next(), functions.next(), functions.next()) {
+        (None, Some((name, function)), None) if !needs_arguments(function) => unless_used(name, Some(function)),
+        _ => Entry::None,
+    }
+}
+
+/// Whether `function` asks for the tools, as `(tools) => …` and `({ tools }) => …` do.
+pub(super) fn takes_tools(function: Callable) -> bool {
+    let is_tools = |property: &ObjectPatProp| property.as_assign().is_some_and(|it| it.key.sym == "tools");
+    match function.first_parameter() {
+        Some(Pat::Ident(name)) => name.sym == "tools",
+        Some(Pat::Object(pattern)) => pattern.props.iter().any(is_tools),
+        _ => false,
+    }
+}
+
+fn needs_arguments(function: Callable) -> bool {
+    let is_optional =
+        |pattern: &Pat| pattern.is_assign() || pattern.is_rest() || pattern.as_ident().is_some_and(|it| it.optional);
+    !takes_tools(function) && !function.first_parameter().is_none_or(is_optional)
+}
+
+fn exported_as_default(specifier: &ExportSpecifier) -> Option<&Ident> {
+    match specifier.as_named()? {
+        ExportNamedSpecifier { orig: ModuleExportName::Ident(name), exported: Some(exported), .. } => {
+            (*exported.atom() == "default").then_some(name)
+        }
+        _ => None,
+    }
+}
+
+/// Whether `item` does anything where it stands.
+pub(super) fn runs(item: &ModuleItem) -> bool {
+    match (declaration(item), item) {
+        (Some(decl), _) => !is_type_only(decl),
+        (None, ModuleItem::Stmt(Stmt::Expr(stmt))) => super::tree::string(&stmt.expr) != Some("use strict"),
+        (None, ModuleItem::Stmt(stmt)) => !stmt.is_empty(),
+        (None, ModuleItem::ModuleDecl(item)) => item.is_export_default_expr() || item.is_export_default_decl(),
+    }
+}

@@ -1,0 +1,124 @@
+//! One line on what to write instead, for the slips that models make.
+
+use swc_ecma_parser::error::SyntaxError;
+
+pub(super) const CUT_OFF: &str =
+    "The program seems cut off, or a bracket or quote is not closed. Send all of it again.";
+pub(super) const ONLY_CODE: &str = "Send one program, with no Markdown or prose around it.";
+pub(super) const SPLIT_UP: &str = "Use variables, arrays and loops instead of one huge expression.";
+pub(super) const DECORATOR: &str = "Call the decorator as a plain function.";
+pub(super) const AWAIT: &str = "Is an `await` missing? A tool call or async function gives a promise.";
+const PYTHON: &str = "This looks like Python. Write TypeScript, and print with console.log.";
+const SHELL: &str = "This looks like a shell command. Write TypeScript, and act through `tools`.";
+const NO_MODULES: &str = "There are no Node modules or packages. Use `tools` and standard JavaScript.";
+const NO_NETWORK: &str = "There is no network access. Use `tools`.";
+const NO_FILES: &str = "There is no file access. Use `tools`.";
+const NO_PROCESS: &str =
+    "There is no process or environment. Use `tools`; print with console.log; stop with return or throw.";
+
+/// For the label of a code fence, or the interpreter of a shebang.
+pub(super) fn for_fence_language(language: &str) -> Option<&'static str> {
+    match &*language.to_ascii_lowercase() {
+        "py" | "python" | "python3" => Some(PYTHON),
+        "sh" | "bash" | "zsh" | "shell" | "powershell" => Some(SHELL),
+        _ => None,
+    }
+}
+
+pub(super) fn for_module(name: &str) -> &'static str {
+    match name.trim_start_matches("node:").split('/').next().unwrap_or(name) {
+        "fs" => NO_FILES,
+        "http" | "https" | "net" | "axios" | "node-fetch" | "undici" => NO_NETWORK,
+        "child_process" | "os" | "process" => NO_PROCESS,
+        "url" | "buffer" | "timers" => "URL, URLSearchParams, Buffer and the timers are globals.",
+        "crypto" | "uuid" => "The global `crypto` has randomUUID and getRandomValues.",
+        _ => NO_MODULES,
+    }
+}
+
+/// For a variable that is not defined.
+pub(super) fn for_undefined(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "fetch" | "XMLHttpRequest" | "WebSocket" | "axios" => NO_NETWORK,
+        "require" | "path" | "os" | "util" | "_" => NO_MODULES,
+        "fs" | "__dirname" | "__filename" | "readFile" | "readFileSync" | "writeFile" | "writeFileSync" => NO_FILES,
+        "process" | "Deno" | "Bun" | "exit" | "exec" | "execSync" => NO_PROCESS,
+        "module" | "exports" => "There is no CommonJS. Write the steps at the top level, and return the result.",
+        "window" | "document" | "navigator" | "DOMParser" | "alert" => "This is not a browser. Use `tools`.",
+        "localStorage" | "sessionStorage" => "Keep values between runs with store(key, value) and load(key).",
+        "sleep" | "delay" => "Wait with `await new Promise(done => setTimeout(done, ms))`.",
+        "tool" | "functions" | "mcp" | "callTool" => "Call a tool as `await tools.name(arguments)`.",
+        "print" | "len" | "range" | "str" | "True" | "False" | "None" | "json" | "asyncio" => PYTHON,
+        _ => return None,
+    })
+}
+
+/// For code that failed to parse at the offset `at`.
+pub(super) fn for_syntax(code: &str, at: usize, error: &SyntaxError) -> Option<&'static str> {
+    let line_start = code[..at].rfind('\n').map_or(0, |end| end + 1);
+    let line = code[line_start..].lines().next().unwrap_or_default().trim();
+    let line_before = code[..line_start].lines().next_back().unwrap_or_default().trim();
+    let rest = &code[at..];
+    if code.lines().any(|line| line.trim_start().starts_with("```")) && !code[..at].contains('`') {
+        Some(ONLY_CODE)
+    } else if is_shell(line) {
+        Some(SHELL)
+    } else if line.starts_with('#') {
+        let first = code.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
+        for_language(first.unwrap_or_default()).or(Some("A comment starts with //, not #."))
+    } else if is_python(line) || (is_python(line_before) && line_before.ends_with(':')) {
+        Some(PYTHON)
+    } else if matches!(error, SyntaxError::AwaitInFunction | SyntaxError::AwaitForStmt) || is_after_await(code, at) {
+        Some("Mark the enclosing function `async`. For a callback, await Promise.all(items.map(async …)).")
+    } else if rest.starts_with(['“', '”', '‘', '’']) {
+        Some("Use straight quotes.")
+    } else if rest.starts_with("\\n") || rest.starts_with("\\\"") {
+        Some("The code seems escaped twice. Send real line breaks and quotes.")
+    } else if code.starts_with('{') && code[1..].trim_start().starts_with('"') {
+        Some("This looks like JSON. Send the program itself; to give an object as the result, `return` it.")
+    } else if *error == SyntaxError::UnterminatedStrLit && rest.contains('\n') {
+        Some("A quoted string cannot span lines. Use \\n or a `template`.")
+    } else if *error == SyntaxError::NonTopLevelImportExport {
+        Some("`tools` is a global and needs no import.")
+    } else {
+        None
+    }
+}
+
+/// For a line that is in another language.
+pub(super) fn for_language(line: &str) -> Option<&'static str> {
+    if is_shell(line) { Some(SHELL) } else { is_python(line).then_some(PYTHON) }
+}
+
+fn is_after_await(code: &str, at: usize) -> bool {
+    code[at..].starts_with("await ") || code[..at].trim_end().ends_with("await")
+}
+
+fn is_python(line: &str) -> bool {
+    let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
+    let has = |part: &str| line.contains(part);
+    match word {
+        "def" | "elif" | "except" | "except:" | "try:" | "else:" => true,
+        "async" if rest.starts_with("def ") => true,
+        "from" => has(" import "),
+        "import" => !rest.is_empty() && !line.contains(['{', '"', '\'', '*']) && !has(" from"),
+        "for" | "if" | "while" | "with" | "class" if line.ends_with(':') => true,
+        "for" => !rest.starts_with('(') && has(" in "),
+        _ => {
+            line.starts_with("print(")
+                || ["(f\"", "(f'", " f\"", " f'", "lambda ", " is None", " is not "].into_iter().any(has)
+                || (line.contains(['[', '(']) && has(" for ") && has(" in ") && !line.ends_with(';'))
+        }
+    }
+}
+
+fn is_shell(line: &str) -> bool {
+    const COMMANDS: &str = "$ apt awk bash cat cd chmod cp curl docker echo find git grep head jq ls mkdir mv node npm \
+                            npx pip pwd python python3 rg rm sed sh sudo tail touch wc wget";
+    let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
+    let is_javascript = rest.starts_with(['=', '(', '+', ':', '?']);
+    (COMMANDS.split(' ').any(|command| command == word) && !is_javascript)
+        || line.ends_with("; do")
+        || line.ends_with("; then")
+        || line.ends_with("; done")
+}

@@ -1,0 +1,138 @@
+//! From text to a tree that is safe to walk, or to a syntax error.
+
+use std::ops::Range;
+
+use swc_common::{BytePos, GLOBALS, Globals, Mark, Spanned};
+use swc_ecma_ast::{EsVersion, ExprStmt, Module, Stmt};
+use swc_ecma_parser::error::{Error, SyntaxError};
+use swc_ecma_parser::unstable::Token;
+use swc_ecma_parser::{Lexer, PResult, Parser, StringInput, Syntax, TsSyntax};
+use swc_ecma_transforms_base::resolver;
+use swc_ecma_visit::VisitMutWith;
+
+use super::meter::{Excess, Meter};
+use super::survey::Survey;
+use super::tree::{byte_pos, offset};
+use super::{Fault, hint};
+use crate::text::clip;
+
+/// A tree within the nesting limit, with the text that its spans point into.
+pub(super) struct Parsed<'a> {
+    pub text: &'a str,
+    /// The part of `text` that is code.
+    pub range: Range<usize>,
+    pub module: Module,
+    pub survey: Survey,
+}
+
+impl<'a> Parsed<'a> {
+    pub(super) fn new(text: &'a str, range: Range<usize>, max_depth: usize) -> Result<Self, Fault> {
+        if range.end > i32::MAX as usize {
+            return Err(Fault::limit("the source is larger than 2 GiB", 0));
+        }
+        let input = Input { text, range: range.clone(), max_depth };
+        let mut module = input.parse(Parser::parse_module).or_else(|fault| input.unnamed_function().ok_or(fault))?;
+        let mut survey = Survey::of(&module, text, max_depth)?;
+        // Telling apart variables of one name costs as much as the parse, and few programs need it.
+        if survey.is_ambiguous() {
+            GLOBALS.set(&Globals::new(), || module.visit_mut_with(&mut resolver(Mark::new(), Mark::new(), true)));
+            survey = Survey::of(&module, text, max_depth)?;
+        }
+        Ok(Self { text, range, module, survey })
+    }
+}
+
+struct Input<'a> {
+    text: &'a str,
+    range: Range<usize>,
+    max_depth: usize,
+}
+
+impl<'a> Input<'a> {
+    fn parse<T>(&self, goal: fn(&mut Parser<Meter<'a>>) -> PResult<T>) -> Result<T, Fault> {
+        let Range { start, end } = self.range;
+        let syntax = Syntax::Typescript(TsSyntax { decorators: true, ..TsSyntax::default() });
+        let input = StringInput::new(&self.text[start..end], byte_pos(start), byte_pos(end));
+        let lexer = Lexer::new(syntax, EsVersion::latest(), input, None);
+        let mut parser = Parser::new_from(Meter::new(lexer, self.max_depth));
+        let result = goal(&mut parser);
+        if let Some((excess, at)) = parser.input().iter.excess {
+            return Err(too_much(excess, self.max_depth, offset(at)));
+        }
+        let mut errors = parser.take_errors();
+        errors.retain(|error| *error.kind() != SyntaxError::ReturnNotAllowed);
+        let first = |errors: Vec<Error>| errors.into_iter().min_by_key(|error| error.span().lo);
+        match (result, first(errors)) {
+            (Ok(tree), None) => Ok(tree),
+            (Err(fatal), Some(recovered)) if fatal.span().lo <= recovered.span().lo => Err(self.describe(&fatal)),
+            (_, Some(error)) | (Err(error), None) => Err(self.describe(&error)),
+        }
+    }
+
+    /// `async function () {}` is a lone function, although the grammar wants a statement to give it a name.
+    fn unnamed_function(&self) -> Option<Module> {
+        let function = self.parse(|parser| {
+            if !matches!(parser.input().cur(), Token::Async | Token::Function) {
+                return Ok(None);
+            }
+            parser.allow_module_syntax();
+            let expr = parser.parse_expr()?;
+            parser.input_mut().eat(Token::Semi);
+            Ok((expr.is_fn_expr() && parser.input().cur() == Token::Eof).then_some(expr))
+        });
+        let expr = function.ok()??;
+        let span = expr.span();
+        Some(Module { span, body: vec![Stmt::Expr(ExprStmt { span, expr }).into()], shebang: None })
+    }
+
+    fn describe(&self, error: &Error) -> Fault {
+        if let SyntaxError::WithLabel { inner, .. } = error.kind() {
+            return self.describe(inner);
+        }
+        let at = self.token_start(error.span().lo);
+        let rest = &self.text[at..self.range.end];
+        let found = || format!("`{}`", clip(first_token(rest), 40));
+        let is_cut_off = rest.is_empty()
+            || match error.kind() {
+                SyntaxError::Eof | SyntaxError::UnterminatedTpl | SyntaxError::UnterminatedBlockComment => true,
+                SyntaxError::UnterminatedStrLit | SyntaxError::UnterminatedRegExp => !rest.contains('\n'),
+                SyntaxError::Expected(_, got) | SyntaxError::Unexpected { got, .. } => got.contains("eof>"),
+                _ => false,
+            };
+        let message = match error.kind() {
+            SyntaxError::Expected(wanted, _) if is_cut_off => format!("expected `{wanted}`, but the program ends"),
+            SyntaxError::Expected(wanted, _) => format!("expected `{wanted}`, found {}", found()),
+            SyntaxError::Eof => "unexpected end of the program".to_owned(),
+            _ if rest.is_empty() => "unexpected end of the program".to_owned(),
+            // SWC's own text lists every token that could have come, or guesses at a semicolon.
+            SyntaxError::Unexpected { .. }
+            | SyntaxError::ExpectedSemiForExprStmt { .. }
+            | SyntaxError::TS1005
+            | SyntaxError::TS1109 => format!("unexpected {}", found()),
+            other => clip(&other.msg(), 200).into_owned(),
+        };
+        let hint = hint::for_syntax(&self.text[self.range.clone()], at - self.range.start, error.kind());
+        Fault::syntax(message, Some(at)).with_hint(hint.or(is_cut_off.then_some(hint::CUT_OFF)))
+    }
+
+    fn token_start(&self, at: BytePos) -> usize {
+        self.text.floor_char_boundary(offset(at).clamp(self.range.start, self.range.end))
+    }
+}
+
+/// A word, or a run of one other character.
+fn first_token(text: &str) -> &str {
+    let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
+    let Some(first) = text.chars().next() else { return text };
+    let length = if is_word(first) { text.find(|c| !is_word(c)).unwrap_or(text.len()) } else { first.len_utf8() };
+    &text[..length]
+}
+
+pub(super) fn too_much(excess: Excess, max_depth: usize, at: usize) -> Fault {
+    let message = match excess {
+        Excess::Nesting => format!("the source is nested more than {max_depth} levels deep"),
+        Excess::Operators => "the source chains too many operators".to_owned(),
+        Excess::Backtracking => "the source nests too many ambiguous `(` or `<` to be parsed".to_owned(),
+    };
+    Fault::limit(message, at).with_hint(hint::SPLIT_UP)
+}

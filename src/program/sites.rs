@@ -1,0 +1,288 @@
+//! Finds the tool calls that a run cannot succeed without.
+//!
+//! A site is reported only if every run that gets past the code before it makes the call and fails when the call does.
+//! Whatever this file does not understand is left to run time.
+
+use rustc_hash::FxHashMap;
+use swc_ecma_ast::*;
+
+use super::entry::Entry;
+use super::flow::may_leave;
+use super::parse::Parsed;
+use super::survey::Survey;
+use super::tree::{Body, Callable, bare, callee, declaration, is_in_optional_chain, named_member, range};
+use super::{literal, module};
+use crate::literal::Literal;
+
+/// How many of the program's own functions, one calling the next, are followed.
+const MAX_FUNCTIONS: usize = 8;
+
+pub(super) struct Site {
+    pub tool: String,
+    pub arguments: Literal,
+    pub offset: usize,
+}
+
+pub(super) fn find(parsed: &Parsed, entry: &Entry) -> Vec<Site> {
+    let code = &parsed.text[parsed.range.clone()];
+    if !code.contains("tools") || code.contains("toJSON") || may_tamper(&parsed.survey) {
+        return Vec::new();
+    }
+    let mut finder = Finder { survey: &parsed.survey, known: FxHashMap::default(), functions: 0, sites: Vec::new() };
+    for item in &parsed.module.body {
+        if finder.learn(item).is_none() {
+            return Vec::new();
+        }
+    }
+    finder.top_level(parsed, entry);
+    finder.sites
+}
+
+/// Whether the program might change what `tools` or `Promise` mean.
+fn may_tamper(survey: &Survey) -> bool {
+    survey.globals().any(|(name, usage)| match name {
+        "globalThis" | "global" | "self" | "window" | "eval" | "Function" => true,
+        "tools" => usage.is_written || usage.escapes,
+        "Promise" | "Object" | "Array" => usage.is_written,
+        _ => false,
+    })
+}
+
+/// What a top-level variable holds for the whole run.
+enum Known<'a> {
+    Tools,
+    Tool(String),
+    Function(Callable<'a>),
+}
+
+/// What becomes of an expression's value.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    /// The code waits for it, and fails if it rejects.
+    Awaited,
+    /// Nothing can handle its rejection, but nothing waits for it either.
+    Dropped,
+    /// Other code gets it.
+    Kept,
+}
+
+/// `None` once it is uncertain that the code after this runs.
+type Flow = Option<()>;
+
+struct Finder<'a> {
+    survey: &'a Survey,
+    known: FxHashMap<Id, Known<'a>>,
+    functions: usize,
+    sites: Vec<Site>,
+}
+
+impl<'a> Finder<'a> {
+    /// Notes the variables of `item`. Gives up if the tools could be changed through one.
+    fn learn(&mut self, item: &'a ModuleItem) -> Option<()> {
+        if let ModuleItem::ModuleDecl(ModuleDecl::Import(import)) = item
+            && import.src.value == *"tools"
+        {
+            for specifier in &import.specifiers {
+                let usage = self.survey.usage(specifier.local());
+                match module::imported_name(specifier) {
+                    Some(name) if name != "default" && name != "tools" => {
+                        self.note(specifier.local(), Known::Tool(name))
+                    }
+                    _ if usage.escapes || usage.is_written => return None,
+                    _ => self.note(specifier.local(), Known::Tools),
+                }
+            }
+        }
+        let Some(decl) = declaration(item) else { return Some(()) };
+        for (name, function) in Callable::declared(decl) {
+            self.note(name, Known::Function(function));
+        }
+        for variable in decl.as_var().into_iter().flat_map(|variables| &variables.decls) {
+            if let (Pat::Object(pattern), Some(value)) = (&variable.name, &variable.init)
+                && self.is_tools(value)
+            {
+                for field in pattern.props.iter().filter_map(ObjectPatProp::as_assign).filter(|it| it.value.is_none()) {
+                    self.note(&field.key, Known::Tool(field.key.sym.to_string()));
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn note(&mut self, name: &Ident, value: Known<'a>) {
+        let usage = self.survey.usage(name);
+        if usage.declarations == 1 && !usage.is_written {
+            self.known.insert(name.to_id(), value);
+        }
+    }
+
+    fn lookup(&self, expr: &Expr) -> Option<&Known<'a>> {
+        self.known.get(&bare(expr).as_ident()?.to_id())
+    }
+
+    fn is_tools(&self, expr: &Expr) -> bool {
+        self.survey.is_global(expr, "tools") || matches!(self.lookup(expr), Some(Known::Tools))
+    }
+
+    /// The name of the tool that `expr` is.
+    fn tool(&self, expr: &Expr) -> Option<String> {
+        let name = match (self.lookup(expr), named_member(expr)) {
+            (Some(Known::Tool(name)), _) => name,
+            (_, Some((object, name))) if self.is_tools(object) => name,
+            _ => return None,
+        };
+        // These need not be tools to be callable.
+        let is_inherited = name.starts_with("__")
+            || ["ToolCallError", "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable"]
+                .contains(&name)
+            || ["toLocaleString", "toString", "valueOf"].contains(&name);
+        (!is_inherited).then(|| name.to_owned())
+    }
+
+    fn top_level(&mut self, parsed: &'a Parsed, entry: &Entry<'a>) -> Flow {
+        let last = module::last_statement(parsed).filter(|_| matches!(entry, Entry::None));
+        for item in &parsed.module.body {
+            match item {
+                ModuleItem::Stmt(stmt @ Stmt::Expr(it)) if last.is_some_and(|last| std::ptr::eq(last, stmt)) => {
+                    self.expr(&it.expr, Use::Awaited);
+                }
+                ModuleItem::Stmt(stmt) => self.stmt(stmt)?,
+                ModuleItem::ModuleDecl(ModuleDecl::ExportDecl(export)) => self.decl(&export.decl),
+                ModuleItem::ModuleDecl(ModuleDecl::ExportDefaultExpr(export)) => self.expr(&export.expr, Use::Awaited),
+                ModuleItem::ModuleDecl(_) => {}
+            }
+        }
+        match *entry {
+            Entry::Named(name, Some(_)) if self.survey.usage(name).declarations > 1 => {}
+            Entry::Named(name, Some(_)) if self.survey.usage(name).is_written => {}
+            Entry::Named(name, Some(function)) => {
+                self.known.remove(&name.to_id());
+                self.function(function);
+            }
+            Entry::Item(_, Some(function)) => self.function(function),
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// Follows a call whose result is awaited.
+    fn function(&mut self, function: Callable<'a>) {
+        if self.functions < MAX_FUNCTIONS {
+            self.functions += 1;
+            match function.body() {
+                Some(Body::Statements(body)) => _ = self.block(body),
+                Some(Body::Value(value)) => self.expr(value, Use::Awaited),
+                None => {}
+            }
+            self.functions -= 1;
+        }
+    }
+
+    fn block(&mut self, body: &'a [Stmt]) -> Flow {
+        body.iter().try_for_each(|stmt| self.stmt(stmt))
+    }
+
+    fn stmt(&mut self, stmt: &'a Stmt) -> Flow {
+        match stmt {
+            Stmt::Expr(stmt) => self.expr(&stmt.expr, Use::Dropped),
+            Stmt::Decl(decl) => self.decl(decl),
+            Stmt::Block(block) => return self.block(&block.stmts),
+            Stmt::Return(stmt) => {
+                self.expr(stmt.arg.as_ref()?, Use::Awaited);
+                return None;
+            }
+            Stmt::Throw(_) => return None,
+            Stmt::Try(it) if it.handler.is_none() && !it.finalizer.iter().flat_map(|it| &it.stmts).any(may_leave) => {
+                return self.block(&it.block.stmts);
+            }
+            Stmt::If(IfStmt { test: head, .. })
+            | Stmt::While(WhileStmt { test: head, .. })
+            | Stmt::ForIn(ForInStmt { right: head, .. })
+            | Stmt::ForOf(ForOfStmt { right: head, .. })
+            | Stmt::Switch(SwitchStmt { discriminant: head, .. }) => self.expr(head, Use::Kept),
+            _ => {}
+        }
+        (!may_leave(stmt)).then_some(())
+    }
+
+    fn decl(&mut self, decl: &'a Decl) {
+        let variables = decl.as_var().into_iter().flat_map(|variables| &variables.decls);
+        self.keep(variables.filter_map(|variable| variable.init.as_deref()));
+    }
+
+    fn keep(&mut self, values: impl IntoIterator<Item = &'a Expr>) {
+        values.into_iter().for_each(|value| self.expr(value, Use::Kept));
+    }
+
+    /// Looks into the parts of `expr` that are always evaluated.
+    fn expr(&mut self, expr: &'a Expr, usage: Use) {
+        match bare(expr) {
+            Expr::Await(it) => self.expr(&it.arg, Use::Awaited),
+            Expr::Call(call) => self.call(call, usage),
+            Expr::Unary(it) if it.op == UnaryOp::Void => self.expr(&it.arg, Use::Dropped),
+            Expr::Unary(UnaryExpr { arg: first, .. }) | Expr::Cond(CondExpr { test: first, .. }) => {
+                self.keep([&**first])
+            }
+            Expr::Bin(it) if it.op.may_short_circuit() => self.keep([&*it.left]),
+            Expr::Bin(it) => self.keep([&*it.left, &*it.right]),
+            Expr::Assign(it) if !it.op.may_short_circuit() => self.keep([&*it.right]),
+            Expr::Member(it) => self.keep([&*it.obj]),
+            Expr::OptChain(chain) => match &*chain.base {
+                OptChainBase::Member(it) => self.keep([&*it.obj]),
+                OptChainBase::Call(it) => self.keep([&*it.callee]),
+            },
+            Expr::Seq(SeqExpr { exprs, .. }) | Expr::Tpl(Tpl { exprs, .. }) => self.keep(exprs.iter().map(|it| &**it)),
+            Expr::New(it) => self.keep(it.args.iter().flatten().map(|it| &*it.expr)),
+            Expr::Array(it) => self.keep(it.elems.iter().flatten().map(|it| &*it.expr)),
+            Expr::Object(it) => self.keep(it.props.iter().filter_map(|property| match property {
+                PropOrSpread::Spread(it) => Some(&*it.expr),
+                PropOrSpread::Prop(it) => it.as_key_value().map(|it| &*it.value),
+            })),
+            _ => {}
+        }
+    }
+
+    fn call(&mut self, call: &'a CallExpr, usage: Use) {
+        let Some(callee) = callee(call) else { return };
+        if is_in_optional_chain(callee) {
+            return;
+        }
+        let method = named_member(callee);
+        let tool = self.tool(callee).or_else(|| self.tool(method.filter(|(_, name)| *name == "raw")?.0));
+        match (tool, method, &call.args[..]) {
+            (Some(tool), ..) if usage != Use::Kept => {
+                let offset = callee.as_member().map_or(range(callee), |member| range(&member.prop)).start;
+                self.sites.push(Site { tool, arguments: literal::of_arguments(&call.args), offset });
+            }
+            (None, Some((object, "all")), [ExprOrSpread { spread: None, expr }])
+                if self.survey.is_global(object, "Promise")
+                    && let Expr::Array(promises) = bare(expr) =>
+            {
+                for promise in promises.elems.iter().flatten() {
+                    self.expr(&promise.expr, if promise.spread.is_some() { Use::Kept } else { usage });
+                }
+                return;
+            }
+            // Neither stops a rejection.
+            (None, Some((promise, "then" | "finally")), [ExprOrSpread { spread: None, .. }]) => {
+                self.expr(promise, usage)
+            }
+            // A function that nothing waits for may never get past its first `await`.
+            (None, None, _)
+                if usage == Use::Awaited
+                    && let Some(function) = self.take_function(callee) =>
+            {
+                self.function(function);
+            }
+            _ => self.keep([callee]),
+        }
+        self.keep(call.args.iter().map(|argument| &*argument.expr));
+    }
+
+    /// The function that `callee` is, the first time that it is called.
+    fn take_function(&mut self, callee: &'a Expr) -> Option<Callable<'a>> {
+        let Some(&Known::Function(function)) = self.lookup(callee) else { return Callable::of(callee) };
+        self.known.remove(&callee.as_ident()?.to_id());
+        Some(function)
+    }
+}

@@ -1,0 +1,335 @@
+//! The first walk of a tree: checks its depth, which makes later walks safe, and notes how names are used.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use swc_common::Spanned;
+use swc_ecma_ast::*;
+use swc_ecma_visit::{Visit, VisitWith};
+
+use super::meter::Excess;
+use super::parse::too_much;
+use super::tree::{bare, is_type_only, named_member, offset, root};
+use super::{Fault, hint, rewrite};
+
+/// Links of chains such as `a + b + c`, `a.b().c()` and `else if`, which look flat but are deep in the tree.
+const MAX_LINKS: usize = 10_000;
+/// What the stack is sure to hold, whatever the host allows.
+const MAX_DEPTH: usize = 4_000;
+
+/// How one variable is used. Until the resolver has run, all variables of one name count as one.
+#[derive(Default)]
+pub(super) struct Usage {
+    pub declarations: usize,
+    /// The offsets of the first and the last mention as a value.
+    mentions: Option<(usize, usize)>,
+    /// It is assigned to, or a property under it is.
+    pub is_written: bool,
+    /// It is used other than to reach a property, so other code may change its properties.
+    pub escapes: bool,
+}
+
+impl Usage {
+    pub(super) fn is_mentioned(&self) -> bool {
+        self.mentions.is_some()
+    }
+
+    pub(super) fn is_mentioned_outside(&self, range: &Range<usize>) -> bool {
+        self.mentions.is_some_and(|(first, last)| !range.contains(&first) || !range.contains(&last))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    names: FxHashMap<Id, Usage>,
+    /// The variables of imports and default exports.
+    linked: Vec<Id>,
+    /// Whether `rewrite` may find something to do.
+    pub needs_rewrite: bool,
+}
+
+impl Survey {
+    pub(super) fn of(module: &Module, text: &str, max_depth: usize) -> Result<Self, Fault> {
+        let mut walk = Walk {
+            survey: Self::default(),
+            text,
+            max_depth: max_depth.min(MAX_DEPTH),
+            depth: 0,
+            links: 0,
+            is_link: false,
+            is_assigning: false,
+            fault: None,
+        };
+        module.visit_with(&mut walk);
+        walk.fault.map_or(Ok(walk.survey), Err)
+    }
+
+    pub(super) fn usage(&self, name: &Ident) -> &Usage {
+        const UNUSED: &Usage = &Usage { declarations: 0, mentions: None, is_written: false, escapes: false };
+        self.names.get(&name.to_id()).unwrap_or(UNUSED)
+    }
+
+    /// Whether `expr` is the global called `name`.
+    pub(super) fn is_global(&self, expr: &Expr, name: &str) -> bool {
+        bare(expr).as_ident().is_some_and(|ident| ident.sym == name && self.usage(ident).declarations == 0)
+    }
+
+    /// The globals that the program uses.
+    pub(super) fn globals(&self) -> impl Iterator<Item = (&str, &Usage)> {
+        self.names.iter().filter(|(_, usage)| usage.declarations == 0).map(|((name, _), usage)| (&**name, usage))
+    }
+
+    /// Whether a name that decides what runs may stand for several variables.
+    pub(super) fn is_ambiguous(&self) -> bool {
+        let is_shared = |id: &Id| self.names.get(id).is_some_and(|usage| usage.declarations > 1);
+        let is_imported = |name: &str| self.linked.iter().any(|(linked, _)| linked == name);
+        self.linked.iter().any(is_shared)
+            || is_shared(&("main".into(), Default::default()))
+            || (self.names.get(&("tools".into(), Default::default())).is_some_and(|usage| usage.declarations > 0)
+                && !is_imported("tools"))
+    }
+}
+
+struct Walk<'a> {
+    survey: Survey,
+    text: &'a str,
+    max_depth: usize,
+    depth: usize,
+    links: usize,
+    /// The next node continues its parent's chain.
+    is_link: bool,
+    /// Patterns are the target of an assignment, not of a declaration.
+    is_assigning: bool,
+    fault: Option<Fault>,
+}
+
+impl Walk<'_> {
+    fn descend(&mut self, node: &impl Spanned, visit: impl FnOnce(&mut Self)) {
+        let (depth, links) = (self.depth, self.links);
+        *(if std::mem::take(&mut self.is_link) { &mut self.links } else { &mut self.depth }) += 1;
+        if self.fault.is_none() {
+            if self.depth > self.max_depth || self.links > MAX_LINKS {
+                let excess = if self.links > MAX_LINKS { Excess::Operators } else { Excess::Nesting };
+                self.fault = Some(too_much(excess, self.max_depth, offset(node.span().lo)));
+            } else {
+                visit(self);
+            }
+        }
+        (self.depth, self.links) = (depth, links);
+    }
+
+    fn usage(&mut self, name: &Ident) -> &mut Usage {
+        self.survey.names.entry(name.to_id()).or_default()
+    }
+
+    fn mention(&mut self, name: &Ident) -> &mut Usage {
+        let at = offset(name.span.lo);
+        let usage = self.usage(name);
+        usage.mentions = Some(usage.mentions.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
+        usage
+    }
+
+    fn declare(&mut self, name: &Ident) {
+        self.usage(name).declarations += 1;
+    }
+
+    fn write(&mut self, target: &Expr) {
+        if let Some(name) = root(target) {
+            self.mention(name).is_written = true;
+        }
+    }
+
+    /// Visits a value of which only properties are read.
+    fn read_through(&mut self, value: &Expr) {
+        match bare(value) {
+            Expr::Ident(name) if self.is_shallow(value) => _ = self.mention(name),
+            _ => value.visit_with(self),
+        }
+        self.is_link = false;
+    }
+
+    /// Whether `value` is a name in at most `(name as T)`, which is too little to count toward the depth.
+    fn is_shallow(&mut self, value: &Expr) -> bool {
+        match value.as_paren().map_or(value, |parenthesised| &parenthesised.expr) {
+            Expr::Ident(_) => true,
+            Expr::TsAs(cast) if cast.expr.is_ident() => {
+                cast.type_ann.visit_with(self);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn with_assigning(&mut self, is_assigning: bool, visit: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.is_assigning, is_assigning);
+        visit(self);
+        self.is_assigning = outer;
+    }
+
+    fn refuse(&mut self, message: &str, node: &impl Spanned, hint: &'static str) {
+        self.fault.get_or_insert_with(|| Fault::syntax(message, Some(offset(node.span().lo))).with_hint(hint));
+    }
+}
+
+impl Visit for Walk<'_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        self.descend(expr, |walk| {
+            match expr {
+                Expr::Ident(name) => walk.mention(name).escapes = true,
+                Expr::Update(update) => walk.write(&update.arg),
+                Expr::Unary(unary) if unary.op == UnaryOp::Delete => walk.write(&unary.arg),
+                Expr::MetaProp(_) => walk.survey.needs_rewrite = true,
+                Expr::Call(call) => walk.survey.needs_rewrite |= rewrite::may_apply(call),
+                _ => {}
+            }
+            // The first child of these is the rest of their chain.
+            walk.is_link = matches!(expr, Expr::Bin(_) | Expr::Member(_) | Expr::OptChain(_) | Expr::TsNonNull(_))
+                || expr.as_call().is_some_and(|call| call.callee.is_expr());
+            walk.with_assigning(false, |walk| expr.visit_children_with(walk));
+        });
+    }
+
+    fn visit_member_expr(&mut self, member: &MemberExpr) {
+        self.read_through(&member.obj);
+        member.prop.visit_with(self);
+    }
+
+    fn visit_call_expr(&mut self, call: &CallExpr) {
+        let callee = call.callee.as_expr().and_then(|callee| named_member(callee));
+        match (callee, &call.args[..]) {
+            (Some((object, "keys")), [argument]) if object.is_ident_ref_to("Object") => {
+                call.callee.visit_with(self);
+                self.read_through(&argument.expr);
+                call.type_args.visit_with(self);
+            }
+            _ => call.visit_children_with(self),
+        }
+    }
+
+    fn visit_var_declarator(&mut self, variable: &VarDeclarator) {
+        variable.name.visit_with(self);
+        match &variable.init {
+            Some(value) if variable.name.is_object() => self.read_through(value),
+            value => value.visit_with(self),
+        }
+    }
+
+    fn visit_stmt(&mut self, stmt: &Stmt) {
+        self.descend(stmt, |walk| stmt.visit_children_with(walk));
+    }
+
+    fn visit_if_stmt(&mut self, stmt: &IfStmt) {
+        stmt.test.visit_with(self);
+        stmt.cons.visit_with(self);
+        self.is_link = stmt.alt.is_some();
+        stmt.alt.visit_with(self);
+    }
+
+    fn visit_pat(&mut self, pattern: &Pat) {
+        if let Pat::Expr(target) = pattern {
+            self.write(target);
+        }
+        self.descend(pattern, |walk| pattern.visit_children_with(walk));
+    }
+
+    fn visit_ts_type(&mut self, node: &TsType) {
+        self.descend(node, |walk| node.visit_children_with(walk));
+    }
+
+    fn visit_ts_entity_name(&mut self, name: &TsEntityName) {
+        // The span of a name is found without recursion only at its right end.
+        if let TsEntityName::TsQualifiedName(qualified) = name {
+            self.descend(&qualified.right, |walk| qualified.left.visit_with(walk));
+        }
+    }
+
+    fn visit_ts_namespace_body(&mut self, body: &TsNamespaceBody) {
+        self.descend(body, |walk| body.visit_children_with(walk));
+    }
+
+    fn visit_binding_ident(&mut self, name: &BindingIdent) {
+        if self.is_assigning {
+            self.mention(name).is_written = true;
+        } else {
+            self.declare(name);
+        }
+        name.type_ann.visit_with(self);
+    }
+
+    fn visit_assign_target(&mut self, target: &AssignTarget) {
+        match target {
+            AssignTarget::Simple(SimpleAssignTarget::Member(member)) => self.write(&member.obj),
+            AssignTarget::Simple(SimpleAssignTarget::Paren(ParenExpr { expr, .. }))
+            | AssignTarget::Simple(SimpleAssignTarget::TsAs(TsAsExpr { expr, .. }))
+            | AssignTarget::Simple(SimpleAssignTarget::TsNonNull(TsNonNullExpr { expr, .. })) => self.write(expr),
+            _ => {}
+        }
+        self.with_assigning(true, |walk| target.visit_children_with(walk));
+    }
+
+    fn visit_for_head(&mut self, head: &ForHead) {
+        self.with_assigning(head.is_pat(), |walk| head.visit_children_with(walk));
+    }
+
+    fn visit_prop(&mut self, property: &Prop) {
+        if let Prop::Shorthand(name) = property {
+            self.mention(name).escapes = true;
+        }
+        property.visit_children_with(self);
+    }
+
+    fn visit_decl(&mut self, decl: &Decl) {
+        // What only a type declares or mentions does not count, but its depth does.
+        let names = is_type_only(decl).then(|| std::mem::take(&mut self.survey.names));
+        match decl {
+            Decl::Fn(FnDecl { ident, .. }) | Decl::Class(ClassDecl { ident, .. }) => self.declare(ident),
+            _ => {}
+        }
+        decl.visit_children_with(self);
+        if let Some(names) = names {
+            self.survey.names = names;
+        }
+    }
+
+    fn visit_fn_expr(&mut self, function: &FnExpr) {
+        if function.function.body.is_some() {
+            function.ident.iter().for_each(|name| self.declare(name));
+        }
+        function.function.visit_with(self);
+    }
+
+    fn visit_class_expr(&mut self, class: &ClassExpr) {
+        class.ident.iter().for_each(|name| self.declare(name));
+        class.class.visit_with(self);
+    }
+
+    fn visit_import_specifier(&mut self, specifier: &ImportSpecifier) {
+        self.declare(specifier.local());
+        self.survey.linked.push(specifier.local().to_id());
+    }
+
+    fn visit_export_default_decl(&mut self, export: &ExportDefaultDecl) {
+        self.survey.linked.extend(export.decl.as_fn_expr().and_then(|f| f.ident.as_ref()).map(Ident::to_id));
+        export.visit_children_with(self);
+    }
+
+    fn visit_export_default_expr(&mut self, export: &ExportDefaultExpr) {
+        // To export a function is not to refer to it.
+        match &*export.expr {
+            Expr::Ident(name) => self.survey.linked.push(name.to_id()),
+            value => value.visit_with(self),
+        }
+    }
+
+    fn visit_tpl(&mut self, template: &Tpl) {
+        // Three backticks happen to be valid: an empty template, tagged with another.
+        if self.text[offset(template.span.lo)..].starts_with("```") {
+            self.refuse("unexpected code fence", template, hint::ONLY_CODE);
+        }
+        template.exprs.visit_with(self);
+    }
+
+    fn visit_decorator(&mut self, decorator: &Decorator) {
+        self.refuse("decorators are not supported", decorator, hint::DECORATOR);
+    }
+}
