@@ -11,6 +11,10 @@ pub(super) fn emit(graph: &Graph) -> Value {
     let mut uses = vec![0; graph.len()];
     uses[Graph::ROOT] = 1;
     graph.nodes().iter().flat_map(Node::children).for_each(|child| uses[child] += 1);
+    // An unevaluated keyword runs its neighbours again, and only the results of definitions are remembered.
+    if graph.nodes().iter().any(|node| node.unevaluated_properties.or(node.unevaluated_items).is_some()) {
+        uses.fill(usize::MAX);
+    }
     let mut emitter = Emitter { graph, uses, defined: vec![false; graph.len()], pending: Vec::new() };
     let mut root = emitter.subschema(Graph::ROOT, 0);
     while let Some(id) = emitter.pending.pop() {
