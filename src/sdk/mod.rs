@@ -1,192 +1,186 @@
 //! What a model is told about its tools: the instructions, the TypeScript SDK and `tool_help`.
+//!
+//! ```
+//! use ptc_host::{Registry, Tool, ToolSpec, sdk::Sdk};
+//! use serde_json::json;
+//!
+//! let schema = json!({ "type": "object", "properties": { "city": { "type": "string" } }, "required": ["city"] });
+//! let tools = Registry::new();
+//! tools.add(Tool::external(ToolSpec::new("weather", "Current weather.", schema)))?;
+//!
+//! let sdk = Sdk::new(tools.catalog(), Default::default());
+//! assert!(sdk.model_input().instructions.contains("weather(args:{city:string}):Promise<unknown>"));
+//! # Ok::<(), ptc_host::RegistryError>(())
+//! ```
 
+mod help;
+mod input;
+mod layout;
 mod options;
+mod prompts;
+mod prose;
+mod search;
+mod toolsets;
+mod typescript;
 
-use std::{fmt, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
+pub use help::{HelpError, HelpFormat, HelpQuery};
+pub use input::{ModelInput, SdkStats, ToolDefinition};
+pub use layout::Detail;
 pub use options::{Presentation, SdkOptions, Summary, ToolsetRule};
+pub(crate) use prompts::{run_code_spec, tool_help_spec};
 
-use crate::{Catalog, Mode, RUN_CODE, TOOL_HELP, Tool, ToolSpec};
+use self::{
+    layout::{Layout, definitions},
+    search::Index,
+    toolsets::Groups,
+    typescript::Style,
+};
+use crate::{Catalog, Mode, Tool, ToolSpec};
 
-/// A tool as a model's API takes it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ToolDefinition {
-    /// The name by which the model calls it.
-    pub name: String,
-    /// What it does.
-    pub description: String,
-    /// The JSON Schema of its arguments.
-    pub input_schema: Value,
-}
+/// Some MCP clients cut a description at 2,048 characters, so this much of it must be enough.
+const GATEWAY_HEAD_BYTES: usize = 2000;
 
-impl From<&ToolSpec> for ToolDefinition {
-    fn from(spec: &ToolSpec) -> Self {
-        Self { name: spec.name.clone(), description: spec.description.clone(), input_schema: spec.input_schema.clone() }
-    }
-}
-
-/// All that a model's request needs to say about tools.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ModelInput {
-    /// For the system prompt: how to write programs, and the SDK. Empty in [`Mode::Native`].
-    pub instructions: String,
-    /// The tools that the model calls directly.
-    pub tools: Vec<ToolDefinition>,
-}
-
-/// The arguments of `tool_help`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct HelpQuery {
-    /// Tools by name.
-    pub names: Vec<String>,
-    /// The tools of these toolsets.
-    pub toolsets: Vec<String>,
-    /// Words to search for.
-    pub query: Option<String>,
-    /// The form of the answer.
-    pub format: HelpFormat,
-    /// How many matches to skip.
-    pub offset: usize,
-    /// What the page before this one matched.
-    pub snapshot: Option<String>,
-}
-
-/// The form of an answer of `tool_help`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum HelpFormat {
-    /// Declarations.
-    #[default]
-    TypeScript,
-    /// The original schemas.
-    Json,
-}
-
-/// Why `tool_help` has no answer.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum HelpError {
-    /// The tools or the selection changed between two pages.
-    #[error("the snapshot is stale")]
-    StaleSnapshot,
-}
-
-/// How the SDK shows one tool.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Detail {
-    /// Everything.
-    Complete,
-    /// The top level.
-    Deferred,
-}
-
-impl fmt::Display for Detail {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-/// The size of an SDK.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct SdkStats {
-    /// The size of the instructions and the SDK.
-    pub bytes: usize,
-}
-
-impl fmt::Display for SdkStats {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "bytes: {}", self.bytes)
-    }
-}
-
-/// The documentation of one catalog.
-#[derive(Debug)]
+/// The documentation of one catalog. Every text is a pure function of the catalog and the options.
 pub struct Sdk {
     catalog: Arc<Catalog>,
     options: Arc<SdkOptions>,
+    groups: OnceLock<Groups>,
+    layout: OnceLock<Layout>,
+    index: OnceLock<Index>,
+    digests: OnceLock<Vec<u64>>,
 }
 
 impl Sdk {
     /// Costs nothing: each part is built on first use.
     pub fn new(catalog: Arc<Catalog>, options: Arc<SdkOptions>) -> Self {
-        Self { catalog, options }
+        let (groups, layout, index, digests) = Default::default();
+        Self { catalog, options, groups, layout, index, digests }
     }
 
     /// The instructions and tool definitions for a model's request.
     pub fn model_input(&self) -> ModelInput {
-        let programs = self.catalog.mode() != Mode::Native;
-        let reserved = [run_code_spec(), tool_help_spec()];
-        let direct = self.catalog.tools().iter().filter(|tool| self.catalog.is_direct(tool.name()));
-        let specs = reserved.iter().filter(|_| programs).chain(direct.map(|tool| tool.spec()));
-        ModelInput {
-            instructions: if programs { self.declarations() } else { String::new() },
-            tools: specs.map(Into::into).collect(),
+        let direct = self.specs().filter(|spec| self.catalog.is_direct(&spec.name));
+        match self.layout() {
+            Some(layout) => ModelInput {
+                instructions: prompts::rules() + &layout.text,
+                tools: [run_code_spec(), tool_help_spec()].iter().map(Into::into).chain(direct.map(Into::into)).collect(),
+            },
+            None => ModelInput { instructions: String::new(), tools: direct.map(Into::into).collect() },
         }
     }
 
-    /// The description of `run_code` for MCP clients.
+    /// The instructions as the description of `run_code`, for MCP clients. The first 2,000 characters say how to write
+    /// a program, which toolsets there are, and that the rest may have been cut.
     pub fn gateway_description(&self) -> String {
-        self.declarations()
+        let mut head = prompts::rules();
+        let Some(layout) = self.layout() else { return head };
+        if head.len() + layout.text.len() <= GATEWAY_HEAD_BYTES {
+            return head + &layout.text;
+        }
+        if !self.groups().is_empty() {
+            let room = GATEWAY_HEAD_BYTES - head.len() - prompts::MAY_BE_CUT.len();
+            head = format!("{head}{}\n", toolsets::labels(self.groups(), room));
+        }
+        [&head, prompts::MAY_BE_CUT, &layout.text, prompts::END].concat()
     }
 
-    /// Declarations of every tool.
+    /// A `.d.ts` file with every tool and the other globals of a program.
     pub fn declarations(&self) -> String {
-        self.catalog.tools().iter().filter_map(|tool| self.definition(tool.name())).collect()
+        let help = tool_help_spec();
+        format!("{}\n{}", definitions(self.specs().chain([&help]), Style::Declarations), prompts::GLOBALS)
     }
 
-    /// Sizes and counts.
+    /// The presentation, sizes and counts of [`model_input`](Self::model_input).
     pub fn stats(&self) -> SdkStats {
-        SdkStats { bytes: self.declarations().len() }
+        let json_bytes = |definition: &ToolDefinition| serde_json::to_vec(definition).map_or(0, |json| json.len());
+        let (input, mut tools) = (self.model_input(), BTreeMap::new());
+        for detail in self.specs().filter_map(|spec| self.detail(&spec.name)) {
+            *tools.entry(detail).or_default() += 1;
+        }
+        SdkStats {
+            presentation: self.layout().and_then(|layout| layout.presentation),
+            tools,
+            bytes: input.instructions.len(),
+            definition_bytes: input.tools.iter().map(json_bytes).sum(),
+            native_bytes: self.specs().map(|spec| json_bytes(&spec.into())).sum(),
+        }
     }
 
-    /// How the SDK shows this tool.
+    /// How the model is shown the tool of this name.
     pub fn detail(&self, name: &str) -> Option<Detail> {
-        self.catalog.get(name).map(|_| Detail::Complete)
+        let position = self.position(name)?;
+        Some(self.layout().map_or(Detail::Complete, |layout| layout.details[position]))
     }
 
-    /// Settings that have no effect.
+    /// The settings that have no effect on this catalog, each as a line for the user.
     pub fn warnings(&self) -> Vec<String> {
-        let unmatched = self.options.always_inline.unmatched(self.catalog.tools().iter().map(|tool| tool.name()));
-        unmatched.iter().map(|pattern| format!("alwaysInline: {pattern:?} matches no tool")).collect()
+        let names = || self.specs().map(|spec| spec.name.as_str());
+        let inline = self.options.always_inline.unmatched(names());
+        let inline = inline.iter().map(|pattern| format!("alwaysInline: {pattern:?} matches no tool"));
+        let toolsets = self.options.toolsets.iter().flat_map(|ToolsetRule { name, tools, .. }| {
+            tools.unmatched(names()).into_iter().map(move |it| format!("toolset {name:?}: {it:?} matches no tool"))
+        });
+        let summaries = self.options.summaries.iter().filter_map(|Summary { name, fingerprint, .. }| {
+            match self.catalog.get(name).map(|tool| tool.spec().fingerprint()) {
+                None => Some(format!("summaries: there is no tool {name:?}")),
+                Some(current) if current == *fingerprint => None,
+                Some(current) => Some(format!("summaries: {name:?} is not used, as its fingerprint is now {current}")),
+            }
+        });
+        inline.chain(toolsets).chain(summaries).collect()
     }
 
-    /// One complete definition.
+    /// The complete definition of one tool, as TypeScript.
     pub fn definition(&self, name: &str) -> Option<String> {
-        self.catalog.get(name).map(|tool| format!("{}\n", json!(ToolDefinition::from(tool.spec()))))
+        Some(definitions([self.catalog.get(name)?.spec()], Style::Compact).trim_end().to_owned())
     }
 
     /// The answer of `tool_help`.
     pub fn help(&self, query: &HelpQuery) -> Result<String, HelpError> {
-        let found = self.search(query.query.as_deref().unwrap_or_default());
-        let names = query.names.iter().map(String::as_str).chain(found.iter().map(|tool| tool.name()));
-        Ok(names.filter_map(|name| self.definition(name)).collect())
+        help::answer(self, query)
     }
 
-    /// The tools that match `words`.
+    /// The tools that match `words`, best first.
     pub fn search(&self, words: &str) -> Vec<&Tool> {
-        let tools = self.catalog.tools().iter().map(Arc::as_ref);
-        tools.filter(|tool| words.split_whitespace().any(|word| tool.name().contains(word))).collect()
+        let found = self.index().search(&self.catalog, words, |_| true);
+        found.into_iter().map(|position| &*self.catalog.tools()[position]).collect()
+    }
+
+    fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.catalog.tools().iter().map(|tool| tool.spec())
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.catalog.tools().binary_search_by(|tool| tool.name().cmp(name)).ok()
+    }
+
+    fn groups(&self) -> &Groups {
+        self.groups.get_or_init(|| toolsets::groups(&self.catalog, &self.options))
+    }
+
+    /// `None` if the model cannot run programs.
+    fn layout(&self) -> Option<&Layout> {
+        let build = || Layout::new(&self.catalog, &self.options, self.groups());
+        (self.catalog.mode() != Mode::Native).then(|| self.layout.get_or_init(build))
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::new(&self.catalog))
+    }
+
+    fn digests(&self) -> &[u64] {
+        self.digests.get_or_init(|| self.specs().map(help::digest).collect())
     }
 }
 
-pub(crate) fn run_code_spec() -> ToolSpec {
-    reserved(RUN_CODE, include_str!("prompts/run_code.md"), include_str!("prompts/run_code.json"))
-}
-
-pub(crate) fn tool_help_spec() -> ToolSpec {
-    let mut spec = reserved(TOOL_HELP, include_str!("prompts/tool_help.md"), include_str!("prompts/tool_help.json"));
-    spec.output_schema = Some(json!({ "type": "string" }));
-    spec
-}
-
-fn reserved(name: &str, description: &str, schema: &str) -> ToolSpec {
-    ToolSpec::new(name, description.trim_end(), serde_json::from_str(schema).expect("a built-in schema is JSON"))
+impl fmt::Debug for Sdk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sdk").field("options", &self.options).finish_non_exhaustive()
+    }
 }

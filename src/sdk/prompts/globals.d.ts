@@ -1,0 +1,123 @@
+// What a program sees besides standard JavaScript. Compile with `lib` set to `esnext` alone to have the compiler
+// refuse `fetch` and the other names of a browser.
+
+declare namespace ptc.runtime {
+  type Callable = {
+    [Name in keyof Tools]: Tools[Name] & {
+      /** Resolves to the whole reply of an MCP tool, and attaches none of its images. */
+      raw(...args: Parameters<Tools[Name]>): Promise<any>;
+    };
+  };
+
+  /** The compiler's own declaration of a global if it has the DOM's, so that the two do not clash. */
+  type UnlessDom<Name extends string, Own> =
+    typeof globalThis extends Record<"onmessage", any> & Record<Name, infer Theirs> ? Theirs : Own;
+
+  type Log = (...values: unknown[]) => void;
+
+  type Console = Record<"log" | "info" | "warn" | "error" | "debug" | "trace" | "table" | "dir" | "assert", Log> &
+    Record<"group" | "groupCollapsed" | "groupEnd" | "count" | "countReset" | "time" | "timeLog" | "timeEnd", Log>;
+
+  interface Crypto {
+    randomUUID(): string;
+    getRandomValues<View extends ArrayBufferView>(array: View): View;
+  }
+
+  type UrlPart = "href" | "protocol" | "username" | "password" | "host" | "hostname" | "port" | "pathname";
+
+  interface Url extends Record<UrlPart | "search" | "hash", string> {
+    readonly origin: string;
+    readonly searchParams: SearchParams;
+    toJSON(): string;
+  }
+
+  interface UrlClass {
+    new (url: string | Url, base?: string | Url): Url;
+    canParse(url: string, base?: string): boolean;
+    parse(url: string, base?: string): Url | null;
+  }
+
+  interface SearchParams extends Iterable<[string, string]> {
+    readonly size: number;
+    get(name: string): string | null;
+    getAll(name: string): string[];
+    has(name: string, value?: string): boolean;
+    set(name: string, value: string): void;
+    append(name: string, value: string): void;
+    delete(name: string, value?: string): void;
+    sort(): void;
+    forEach(visit: (value: string, name: string) => void): void;
+    keys(): IterableIterator<string>;
+    values(): IterableIterator<string>;
+    entries(): IterableIterator<[string, string]>;
+  }
+
+  type SearchParamsClass = new (init?: string | Record<string, string> | Iterable<string[]>) => SearchParams;
+
+  type EncoderClass = new () => { encode(text?: string): Uint8Array };
+
+  type DecoderClass = new (
+    label?: string,
+    options?: { fatal?: boolean; ignoreBOM?: boolean },
+  ) => { decode(bytes?: ArrayBuffer | ArrayBufferView, options?: { stream?: boolean }): string };
+
+  type Encoding = "utf8" | "utf-8" | "base64" | "base64url" | "hex";
+
+  interface Buffer extends Uint8Array {
+    toString(encoding?: Encoding, start?: number, end?: number): string;
+  }
+
+  interface BufferClass {
+    from(data: string | ArrayBuffer | ArrayLike<number>, encoding?: Encoding): Buffer;
+    alloc(size: number): Buffer;
+    concat(parts: Uint8Array[]): Buffer;
+    byteLength(text: string, encoding?: Encoding): number;
+    isBuffer(value: unknown): value is Buffer;
+  }
+}
+
+declare const tools: ptc.runtime.Callable;
+
+declare module "tools" {
+  const all: ptc.runtime.Callable;
+  export = all;
+}
+
+/** What a failed call rejects with. */
+declare class ToolCallError extends Error {
+  toolName: string;
+  code:
+    | "UNKNOWN_TOOL"
+    | "INVALID_ARGS"
+    | "DENIED"
+    | "TOOL_ERROR"
+    | "INVALID_OUTPUT"
+    | "TIMEOUT"
+    | "ABORTED"
+    | "ABORTED_BEFORE_DISPATCH";
+  data?: unknown;
+}
+
+/** Keeps a JSON value for later runs of this session, if this run succeeds. */
+declare function store(key: string, value: unknown): void;
+/** The value that was stored under `key`, or `undefined`. */
+declare function load<Value = any>(key: string): Value;
+/** Shows the model an image, given as a data URL or as base64. */
+declare function image(source: string | { data: string; mimeType: string }): void;
+
+declare function setTimeout(callback: (...args: any[]) => void, milliseconds?: number, ...args: any[]): number;
+declare function setInterval(callback: (...args: any[]) => void, milliseconds?: number, ...args: any[]): number;
+declare function clearTimeout(id: number | undefined): void;
+declare function clearInterval(id: number | undefined): void;
+declare function queueMicrotask(callback: () => void): void;
+declare function structuredClone<Value>(value: Value): Value;
+declare function atob(base64: string): string;
+declare function btoa(bytes: string): string;
+
+declare var console: ptc.runtime.UnlessDom<"console", ptc.runtime.Console>;
+declare var crypto: ptc.runtime.UnlessDom<"crypto", ptc.runtime.Crypto>;
+declare var URL: ptc.runtime.UnlessDom<"URL", ptc.runtime.UrlClass>;
+declare var URLSearchParams: ptc.runtime.UnlessDom<"URLSearchParams", ptc.runtime.SearchParamsClass>;
+declare var TextEncoder: ptc.runtime.UnlessDom<"TextEncoder", ptc.runtime.EncoderClass>;
+declare var TextDecoder: ptc.runtime.UnlessDom<"TextDecoder", ptc.runtime.DecoderClass>;
+declare var Buffer: ptc.runtime.BufferClass;

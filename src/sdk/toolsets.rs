@@ -1,0 +1,107 @@
+//! The groups of tools: those that tools name themselves, and those of the settings.
+
+use std::collections::BTreeMap;
+
+use super::{
+    SdkOptions,
+    prose::{first_sentence, literal, tidy},
+};
+use crate::{
+    Catalog, Toolset,
+    text::{clip, count},
+};
+
+pub(super) struct Group {
+    pub(super) toolset: Toolset,
+    /// Positions in the catalog, ascending.
+    pub(super) members: Vec<usize>,
+}
+
+/// The groups that have a visible tool or are unavailable, by name.
+pub(super) type Groups = BTreeMap<String, Group>;
+
+pub(super) fn groups(catalog: &Catalog, options: &SdkOptions) -> Groups {
+    let empty = |toolset: Toolset| Group { toolset, members: Vec::new() };
+    let mut groups: Groups = catalog.toolsets().iter().map(|set| (set.name.clone(), empty(set.clone()))).collect();
+    let tools = || catalog.tools().iter().enumerate();
+    for (position, tool) in tools() {
+        if let Some(group) = tool.spec().toolset.as_ref().and_then(|name| groups.get_mut(name)) {
+            group.members.push(position);
+        }
+    }
+    for rule in &options.toolsets {
+        let group = groups.entry(rule.name.clone()).or_insert_with(|| empty(Toolset::new(&rule.name, "")));
+        if !rule.description.is_empty() {
+            group.toolset.description.clone_from(&rule.description);
+        }
+        group.members.extend(tools().filter(|(_, tool)| rule.tools.matches(tool.name())).map(|(position, _)| position));
+        group.members.sort_unstable();
+        group.members.dedup();
+    }
+    groups.retain(|_, group| !group.members.is_empty() || group.toolset.unavailable.is_some());
+    groups
+}
+
+impl Group {
+    /// `"git" (12 tools)`.
+    pub(super) fn label(&self) -> String {
+        let name = literal(&self.toolset.name.as_str().into());
+        match self.toolset.unavailable {
+            Some(_) => format!("{name} (unavailable)"),
+            None => format!("{name} ({})", count(self.members.len(), "tool")),
+        }
+    }
+
+    /// One line: the label, what the tools are for and why they are missing.
+    pub(super) fn summary(&self) -> String {
+        let mut parts = vec![self.label(), first_sentence(&self.toolset.description)];
+        parts.extend(self.toolset.instructions.as_ref().map(|_| "[has instructions]".to_owned()));
+        parts.extend(self.toolset.unavailable.as_deref().map(both_ends));
+        parts.retain(|part| !part.is_empty());
+        parts.join(" ")
+    }
+
+    /// All that is known of the group.
+    pub(super) fn introduction(&self) -> String {
+        let Toolset { description, instructions, unavailable, .. } = &self.toolset;
+        let texts = [Some(description), unavailable.as_ref(), instructions.as_ref()];
+        let texts = texts.into_iter().flatten().map(|text| tidy(text)).filter(|text| !text.is_empty());
+        [format!("Toolset {}", self.label())].into_iter().chain(texts).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// A failure on one line. Its start says what happened, and its end, a server's last words, says why.
+fn both_ends(reason: &str) -> String {
+    const END_BYTES: usize = 160;
+    let line = tidy(reason).replace('\n', " | ");
+    if line.len() <= 2 * END_BYTES {
+        return line;
+    }
+    format!("{}{}", clip(&line, END_BYTES), &line[line.ceil_char_boundary(line.len() - END_BYTES)..])
+}
+
+/// A list of the groups in about `max_bytes`: with summaries if they fit, else as many labels as do.
+pub(super) fn overview(groups: &Groups, max_bytes: usize) -> String {
+    let summaries: String = groups.values().map(|group| format!("\n- {}", group.summary())).collect();
+    let comment_marks = "// ".len() * (groups.len() + 1);
+    match groups.len() {
+        0 => String::new(),
+        _ if HEADING.len() + summaries.len() + comment_marks < max_bytes => format!("{HEADING}{summaries}"),
+        _ => labels(groups, max_bytes),
+    }
+}
+
+const HEADING: &str = "Toolsets:";
+
+/// One line that names as many groups as fit in `max_bytes`, the unavailable ones first.
+pub(super) fn labels(groups: &Groups, max_bytes: usize) -> String {
+    const ROOM_FOR_THE_REST: usize = "// and 1000000 more\n".len() + 2;
+    let (missing, present): (Vec<_>, Vec<_>) = groups.values().partition(|group| group.toolset.unavailable.is_some());
+    let mut room = max_bytes.saturating_sub(HEADING.len() + ROOM_FOR_THE_REST);
+    let fits = |label: &String| room.checked_sub(label.len() + ", ".len()).map(|left| room = left).is_some();
+    let mut shown: Vec<String> = missing.into_iter().chain(present).map(Group::label).take_while(fits).collect();
+    if shown.len() < groups.len() {
+        shown.push(format!("and {} more", groups.len() - shown.len()));
+    }
+    format!("{HEADING} {}", shown.join(", "))
+}
