@@ -116,6 +116,7 @@ impl<'a> Writer<'a> {
         }
         let assemble = |toolsets: &str| format!("{legend}```ts\n{}{declarations}```\n", comment(toolsets));
         let room = match presentation {
+            _ if self.options.presentation.is_some() => usize::MAX,
             Some(_) => self.options.max_sdk_bytes / 4,
             None => self.budget.saturating_sub(assemble("").len()),
         };

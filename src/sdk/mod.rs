@@ -69,7 +69,11 @@ impl Sdk {
         match self.layout() {
             Some(layout) => ModelInput {
                 instructions: prompts::rules() + &layout.text,
-                tools: [run_code_spec(), tool_help_spec()].iter().map(Into::into).chain(direct.map(Into::into)).collect(),
+                tools: [run_code_spec(), tool_help_spec()]
+                    .iter()
+                    .map(Into::into)
+                    .chain(direct.map(Into::into))
+                    .collect(),
             },
             None => ModelInput { instructions: String::new(), tools: direct.map(Into::into).collect() },
         }

@@ -80,13 +80,16 @@ fn both_ends(reason: &str) -> String {
     format!("{}{}", clip(&line, END_BYTES), &line[line.ceil_char_boundary(line.len() - END_BYTES)..])
 }
 
-/// A list of the groups in about `max_bytes`: with summaries if they fit, else as many labels as do.
+/// A list of the groups in about `max_bytes`: with summaries if there are any and they fit, else as many labels as do.
 pub(super) fn overview(groups: &Groups, max_bytes: usize) -> String {
     let summaries: String = groups.values().map(|group| format!("\n- {}", group.summary())).collect();
+    let has_more_to_say = groups.values().any(|group| group.summary() != group.label());
     let comment_marks = "// ".len() * (groups.len() + 1);
     match groups.len() {
         0 => String::new(),
-        _ if HEADING.len() + summaries.len() + comment_marks < max_bytes => format!("{HEADING}{summaries}"),
+        _ if has_more_to_say && HEADING.len() + summaries.len() + comment_marks < max_bytes => {
+            format!("{HEADING}{summaries}")
+        }
         _ => labels(groups, max_bytes),
     }
 }

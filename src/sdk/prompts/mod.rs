@@ -8,7 +8,7 @@ use crate::{RUN_CODE, TOOL_HELP, ToolSpec};
 pub(super) const TOOLSET_INSTRUCTIONS: &str = include_str!("toolset_instructions.md");
 /// Tells a gateway's client how to know a description that was cut.
 pub(super) const MAY_BE_CUT: &str = include_str!("may_be_cut.md");
-/// What [`MAY_BE_CUT`] says to look for. It does not quote this, so that what is left of a cut text never holds it.
+/// What [`MAY_BE_CUT`] says to look for.
 pub(super) const END: &str = "(end of SDK)\n";
 
 /// How to write a program.

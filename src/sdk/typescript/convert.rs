@@ -1,6 +1,6 @@
 //! Reads one schema into the graph of types, visiting each definition once.
 
-use std::{collections::BTreeSet, hash::BuildHasher, ptr};
+use std::{collections::BTreeSet, hash::BuildHasher, ptr, slice};
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde_json::{Map, Value};
@@ -77,10 +77,12 @@ struct Place<'a> {
     /// Its key, which is empty for an item or a branch. The root and definitions have none.
     name: Option<&'a str>,
     /// The `type` of the schema that it is a branch of.
-    kinds: Option<&'a Value>,
+    kinds: &'a [&'static str],
 }
 
-const UNNAMED: Place = Place { name: Some(""), kinds: None };
+const UNNAMED: Place = Place { name: Some(""), kinds: &[] };
+
+const KINDS: [&str; 8] = ["object", "array", "string", "integer", "number", "boolean", "null", "any"];
 
 impl<'a> Converter<'a, '_> {
     fn document(&mut self, root: &'a Value, role: &str) -> TypeId {
@@ -137,14 +139,15 @@ impl<'a> Converter<'a, '_> {
         self.types.add(Type::Alias(alias))
     }
 
-    fn schema(&mut self, schema: &'a Value, place: Place<'a>) -> TypeId {
+    fn schema(&mut self, schema: &'a Value, place: Place) -> TypeId {
         match schema {
             Value::Bool(true) => UNKNOWN,
             Value::Bool(false) => NEVER,
             Value::Object(_) if self.depth == MAX_DEPTH => self.fault(format!("it nests over {MAX_DEPTH} levels")),
             Value::Object(schema) => {
+                let own = schema.get("type").map(|kinds| self.kinds(kinds));
                 self.depth += 1;
-                let mut ty = self.keywords(schema, schema.get("type").or(place.kinds));
+                let mut ty = self.keywords(schema, own.as_deref().unwrap_or(place.kinds));
                 self.depth -= 1;
                 if schema.get("nullable") == Some(&Value::Bool(true)) {
                     ty = self.types.union([ty, NULL]);
@@ -155,8 +158,23 @@ impl<'a> Converter<'a, '_> {
         }
     }
 
+    /// The value of `type`. A repeated kind is dropped, or nested ones would take exponential time.
+    fn kinds(&mut self, listed: &Value) -> Vec<&'static str> {
+        let mut kinds = Vec::new();
+        for kind in listed.as_array().map_or(slice::from_ref(listed), Vec::as_slice) {
+            let known = KINDS.into_iter().find(|known| kind == known).unwrap_or_else(|| {
+                self.fault(format!("{} is not a type", clip(&literal(kind), 200)));
+                "any"
+            });
+            if !kinds.contains(&known) {
+                kinds.push(known);
+            }
+        }
+        kinds
+    }
+
     /// The schema's own type, intersected with those that it refers to and combines.
-    fn keywords(&mut self, schema: &'a Schema, kinds: Option<&'a Value>) -> TypeId {
+    fn keywords(&mut self, schema: &'a Schema, kinds: &[&'static str]) -> TypeId {
         let mut parts = Vec::new();
         for (keyword, value) in schema {
             match (keyword.as_str(), value) {
@@ -170,20 +188,19 @@ impl<'a> Converter<'a, '_> {
             }
         }
         let implied = implied_kind(schema);
-        let values = schema.get("const").map(std::slice::from_ref).or_else(|| Some(schema.get("enum")?.as_array()?));
+        let values = schema.get("const").map(slice::from_ref).or_else(|| Some(schema.get("enum")?.as_array()?));
         let own = match (values, kinds) {
             (Some(values), _) => values.iter().map(|value| self.value(value)).collect(),
             // A bare `type` adds nothing to branches, which inherit it.
             _ if implied.is_none() && parts.iter().any(|&part| self.types.bare(part) != UNKNOWN) => vec![UNKNOWN],
-            (_, Some(Value::Array(kinds))) => kinds.iter().map(|kind| self.kind(schema, kind.as_str())).collect(),
-            (_, Some(kind)) => vec![self.kind(schema, kind.as_str())],
-            (_, None) => vec![self.kind(schema, implied.or(Some("any")))],
+            (_, []) => vec![self.kind(schema, implied.unwrap_or("any"))],
+            _ => kinds.iter().map(|kind| self.kind(schema, kind)).collect(),
         };
         let own = self.types.union(own);
         self.types.intersection([own].into_iter().chain(parts))
     }
 
-    fn each(&mut self, schemas: &'a [Value], place: Place<'a>) -> Vec<TypeId> {
+    fn each(&mut self, schemas: &'a [Value], place: Place) -> Vec<TypeId> {
         schemas.iter().map(|schema| self.schema(schema, place)).collect()
     }
 
@@ -191,24 +208,21 @@ impl<'a> Converter<'a, '_> {
         if value.is_null() { NULL } else { self.types.add(Type::Literal(literal(value))) }
     }
 
-    fn kind(&mut self, schema: &'a Schema, kind: Option<&str>) -> TypeId {
-        let keyword = match kind {
-            Some("object") => return self.object(schema),
-            Some("array") => return self.array(schema),
-            Some("string") => "string",
-            Some("integer") if is_unsigned(schema) => "uint",
-            Some("integer") => "int",
-            Some("number") => "number",
-            Some("boolean") => "boolean",
-            Some("null") => "null",
-            Some("any") => "unknown",
-            other => return self.fault(format!("{:?} is not a type", clip(other.unwrap_or_default(), 200))),
-        };
-        self.types.add(Type::Keyword(keyword))
+    fn kind(&mut self, schema: &'a Schema, kind: &'static str) -> TypeId {
+        match kind {
+            "object" => self.object(schema),
+            "array" => self.array(schema),
+            "any" => UNKNOWN,
+            "integer" => self.types.add(Type::Keyword(if is_unsigned(schema) { "uint" } else { "int" })),
+            _ => self.types.add(Type::Keyword(kind)),
+        }
     }
 
     fn array(&mut self, schema: &'a Schema) -> TypeId {
-        let further = ["items", "additionalItems"].iter().find_map(|key| schema.get(*key).filter(|it| !it.is_array()));
+        let further = match schema.get("items") {
+            Some(Value::Array(_)) => schema.get("additionalItems"),
+            items => items,
+        };
         let further = further.map_or(UNKNOWN, |further| self.schema(further, UNNAMED));
         let Some(items) = tuple_items(schema) else { return self.types.add(Type::Array(further)) };
         let items = self.each(items, UNNAMED);
@@ -220,11 +234,12 @@ impl<'a> Converter<'a, '_> {
 
     fn object(&mut self, schema: &'a Schema) -> TypeId {
         let properties = schema.get("properties").and_then(Value::as_object);
-        let listed = || schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+        let listed =
+            || schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
         let mut missing: FxHashSet<&str> = listed().collect();
         let mut fields = Vec::new();
         for (name, property) in properties.into_iter().flatten() {
-            let ty = self.schema(property, Place { name: Some(name), kinds: None });
+            let ty = self.schema(property, Place { name: Some(name), ..UNNAMED });
             // Draft 3 has the flag on the property.
             let required = missing.remove(name.as_str()) || property["required"] == true;
             fields.push(Field { name: name.clone(), ty, required });

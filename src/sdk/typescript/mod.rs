@@ -18,6 +18,10 @@ pub(super) use types::{TypeId, Types};
 
 use crate::ToolSpec;
 
+/// What the two types of a tool are called where they need a name.
+const ARGUMENTS: &str = "Args";
+const RESULT: &str = "Result";
+
 /// The types of a tool's arguments and result.
 #[derive(Clone, Copy)]
 pub(super) struct Signature {
@@ -37,8 +41,8 @@ impl Signature {
     pub(super) fn new(types: &mut Types, spec: &ToolSpec) -> Self {
         let output = spec.output_schema.as_ref().unwrap_or(&serde_json::Value::Bool(true));
         Self {
-            input: convert::convert(types, &spec.input_schema, &spec.name, "Args"),
-            output: convert::convert(types, output, &spec.name, "Result"),
+            input: convert::convert(types, &spec.input_schema, &spec.name, ARGUMENTS),
+            output: convert::convert(types, output, &spec.name, RESULT),
         }
     }
 }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::types::{Type, TypeId, Types};
+use super::{
+    ARGUMENTS,
+    types::{Type, TypeId, Types},
+};
 use crate::sdk::prose::words;
 
 /// A reader has to look a name up, so it must save this much at each use, and in all.
@@ -12,6 +15,9 @@ const MIN_SAVING_PER_USE: usize = 24;
 const MIN_SAVING: usize = 60;
 /// A shape whose uses suggest no name gets a meaningless one, but only from this size.
 const MIN_NAMELESS_BYTES: usize = 160;
+/// A tool's arguments are best read in place, so they are named as a whole only from this size.
+const MIN_ARGUMENTS_BYTES: usize = 400;
+const MAX_KEY_BYTES: usize = 100;
 const MAX_NAME_WORDS: usize = 5;
 /// With this many different keys, a shape is taken to have no common name.
 const MAX_HINTS: usize = 8;
@@ -57,6 +63,11 @@ pub(super) fn choose(types: &Types, roots: &[(TypeId, &str)]) -> BTreeMap<TypeId
             Type::Alias(alias) => Some(type_name(words(types.resolve(*alias).0)).unwrap_or_else(|| "Shape".to_owned())),
             Type::Keyword(keyword @ ("int" | "uint")) => Some((*keyword).to_owned()),
             _ if usage.count < 2 || size < MIN_SAVING_PER_USE => None,
+            _ if size < MIN_ARGUMENTS_BYTES
+                && usage.hints.iter().all(|hint| hint.key == ARGUMENTS && !hint.is_item) =>
+            {
+                None
+            }
             Type::Named { name, .. } => worthwhile(type_name(words(name)), size, usage.count),
             _ => worthwhile(common_name(&usage.hints), size, usage.count),
         };
@@ -75,7 +86,7 @@ fn worthwhile(name: Option<String>, size: usize, uses: usize) -> Option<String> 
 
 /// How each type that `roots` lead to is used, children first.
 fn usages<'a>(types: &'a Types, roots: &[(TypeId, &'a str)]) -> BTreeMap<TypeId, Usage<'a>> {
-    let value_of = |key| [Hint { key, is_item: false }];
+    let value_of = |key: &'a str| [Hint { key: &key[..key.floor_char_boundary(MAX_KEY_BYTES)], is_item: false }];
     let (mut roots, mut usages) = (roots.to_vec(), BTreeMap::<TypeId, Usage>::new());
     let mut pending: Vec<TypeId> = roots.iter().map(|&(id, _)| id).collect();
     while let Some(id) = pending.pop() {
@@ -111,10 +122,7 @@ fn usages<'a>(types: &'a Types, roots: &[(TypeId, &'a str)]) -> BTreeMap<TypeId,
 
 /// A name that is true of every use: `Axis` for `x_axis` and `y_axis`, `FromOrTo` for `from` and `to`.
 fn common_name(hints: &[Hint]) -> Option<String> {
-    let spelled = |hint: &Hint| {
-        let key = words(hint.key).take(2 * MAX_NAME_WORDS);
-        key.chain(hint.is_item.then_some("item")).map(str::to_lowercase).collect()
-    };
+    let spelled = |hint: &Hint| words(hint.key).chain(hint.is_item.then_some("item")).map(str::to_lowercase).collect();
     let all: Vec<Vec<String>> = hints.iter().map(spelled).collect();
     let first = all.first().filter(|_| all.len() < MAX_HINTS)?;
     let ending = (0..first.len()).map(|start| &first[start..]).find(|end| all.iter().all(|it| it.ends_with(end)));

@@ -35,13 +35,13 @@ impl Outliner<'_> {
         let cut = match self.types.get(id).clone() {
             Type::Keyword(_) | Type::Literal(_) => id,
             Type::Noted { ty, .. } => self.cut(ty, level),
-            Type::Named { ty, name } => match self.cut(ty, level) {
-                OBJECT => OBJECT,
-                ty => self.types.add(Type::Named { ty, name }),
-            },
+            Type::Named { ty, name } => self.named(ty, name, level),
             Type::Alias(alias) => match level {
                 Level::Top => self.cut(self.types.resolve(alias).1, Level::TopOfAlias),
-                Level::TopOfAlias | Level::Nested => self.cut(self.types.resolve(alias).1, Level::NestedInAlias),
+                Level::TopOfAlias | Level::Nested => {
+                    let (name, body) = self.types.resolve(alias);
+                    self.named(body, name.to_owned(), Level::NestedInAlias)
+                }
                 Level::NestedInAlias => UNKNOWN,
             },
             Type::Array(item) => {
@@ -64,6 +64,14 @@ impl Outliner<'_> {
         };
         self.done.insert((id, level), cut);
         cut
+    }
+
+    /// The name stays, so that a large enum is still declared once and not merged into each union that has it.
+    fn named(&mut self, ty: TypeId, name: String, level: Level) -> TypeId {
+        match self.cut(ty, level) {
+            ty @ (OBJECT | UNKNOWN) => ty,
+            ty => self.types.add(Type::Named { ty, name }),
+        }
     }
 
     fn each(&mut self, ids: Vec<TypeId>, level: Level) -> Vec<TypeId> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    names,
+    ARGUMENTS, RESULT, names,
     types::{Field, NULL, OBJECT, Type, TypeId, Types, UNKNOWN},
 };
 use crate::sdk::prose::{comment, join, key};
@@ -30,7 +30,7 @@ pub(in crate::sdk) struct Member<'a> {
 /// The declarations of `members` and of the types that they share.
 pub(in crate::sdk) fn print(types: &Types, members: &[Member], style: Style) -> String {
     let signatures = members.iter().filter_map(|member| member.types);
-    let roots: Vec<_> = signatures.flat_map(|(input, output)| [(input, "Args"), (output, "Result")]).collect();
+    let roots: Vec<_> = signatures.flat_map(|(input, output)| [(input, ARGUMENTS), (output, RESULT)]).collect();
     let printer = Printer { types, names: names::choose(types, &roots), style };
     let shared: String = printer.names.iter().map(|(&id, name)| printer.declaration(id, name)).collect();
     let members: String = members.iter().map(|member| printer.member(member)).collect();
@@ -68,6 +68,7 @@ impl Piece {
     }
 
     fn between(self, before: &str, after: &str) -> Self {
+        let before = if self.code.starts_with('\n') { before.trim_end() } else { before };
         Self { code: format!("{before}{}{after}", self.code), note: self.note, is_compound: false }
     }
 }
@@ -143,7 +144,10 @@ impl Printer<'_> {
         }
         // Each member has a line for its comment. One that is a union itself may start with a bar of its own.
         let lines = pieces.into_iter().map(|piece| self.line(piece.operand().between(self.pick("|", "| "), "")));
-        Piece { is_compound: true, ..Piece::of(self.block(lines.collect())) }
+        let block = self.block(lines.collect());
+        // Only a line comment needs the line to end.
+        let code = if self.style == Style::Compact { &block } else { block.trim_end() };
+        Piece { is_compound: true, ..Piece::of(code) }
     }
 
     /// Joins `pieces` with an operator, and their notes into one.

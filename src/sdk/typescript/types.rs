@@ -15,15 +15,28 @@ pub(super) enum Type {
     Literal(String),
     Array(TypeId),
     /// The items from `required` on may be absent; `rest` is the type of any further ones.
-    Tuple { items: Vec<TypeId>, required: usize, rest: Option<TypeId> },
+    Tuple {
+        items: Vec<TypeId>,
+        required: usize,
+        rest: Option<TypeId>,
+    },
     /// `rest` is the type of the keys that are not fields.
-    Object { fields: Vec<Field>, rest: Option<TypeId> },
+    Object {
+        fields: Vec<Field>,
+        rest: Option<TypeId>,
+    },
     Union(Vec<TypeId>),
     Intersection(Vec<TypeId>),
     /// A type with a description, or with constraints that TypeScript cannot express.
-    Noted { ty: TypeId, note: String },
+    Noted {
+        ty: TypeId,
+        note: String,
+    },
     /// A type that its schema gave a name.
-    Named { ty: TypeId, name: String },
+    Named {
+        ty: TypeId,
+        name: String,
+    },
     /// A type that must be declared by name, because it is recursive or nests too deeply.
     Alias(AliasId),
 }
