@@ -1,6 +1,9 @@
 //! Improves on the engine's account of an uncaught error.
 
-use super::{Position, hint};
+use super::parse::Parsed;
+use super::suspects::{self, Action, Findings, Operand, Source, Suspect};
+use super::{Position, hint, source};
+use crate::text::{clip, nearest};
 
 /// An error as the model should read it.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,7 +14,212 @@ pub(crate) struct Explanation {
     pub position: Option<Position>,
 }
 
-pub(super) fn error(_source: &str, _max_depth: usize, _name: &str, message: &str, at: Option<Position>) -> Explanation {
-    let hint = message.strip_suffix(" is not defined").and_then(hint::for_undefined);
-    Explanation { message: message.to_owned(), hint: hint.map(String::from), position: at }
+pub(super) fn error(source: &str, max_depth: usize, name: &str, message: &str, at: Option<Position>) -> Explanation {
+    let mut explanation =
+        Explanation { message: message.to_owned(), hint: hint::for_message(message).map(String::from), position: at };
+    let parsed = source::code_range(source).and_then(|range| Parsed::new(source, range, max_depth));
+    if let (Ok(parsed), Some(at)) = (parsed, at.and_then(|at| at.offset(source))) {
+        let findings = suspects::find(&parsed.module, source, at);
+        Scene { source, at, findings, explanation: &mut explanation }.explain(name, message);
+    }
+    explanation
+}
+
+/// Methods that throw "not a function" themselves, about their first argument.
+const TAKE_CALLBACKS: [&str; 12] = [
+    "every", "filter", "find", "findIndex", "findLast", "flatMap", "forEach", "map", "reduce", "some", "sort", "toSorted",
+];
+
+/// Calls that often surround the one that failed.
+const STANDARD_CALLS: &str = "console.log console.error console.table JSON.stringify JSON.parse Promise.all \
+    Object.keys Object.values Object.entries Object.fromEntries Array.from Array.isArray Math.max Math.min Math.round \
+    Math.floor Math.abs String Number Boolean parseInt parseFloat store";
+
+struct Scene<'a> {
+    source: &'a str,
+    at: usize,
+    findings: Findings,
+    explanation: &'a mut Explanation,
+}
+
+/// What to change in an explanation.
+#[derive(Default)]
+struct Verdict {
+    message: Option<String>,
+    hint: Option<String>,
+    offset: Option<usize>,
+}
+
+impl Scene<'_> {
+    fn explain(self, name: &str, message: &str) {
+        let verdict = match name {
+            "TypeError" => self.type_error(message),
+            "ReferenceError" => message.strip_suffix(" is not defined").map(|name| self.undefined(name)),
+            "SyntaxError" if message.starts_with("invalid redefinition") => self.redeclared(),
+            "ToolCallError" => self.tool_call(),
+            _ => None,
+        };
+        let Some(verdict) = verdict.or_else(|| self.constructed(name)) else { return };
+        let Explanation { message, hint, position } = self.explanation;
+        *message = verdict.message.unwrap_or(std::mem::take(message));
+        *hint = verdict.hint.or(hint.take());
+        *position = verdict.offset.map(|offset| Position::of(self.source, offset)).or(*position);
+    }
+
+    fn type_error(&self, message: &str) -> Option<Verdict> {
+        let access = ["cannot read property '", "cannot set property '"]
+            .into_iter()
+            .find_map(|start| message.strip_prefix(start)?.rsplit_once("' of "));
+        match (message, access) {
+            ("not a function", _) => self.not_a_function(),
+            ("not a constructor", _) => {
+                self.blame(|it| matches!(it, Action::Construct), |it| format!("{it} is not a constructor"))
+            }
+            ("value is not iterable", _) => {
+                self.blame(|it| matches!(it, Action::Iterate), |it| format!("{it} is not iterable"))
+            }
+            ("Cannot convert undefined or null to object", _) => {
+                self.blame(|it| matches!(it, Action::Unpack), |it| format!("{it} is undefined or null"))
+            }
+            (_, Some(("Symbol.iterator", value))) => {
+                self.blame(|it| matches!(it, Action::Iterate), |it| format!("{it} is {value}, which is not iterable"))
+            }
+            (_, Some((key, _))) => {
+                let describe = |it: &str| if it == "null" { message.to_owned() } else { format!("{message} ({it})") };
+                self.blame(|it| matches!(it, Action::Access(Some(name)) if name == key), describe)
+                    .or_else(|| self.blame(|it| matches!(it, Action::Access(None)), describe))
+            }
+            _ => {
+                let name = message.strip_prefix('\'')?.strip_suffix("' is read-only")?;
+                let is_variable = self.findings.variables.contains_key(name) && !self.line().contains(&format!(".{name}"));
+                is_variable.then(|| Verdict { hint: Some(hint::CONSTANT.into()), ..Verdict::default() })
+            }
+        }
+    }
+
+    /// Names the subjects of the suspects that do what is `wanted`.
+    fn blame(&self, wanted: impl Fn(&Action) -> bool, describe: impl Fn(&str) -> String) -> Option<Verdict> {
+        let suspects: Vec<_> = self.findings.suspects.iter().filter(|it| wanted(&it.action)).collect();
+        let subjects: Vec<_> = suspects.iter().map(|it| &it.subject).collect();
+        Some(Verdict {
+            offset: Some(suspects.first()?.offset),
+            message: Some(describe(&self.either(&subjects))),
+            hint: self.hint_for(&subjects).map(String::from),
+        })
+    }
+
+    fn not_a_function(&self) -> Option<Verdict> {
+        let calls = || self.findings.suspects.iter().filter(|it| matches!(it.action, Action::Call(_)));
+        let mut suspects: Vec<&Suspect> = calls().filter(|it| !self.is_function(&it.subject)).collect();
+        if suspects.is_empty() {
+            suspects = calls().collect();
+        }
+        let first = suspects.first()?;
+        let mut subjects = Vec::new();
+        for Suspect { action, subject, .. } in &suspects {
+            subjects.push(subject);
+            if let Action::Call(Some(argument)) = action
+                && subject.property.as_deref().is_some_and(|method| TAKE_CALLBACKS.contains(&method))
+                && !self.is_function(argument)
+            {
+                subjects.push(argument);
+            }
+        }
+        let for_method = subjects.iter().find_map(|it| hint::for_method(it.property.as_deref()?));
+        let hint = self.hint_for(&subjects);
+        Some(Verdict {
+            message: Some(format!("{} is not a function", self.either(&subjects))),
+            hint: hint.filter(|&hint| hint == hint::AWAIT).or(for_method).or(hint).map(String::from),
+            offset: Some(first.offset),
+        })
+    }
+
+    fn undefined(&self, name: &str) -> Verdict {
+        let after = self.source[self.at..].strip_prefix(name).map(str::trim_start);
+        let is_assigned = after.is_some_and(|it| it.starts_with('=') && !it.starts_with("=="));
+        let misspelt = || nearest(name, self.findings.variables.keys().map(String::as_str).chain(["tools", "console"]));
+        let hint = match hint::for_language(self.line().trim()).or(hint::for_undefined(name)) {
+            _ if is_assigned || self.is_assigned(name) => hint::DECLARE.to_owned(),
+            Some(hint) => hint.to_owned(),
+            None if self.findings.variables.contains_key(name) => "It is declared in another block.".to_owned(),
+            None => match misspelt() {
+                Some(meant) if name.len() > 2 => format!("Did you mean {meant}?"),
+                _ if after.is_some_and(|it| it.starts_with('(')) => format!("If it is a tool, call tools.{name}(…)."),
+                // A capital suggests a class of the platform rather than a variable of an earlier run.
+                _ if name.starts_with(char::is_uppercase) => return Verdict::default(),
+                _ => hint::FRESH_RUN.to_owned(),
+            },
+        };
+        Verdict { hint: Some(hint), ..Verdict::default() }
+    }
+
+    /// Whether the line assigns to `name`, or loops over it. The error is reported at the value.
+    fn is_assigned(&self, name: &str) -> bool {
+        let line = self.line().trim_start();
+        let target = line.strip_prefix("for").map_or(line, |head| head.trim_start_matches([' ', '(']));
+        target.strip_prefix(name).is_some_and(|rest| ["= ", "of ", "in "].iter().any(|it| rest.trim_start().starts_with(it)))
+    }
+
+    fn redeclared(&self) -> Option<Verdict> {
+        None
+    }
+
+    fn tool_call(&self) -> Option<Verdict> {
+        let is_tool = |it: &&Suspect| matches!(it.action, Action::Call(_)) && it.subject.root.as_deref() == Some("tools");
+        Some(Verdict { offset: Some(self.findings.suspects.iter().find(is_tool)?.offset), ..Verdict::default() })
+    }
+
+    /// An error that the program made is where its `new` is.
+    fn constructed(&self, name: &str) -> Option<Verdict> {
+        let is_error = |it: &&Suspect| {
+            let class = self.text(&it.subject);
+            matches!(it.action, Action::Construct) && (class == name || class.ends_with("Error"))
+        };
+        let is_made_by_engine = matches!(name, "TypeError" | "ReferenceError" | "RangeError" | "SyntaxError");
+        let suspect = self.findings.suspects.iter().find(is_error)?;
+        (!is_made_by_engine || self.text(&suspect.subject) == name)
+            .then(|| Verdict { offset: Some(suspect.offset), ..Verdict::default() })
+    }
+
+    fn origin(&self, operand: &Operand) -> Option<Source> {
+        operand.source.or_else(|| self.findings.variables.get(operand.root.as_ref()?).copied())
+    }
+
+    fn is_function(&self, operand: &Operand) -> bool {
+        let text = self.text(operand);
+        match operand.property {
+            None if matches!(self.origin(operand), Some(Source::Function | Source::AsyncFunction)) => true,
+            _ if self.origin(operand).is_some() => false,
+            _ => text.starts_with("tools.") || STANDARD_CALLS.split_whitespace().any(|call| call == text),
+        }
+    }
+
+    fn hint_for(&self, subjects: &[&Operand]) -> Option<&'static str> {
+        let any_from = |source| subjects.iter().any(|it| self.origin(it) == Some(source));
+        if any_from(Source::Promise) { Some(hint::AWAIT) } else { any_from(Source::ToolResult).then_some(hint::SHAPE) }
+    }
+
+    /// `a`, or `a or b` where the position cannot tell them apart.
+    fn either(&self, subjects: &[&Operand]) -> String {
+        subjects.iter().take(3).map(|it| shorten(self.text(it))).collect::<Vec<_>>().join(" or ")
+    }
+
+    fn text(&self, operand: &Operand) -> &str {
+        &self.source[operand.range.clone()]
+    }
+
+    fn line(&self) -> &str {
+        let start = self.source[..self.at].rfind('\n').map_or(0, |end| end + 1);
+        self.source[start..].lines().next().unwrap_or_default()
+    }
+}
+
+/// An expression on one line. A long one keeps both ends, since the last name is the telling one.
+fn shorten(expression: &str) -> String {
+    const END: usize = 30;
+    let line: String = expression.lines().map(str::trim).collect();
+    if line.len() <= 2 * END + 1 {
+        return line;
+    }
+    format!("{}{}", clip(&line, END), &line[line.ceil_char_boundary(line.len() - END)..])
 }

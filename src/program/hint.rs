@@ -8,6 +8,10 @@ pub(super) const ONLY_CODE: &str = "Send one program, with no Markdown or prose 
 pub(super) const SPLIT_UP: &str = "Use variables, arrays and loops instead of one huge expression.";
 pub(super) const DECORATOR: &str = "Call the decorator as a plain function.";
 pub(super) const AWAIT: &str = "Is an `await` missing? A tool call or async function gives a promise.";
+pub(super) const SHAPE: &str = "Print the tool's result to see its shape.";
+pub(super) const DECLARE: &str = "Declare it with let or const.";
+pub(super) const CONSTANT: &str = "Declare it with let to assign to it.";
+pub(super) const FRESH_RUN: &str = "No variable outlives a run. Keep values with store(key, value) and load(key).";
 const PYTHON: &str = "This looks like Python. Write TypeScript, and print with console.log.";
 const SHELL: &str = "This looks like a shell command. Write TypeScript, and act through `tools`.";
 const NO_MODULES: &str = "There are no Node modules or packages. Use `tools` and standard JavaScript.";
@@ -49,6 +53,34 @@ pub(super) fn for_undefined(name: &str) -> Option<&'static str> {
         "sleep" | "delay" => "Wait with `await new Promise(done => setTimeout(done, ms))`.",
         "tool" | "functions" | "mcp" | "callTool" => "Call a tool as `await tools.name(arguments)`.",
         "print" | "len" | "range" | "str" | "True" | "False" | "None" | "json" | "asyncio" => PYTHON,
+        _ => return None,
+    })
+}
+
+/// For a method that does not exist.
+pub(super) fn for_method(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "append" | "extend" | "strip" | "lower" | "upper" | "startswith" | "endswith" | "items" | "dumps" | "loads" => {
+            "That is Python's name. Use JavaScript's: push, trim, toLowerCase, Object.entries, JSON.stringify…"
+        }
+        "json" | "text" => "A tool call gives its value directly, not an HTTP response.",
+        "contains" => "Use includes, or has for a Set or Map.",
+        "flatten" => "Use flat.",
+        "group" | "groupBy" => "Use Object.groupBy(items, key).",
+        _ => return None,
+    })
+}
+
+/// For the rest of the engine's messages.
+pub(super) fn for_message(message: &str) -> Option<&'static str> {
+    Some(match message {
+        "tools is not initialized" => "The program's own `tools` hides the global one. Give it another name.",
+        "cannot convert BigInt to number" | "cannot convert to bigint" => {
+            "A bigint, such as an integer beyond 2^53 from a tool, mixes only with bigints: write 1n or BigInt(n)."
+        }
+        _ if message.starts_with("too many arguments in function call") => {
+            "Pass the array itself, or use a loop or reduce, instead of spreading it."
+        }
         _ => return None,
     })
 }

@@ -10,11 +10,13 @@ use swc_ecma_parser::input::Tokens;
 use swc_ecma_parser::unstable::{Token, TokenAndSpan, TokenFlags, TokenValue};
 use swc_ecma_parser::{Context, Lexer, SyntaxFlags};
 
+use super::height::{self, Height};
+
 /// Well above what a level of any construct takes, so that the exact count in `survey` decides.
 const STACK_PER_LEVEL: usize = if cfg!(debug_assertions) { 128 << 10 } else { 32 << 10 };
 const MAX_STACK: usize = 128 << 20;
-/// The parser builds chains such as `a + b + c` in a loop, but dropping one recurses once for each operator.
-const MAX_OPERATORS: usize = 1 << 20;
+/// The parser builds chains such as `a + b + c` in a loop, but recurses to clone or drop one.
+const MAX_HEIGHT: u32 = 50_000;
 /// How often the parser may read the source, beyond `FREE_BYTES`.
 const MAX_PASSES: usize = 8;
 const FREE_BYTES: usize = 1 << 20;
@@ -33,15 +35,9 @@ pub(super) struct Meter<'a> {
     stack_start: usize,
     max_stack: usize,
     bytes_left: usize,
-    progress: Progress,
-    pub excess: Option<(Excess, BytePos)>,
-}
-
-/// What is undone when the parser backtracks.
-#[derive(Clone, Copy)]
-pub(super) struct Progress {
     end: BytePos,
-    operators: usize,
+    height: Height,
+    pub excess: Option<(Excess, BytePos)>,
 }
 
 impl<'a> Meter<'a> {
@@ -51,7 +47,8 @@ impl<'a> Meter<'a> {
             stack_start: stack_address(),
             max_stack: max_depth.saturating_add(8).saturating_mul(STACK_PER_LEVEL).min(MAX_STACK),
             bytes_left: FREE_BYTES + MAX_PASSES * length,
-            progress: Progress { end: lexer.start_pos(), operators: 0 },
+            end: lexer.start_pos(),
+height: Height::default(),
             excess: None,
             lexer,
         }
@@ -59,15 +56,12 @@ impl<'a> Meter<'a> {
 
     #[inline]
     fn measure(&mut self, token: TokenAndSpan) -> TokenAndSpan {
-        use Token::{Colon, Comma, LBrace, Num, RBrace, RBracket, RParen, Semi, Str};
-        let read = token.span.hi.0.saturating_sub(self.progress.end.0).max(1);
+        let read = token.span.hi.0.saturating_sub(self.end.0).max(1);
         self.bytes_left = self.bytes_left.saturating_sub(read as usize);
-        self.progress.end = token.span.hi;
-        let is_data = matches!(token.token, Colon | Comma | LBrace | Num | RBrace | RBracket | RParen | Semi | Str);
-        self.progress.operators += usize::from(!is_data && token.token != Token::Ident);
+        self.end = token.span.hi;
         let excess = if self.stack_start.abs_diff(stack_address()) > self.max_stack {
             Excess::Nesting
-        } else if self.progress.operators > MAX_OPERATORS {
+        } else if self.height.after(token) > MAX_HEIGHT {
             Excess::Operators
         } else if self.bytes_left == 0 {
             Excess::Backtracking
@@ -98,19 +92,21 @@ macro_rules! forward {
 }
 
 impl<'a> Tokens for Meter<'a> {
-    type Checkpoint = (<Lexer<'a> as Tokens>::Checkpoint, Progress);
+    type Checkpoint = (<Lexer<'a> as Tokens>::Checkpoint, BytePos, height::Checkpoint);
 
     fn checkpoint_save(&self) -> Self::Checkpoint {
-        (self.lexer.checkpoint_save(), self.progress)
+        (self.lexer.checkpoint_save(), self.end, self.height.save())
     }
 
-    fn checkpoint_load(&mut self, (checkpoint, progress): Self::Checkpoint) {
-        self.progress = progress;
+    fn checkpoint_load(&mut self, (checkpoint, end, height): Self::Checkpoint) {
+        self.end = end;
+        self.height.restore(height);
         self.lexer.checkpoint_load(checkpoint);
     }
 
-    fn try_load_lookahead(&mut self, (checkpoint, progress): Self::Checkpoint) -> bool {
-        self.progress = progress;
+    fn try_load_lookahead(&mut self, (checkpoint, end, _): Self::Checkpoint) -> bool {
+        // This skips ahead within a probe that builds no tree and is undone afterwards.
+        self.end = end;
         self.lexer.try_load_lookahead(checkpoint)
     }
 

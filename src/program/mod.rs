@@ -8,6 +8,7 @@ mod entry;
 mod erase;
 mod explain;
 mod flow;
+mod height;
 mod hint;
 mod literal;
 mod lower;
@@ -18,6 +19,7 @@ mod rewrite;
 mod sites;
 mod source;
 mod survey;
+mod suspects;
 mod tree;
 
 use std::panic::catch_unwind;

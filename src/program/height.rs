@@ -1,0 +1,84 @@
+//! An upper bound, from tokens alone, on how tall the chains in the parser's tree are.
+
+use swc_ecma_parser::unstable::{Token, TokenAndSpan};
+
+#[derive(Clone, Default)]
+pub(super) struct Height {
+    state: State,
+    /// Each group as it was when a bracket in it opened. Closing removes none, so that the parser can backtrack.
+    suspended: Vec<Group>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    group: Group,
+    /// Each may be a link, even after a `;`.
+    elses: u32,
+    is_after_operand: bool,
+}
+
+/// What is between a pair of brackets.
+#[derive(Clone, Copy, Default)]
+struct Group {
+    outer: Option<u32>,
+    /// Of the item or statement being read.
+    height: u32,
+    /// Of those before it.
+    tallest: u32,
+    /// While a `<` is open, a comma may be part of a chain: `f<A, B>()<A, B>()`.
+    angles: u32,
+}
+
+pub(super) struct Checkpoint(State, usize);
+
+impl Height {
+    pub(super) fn save(&self) -> Checkpoint {
+        Checkpoint(self.state, self.suspended.len())
+    }
+
+    pub(super) fn restore(&mut self, Checkpoint(state, suspended): Checkpoint) {
+        self.state = state;
+        self.suspended.truncate(suspended);
+    }
+
+    /// The bound once `token` has been read.
+    #[inline]
+    pub(super) fn after(&mut self, token: TokenAndSpan) -> u32 {
+        use Token::*;
+        let State { group, elses, is_after_operand } = &mut self.state;
+        let starts_statement = token.had_line_break && *is_after_operand;
+        *is_after_operand = matches!(token.token, Ident | Num | Str | RParen | RBracket | RBrace);
+        match token.token {
+            LParen | LBracket | LBrace | TemplateHead | TemplateMiddle => {
+                self.suspended.push(*group);
+                *group = Group { outer: Some(self.suspended.len() as u32 - 1), ..Group::default() };
+            }
+            RParen | RBracket | RBrace => {
+                if let Some(outer) = group.outer.and_then(|outer| self.suspended.get(outer as usize)) {
+                    *group = Group { height: outer.height.max(group.height).max(group.tallest) + 1, ..*outer };
+                }
+            }
+            Semi => group.start_item(),
+            Comma if group.angles == 0 => group.start_item(),
+            Ident | Await | Const | Let | Var | If | For | Function if starts_statement && group.angles == 0 => group.start_item(),
+            Ident | Num | Str => {}
+            Else => *elses += 1,
+            operator => {
+                group.height += 1;
+                match operator {
+                    Lt => group.angles += 1,
+                    LShift => group.angles += 2,
+                    Gt => group.angles = group.angles.saturating_sub(1),
+                    _ => {}
+                }
+            }
+        }
+        group.height + *elses
+    }
+}
+
+impl Group {
+    fn start_item(&mut self) {
+        *self = Self { height: 0, tallest: self.tallest.max(self.height), angles: 0, ..*self };
+    }
+}

@@ -1,0 +1,243 @@
+//! The operations that may have thrown an error that QuickJS reports at some offset.
+//!
+//! QuickJS notes a position at each variable, first argument, right operand, `new`, `throw` and expression statement,
+//! and reports the last one noted. This walk notes the same, in the order of evaluation.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use swc_common::Spanned;
+use swc_ecma_ast::*;
+use swc_ecma_visit::{Visit, VisitWith};
+
+use super::tree::{Callable, bare, named_member, offset, property, range, root};
+
+/// Something that throws if its subject is of the wrong kind.
+pub(super) struct Suspect {
+    pub action: Action,
+    pub subject: Operand,
+    /// Where a reader would say that it is.
+    pub offset: usize,
+}
+
+pub(super) enum Action {
+    /// With the first argument, unless that is a function written in place.
+    Call(Option<Operand>),
+    Construct,
+    Iterate,
+    /// Reads or writes a property, whose name may be computed.
+    Access(Option<String>),
+    /// Takes the properties of the subject.
+    Unpack,
+}
+
+/// What an explanation needs to know of an expression.
+pub(super) struct Operand {
+    pub range: Range<usize>,
+    /// The `a` of `a.b.c`.
+    pub root: Option<String>,
+    /// The `c` of `a.b.c`.
+    pub property: Option<String>,
+    /// What the innermost object is, if it is a call.
+    pub source: Option<Source>,
+}
+
+/// Where a value came from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    Function,
+    AsyncFunction,
+    Promise,
+    ToolResult,
+    Other,
+}
+
+pub(super) struct Findings {
+    pub suspects: Vec<Suspect>,
+    /// By name, whatever the scope.
+    pub variables: FxHashMap<String, Source>,
+}
+
+pub(super) fn find(module: &Module, text: &str, at: usize) -> Findings {
+    let findings = Findings { suspects: Vec::new(), variables: FxHashMap::default() };
+    let mut walk = Walk { window: window(text, at), noted: 0, findings };
+    // Functions are hoisted.
+    for (name, function) in module.body.iter().filter_map(super::tree::declaration).flat_map(Callable::declared) {
+        walk.findings.variables.insert(name.sym.to_string(), of_function(function));
+    }
+    module.visit_with(&mut walk);
+    walk.findings
+}
+
+/// The tokens that QuickJS reports as `at`: its columns advance only at a word or after a space.
+fn window(text: &str, at: usize) -> Range<usize> {
+    let is_letter = |c: char| c.is_alphabetic() || matches!(c, '_' | '$');
+    let rest = text[at..].trim_start_matches(|c: char| is_letter(c) || c.is_numeric());
+    let rest = rest.trim_start_matches(|c: char| !is_letter(c) && !c.is_whitespace());
+    at..(text.len() - rest.len()).max(at + 1)
+}
+
+fn of_function(function: Callable) -> Source {
+    match function {
+        Callable::Function(Function { is_async: true, is_generator: false, .. })
+        | Callable::Arrow(ArrowExpr { is_async: true, .. }) => Source::AsyncFunction,
+        _ => Source::Function,
+    }
+}
+
+struct Walk {
+    window: Range<usize>,
+    noted: usize,
+    findings: Findings,
+}
+
+impl Walk {
+    fn note(&mut self, node: &impl Spanned) {
+        self.noted = offset(node.span().lo);
+    }
+
+    fn suspect(&mut self, action: impl FnOnce(&Self) -> Action, subject: &Expr, at: &impl Spanned) {
+        const MAX_SUSPECTS: usize = 32;
+        if self.window.contains(&self.noted) && self.findings.suspects.len() < MAX_SUSPECTS {
+            let suspect = Suspect { action: action(self), subject: self.operand(subject), offset: range(at).start };
+            self.findings.suspects.push(suspect);
+        }
+    }
+
+    fn operand(&self, expr: &Expr) -> Operand {
+        let mut base = bare(expr);
+        while let Expr::Member(member) = base {
+            base = bare(&member.obj);
+        }
+        Operand {
+            range: range(bare(expr)),
+            root: root(expr).map(|name| name.sym.to_string()),
+            property: named_member(expr).map(|(_, name)| name.to_owned()),
+            source: (!base.is_ident()).then(|| self.source(base)),
+        }
+    }
+
+    fn source(&self, value: &Expr) -> Source {
+        let callee = |value| bare(value).as_call().and_then(super::tree::callee);
+        let is_tool = |callee: &Expr| callee.is_member() && root(callee).is_some_and(|name| name.sym == "tools");
+        let is_async = |callee: &Expr| {
+            let declared = callee.as_ident().and_then(|name| self.findings.variables.get(&*name.sym));
+            declared == Some(&Source::AsyncFunction)
+                || named_member(callee).is_some_and(|(it, name)| it.is_ident_ref_to("Promise") || name == "then")
+        };
+        let takes_async = |call: &CallExpr| {
+            call.args.first().and_then(|it| Callable::of(&it.expr)).map(of_function) == Some(Source::AsyncFunction)
+        };
+        match bare(value) {
+            Expr::Await(it) if callee(&it.arg).is_some_and(is_tool) => Source::ToolResult,
+            Expr::Call(call) if takes_async(call) || callee(value).is_some_and(|it| is_tool(it) || is_async(it)) => {
+                Source::Promise
+            }
+            _ => Callable::of(value).map_or(Source::Other, of_function),
+        }
+    }
+
+    fn arguments(&mut self, arguments: &[ExprOrSpread], whole: &impl Spanned) {
+        self.noted = arguments.first().map_or(range(whole).end - 1, |first| range(first).start);
+        arguments.visit_with(self);
+    }
+
+    fn call(&mut self, callee: &Expr, arguments: &[ExprOrSpread], whole: &impl Spanned) {
+        callee.visit_with(self);
+        self.arguments(arguments, whole);
+        let first = arguments.first().map(|first| &*first.expr).filter(|first| Callable::of(first).is_none());
+        let name = bare(callee).as_member().map_or(callee.span(), |member| member.prop.span());
+        self.suspect(|walk| Action::Call(first.map(|first| walk.operand(first))), callee, &name);
+        match (named_member(callee), first) {
+            (Some((_, "all" | "allSettled" | "fromEntries" | "groupBy")), Some(first)) => {
+                self.suspect(|_| Action::Iterate, first, first);
+            }
+            (Some((_, "keys" | "values" | "entries")), Some(first)) => self.suspect(|_| Action::Unpack, first, first),
+            _ => {}
+        }
+    }
+}
+
+impl Visit for Walk {
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::Ident(name) => self.note(name),
+            Expr::Bin(it) if !it.op.may_short_circuit() => {
+                it.left.visit_with(self);
+                self.note(&it.right);
+                it.right.visit_with(self);
+            }
+            Expr::Call(CallExpr { callee: Callee::Expr(callee), args, .. }) => self.call(callee, args, expr),
+            Expr::New(it) => {
+                self.note(&it.callee);
+                it.callee.visit_with(self);
+                it.args.iter().for_each(|arguments| self.arguments(arguments, it));
+                self.suspect(|_| Action::Construct, &it.callee, it);
+                if let Some(first) = it.args.iter().flatten().next() {
+                    self.suspect(|_| Action::Iterate, &first.expr, first);
+                }
+            }
+            // The positions inside a function are its own.
+            Expr::Fn(_) | Expr::Arrow(_) => {
+                let outer = self.noted;
+                self.note(expr);
+                expr.visit_children_with(self);
+                self.noted = outer;
+            }
+            _ => expr.visit_children_with(self),
+        }
+    }
+
+    fn visit_opt_call(&mut self, call: &OptCall) {
+        self.call(&call.callee, &call.args, call);
+    }
+
+    fn visit_member_expr(&mut self, member: &MemberExpr) {
+        member.visit_children_with(self);
+        self.suspect(|_| Action::Access(property(member).map(String::from)), &member.obj, &member.prop);
+    }
+
+    fn visit_expr_or_spread(&mut self, item: &ExprOrSpread) {
+        item.expr.visit_with(self);
+        if item.spread.is_some() {
+            self.suspect(|_| Action::Iterate, &item.expr, &item.expr);
+        }
+    }
+
+    fn visit_for_of_stmt(&mut self, stmt: &ForOfStmt) {
+        stmt.right.visit_with(self);
+        self.suspect(|_| Action::Iterate, &stmt.right, &stmt.right);
+        stmt.left.visit_with(self);
+        stmt.body.visit_with(self);
+    }
+
+    fn visit_var_declarator(&mut self, variable: &VarDeclarator) {
+        variable.visit_children_with(self);
+        let source = variable.init.as_ref().map_or(Source::Other, |value| self.source(value));
+        let names: Vec<Ident> = swc_ecma_utils::find_pat_ids(&variable.name);
+        self.findings.variables.extend(names.iter().map(|name| (name.sym.to_string(), source)));
+        match (&variable.name, &variable.init) {
+            (Pat::Array(_), Some(value)) => self.suspect(|_| Action::Iterate, value, value),
+            (Pat::Object(_), Some(value)) => self.suspect(|_| Action::Unpack, value, value),
+            _ => {}
+        }
+    }
+
+    fn visit_binding_ident(&mut self, name: &BindingIdent) {
+        self.findings.variables.entry(name.sym.to_string()).or_insert(Source::Other);
+    }
+
+    fn visit_assign_target(&mut self, target: &AssignTarget) {
+        match target.as_ident() {
+            Some(name) => self.note(name),
+            None => target.visit_children_with(self),
+        }
+    }
+
+    fn visit_stmt(&mut self, stmt: &Stmt) {
+        if matches!(stmt, Stmt::Expr(_) | Stmt::Throw(_)) {
+            self.note(stmt);
+        }
+        stmt.visit_children_with(self);
+    }
+}
