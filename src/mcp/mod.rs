@@ -1,1 +1,16 @@
-//! MCP: upstream servers as tools, and the gateway.
+//! The Model Context Protocol, in both directions: [`Upstreams`] brings the tools of MCP servers into a
+//! [`Registry`](crate::Registry).
+
+mod config;
+mod nesting;
+mod redact;
+mod upstream;
+
+pub use config::{ServerConfig, Transport, UpstreamOptions};
+pub use nesting::inside_gateway;
+pub use upstream::{ServerState, ServerStatus, Upstreams, add_saved};
+
+/// How this crate introduces itself to a peer.
+fn implementation() -> rmcp::model::Implementation {
+    rmcp::model::Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
+}

@@ -1,0 +1,48 @@
+//! Keeps a configuration that lists its own gateway from starting it without end.
+//!
+//! Each child inherits a mark for every server entry that led to it. A process that finds one of those entries in its
+//! own configuration is about to repeat its ancestor; a different gateway further down a chain finds none.
+
+use sha2::{Digest, Sha256};
+
+use super::{ServerConfig, Transport};
+
+pub(super) const VARIABLE: &str = "PTC_UPSTREAM_OF";
+
+/// What a gateway says when it refuses to be its own upstream. The outer one then stops trying.
+pub(super) const LISTS_ITSELF: &str = "the configuration lists this gateway itself, so that entry is skipped";
+
+/// Ends a loop whose entries differ at every level.
+const DEEPEST_CHAIN: usize = 4;
+
+/// Whether this process was started, however indirectly, as an upstream server of this crate.
+pub fn inside_gateway() -> bool {
+    !inherited().is_empty()
+}
+
+/// Whether starting `servers` would repeat what led to this process.
+pub(super) fn would_repeat(servers: &[ServerConfig]) -> bool {
+    let marks = inherited();
+    marks.len() > DEEPEST_CHAIN || servers.iter().any(|server| marks.contains(&mark(server)))
+}
+
+/// The value of [`VARIABLE`] for a child started from `server`.
+pub(super) fn marks_for(server: &ServerConfig) -> String {
+    [inherited(), vec![mark(server)]].concat().join(" ")
+}
+
+fn inherited() -> Vec<String> {
+    std::env::var(VARIABLE).unwrap_or_default().split_whitespace().map(str::to_owned).collect()
+}
+
+fn mark(server: &ServerConfig) -> String {
+    match &server.transport {
+        Transport::Stdio { command, args, cwd, .. } => digest(&format!("{:?}", (&server.name, command, args, cwd))),
+        Transport::Http { .. } => String::new(),
+    }
+}
+
+/// Eight hex digits that stand for `text`.
+pub(super) fn digest(text: &str) -> String {
+    Sha256::digest(text)[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,232 @@
+//! Reads a server's messages ahead of rmcp, which would drop a bad reply, fail a whole list over one odd tool, and
+//! build a tree of every result.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use rmcp::model::{
+    ClientRequest, CustomResult, ErrorCode, ErrorData, ListToolsResult, RequestId, ServerJsonRpcMessage, ServerResult,
+    Tool,
+};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Map, Value, json, value::RawValue};
+
+use crate::text::{byte_size, clip, count};
+
+/// Marks an error as made here, for a reply that could not be read. It lies outside the ranges that MCP uses.
+pub(super) const UNREADABLE: ErrorCode = ErrorCode(-1_970_171_489);
+
+/// The kind of result that a request asks for.
+#[derive(Clone, Copy)]
+pub(super) enum Expected {
+    /// Travels through rmcp as one string of JSON text: see [`result_text`].
+    ToolResult,
+    ToolList,
+    Other,
+}
+
+impl Expected {
+    pub(super) fn of(request: &ClientRequest) -> Self {
+        match request {
+            ClientRequest::CallToolRequest(_) => Self::ToolResult,
+            ClientRequest::ListToolsRequest(_) => Self::ToolList,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub(super) enum Incoming<'a> {
+    Noise,
+    /// A request or a notification.
+    Unprompted(Box<ServerJsonRpcMessage>),
+    Reply(Option<RequestId>, Reply<'a>),
+}
+
+pub(super) enum Reply<'a> {
+    Result(&'a RawValue),
+    Error(ErrorData),
+    Unreadable(String),
+}
+
+impl Reply<'_> {
+    pub(super) fn into_message(self, id: RequestId, expected: Expected) -> ServerJsonRpcMessage {
+        let result = match (self, expected) {
+            (Self::Error(error), _) => return ServerJsonRpcMessage::error(error, Some(id)),
+            (Self::Unreadable(reason), _) => return failure(id, &reason),
+            (Self::Result(text), Expected::ToolResult) => {
+                Ok(ServerResult::CustomResult(CustomResult(text.get().into())))
+            }
+            (Self::Result(text), Expected::ToolList) => tool_list(text).map(ServerResult::ListToolsResult),
+            (Self::Result(text), Expected::Other) => serde_json::from_str(text.get()),
+        };
+        match result {
+            Ok(result) => ServerJsonRpcMessage::response(result, id),
+            Err(error) => failure(id, &malformed(&error)),
+        }
+    }
+
+    /// For a reply without an id: why some request will now never be answered, if that is so.
+    pub(super) fn lost(self) -> Option<String> {
+        match self {
+            Self::Unreadable(reason) => Some(reason),
+            Self::Error(error) if error.code == ErrorCode::PARSE_ERROR => {
+                Some(format!("the server could not parse a request: {}", error.message))
+            }
+            Self::Result(_) | Self::Error(_) => None,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(rename = "jsonrpc")]
+    _version: IgnoredAny,
+    id: Option<RequestId>,
+    method: Option<IgnoredAny>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    error: Option<Value>,
+}
+
+/// Reads one line, event or body.
+pub(super) fn read(bytes: &mut [u8]) -> Incoming<'_> {
+    mend_surrogates(bytes);
+    // What a server prints without a newline, or a byte order mark, ends up in front of its next message.
+    let Some(start) = memchr::memchr(b'{', bytes) else { return Incoming::Noise };
+    let text = &bytes[start..];
+    let Envelope { id, method, result, error, .. } = match serde_json::from_slice(text) {
+        Ok(envelope) => envelope,
+        Err(error) if error.is_data() => return Incoming::Noise,
+        Err(error) => return unreadable(bytes, malformed(&error)),
+    };
+    let reply = match (method, error, result) {
+        // After other text, this is a log of what the server was sent.
+        (Some(_), ..) if start > 0 && id.is_some() => return Incoming::Noise,
+        (Some(_), ..) => return serde_json::from_slice(text).map_or(Incoming::Noise, Incoming::Unprompted),
+        (None, Some(error), _) => Reply::Error(
+            ErrorData::deserialize(&error).unwrap_or_else(|_| ErrorData::internal_error(error.to_string(), None)),
+        ),
+        (None, None, Some(result)) => Reply::Result(result),
+        (None, None, None) if id.is_none() => return Incoming::Noise,
+        (None, None, None) => Reply::Unreadable("the reply has neither a result nor an error".to_owned()),
+    };
+    Incoming::Reply(id.map(as_sent), reply)
+}
+
+/// Reads a message in the HTTP response to the request `id`. Any reply there is the reply to that request.
+pub(super) fn read_response(mut bytes: Vec<u8>, id: &RequestId, expected: Expected) -> Option<ServerJsonRpcMessage> {
+    match read(&mut bytes) {
+        Incoming::Noise => None,
+        Incoming::Unprompted(message) => Some(*message),
+        Incoming::Reply(_, reply) => Some(reply.into_message(id.clone(), expected)),
+    }
+}
+
+/// Some servers quote the number that they were given.
+fn as_sent(id: RequestId) -> RequestId {
+    id.to_string().parse().map_or(id, RequestId::Number)
+}
+
+/// Decides from its two ends whether text that cannot be parsed was a reply, and to what.
+pub(super) fn unreadable(bytes: &[u8], reason: String) -> Incoming<'static> {
+    const VERSION: &str = r#""jsonrpc"\s*:\s*"2\.0""#;
+    const ID: &str = r#""id"\s*:\s*"?([0-9]+)"?"#;
+    fn pattern(text: &str) -> Regex {
+        Regex::new(&format!("(?-u){text}")).expect("a valid pattern")
+    }
+    static START: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&format!(r#"^\s*\{{\s*(?:(?:{VERSION}|{ID})\s*,\s*)*"(?:result|error)"\s*:\s*\{{"#)));
+    static END: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&format!(r"(?:{VERSION}\s*,\s*{ID}|\}}\s*,\s*{ID}(?:\s*,\s*{VERSION})?)\s*\}}\s*$")));
+
+    let Some(start) = START.captures(bytes) else { return Incoming::Noise };
+    let digits = start.get(1).or_else(|| END.captures(bytes)?.iter().skip(1).flatten().next());
+    let id = digits.and_then(|digits| str::from_utf8(digits.as_bytes()).ok()?.parse().ok());
+    Incoming::Reply(id.map(RequestId::Number), Reply::Unreadable(reason))
+}
+
+pub(super) fn failure(id: RequestId, reason: &str) -> ServerJsonRpcMessage {
+    ServerJsonRpcMessage::error(ErrorData::new(UNREADABLE, reason.to_owned(), None), Some(id))
+}
+
+pub(super) fn too_long(limit: usize) -> String {
+    format!("the reply is longer than {}", byte_size(limit))
+}
+
+pub(super) fn malformed(error: &serde_json::Error) -> String {
+    format!("the reply cannot be parsed: {}", clip(&error.to_string(), 200))
+}
+
+/// The JSON text of a tool's result. Only one that came over a resumed HTTP stream was parsed by rmcp.
+pub(super) fn result_text(result: ServerResult) -> String {
+    match result {
+        ServerResult::CustomResult(CustomResult(Value::String(text))) => text,
+        parsed => json!(parsed).to_string(),
+    }
+}
+
+/// Turns each half of a surrogate pair into U+FFFD. JavaScript servers leave them wherever they cut a string.
+fn mend_surrogates(json: &mut [u8]) {
+    let unit_at = |json: &[u8], at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    if ["\\ud", "\\uD"].iter().all(|start| memchr::memmem::find(json, start.as_bytes()).is_none()) {
+        return;
+    }
+    let mut at = 0;
+    while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += offset;
+        match (unit_at(json, at), unit_at(json, at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 6,
+            (Some(0xD800..=0xDFFF), _) => json[at..at + 6].copy_from_slice(b"\\ufffd"),
+            _ => {}
+        }
+        at += 2;
+    }
+}
+
+fn tool_list(text: &RawValue) -> serde_json::Result<ListToolsResult> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Page<'a> {
+        #[serde(borrow)]
+        tools: Vec<&'a RawValue>,
+        next_cursor: Option<String>,
+    }
+    let page: Page = serde_json::from_str(text.get())?;
+    let mut list = ListToolsResult::with_all_items(
+        page.tools.iter().filter_map(|entry| tool(serde_json::from_str(entry.get()).ok()?)).collect(),
+    );
+    if list.tools.len() < page.tools.len() {
+        let skipped = count(page.tools.len() - list.tools.len(), "MCP tool");
+        tracing::warn!("skipped {skipped} listed without a name or nested too deeply");
+    }
+    list.next_cursor = page.next_cursor;
+    Ok(list)
+}
+
+/// What is usable of one entry of a list.
+pub(super) fn tool(mut entry: Value) -> Option<Tool> {
+    /// Leaves room for the envelope within serde_json's 128 levels.
+    const DEEPEST: usize = 120;
+    if depth(&entry) > DEEPEST {
+        return None;
+    }
+    let name = entry.get("name")?.as_str().filter(|name| !name.is_empty())?.to_owned();
+    let description = ["description", "title"].iter().find_map(|key| entry[key].as_str()).unwrap_or("").to_owned();
+    let mut object = |key| if let Value::Object(fields) = entry[key].take() { Some(fields) } else { None };
+    let input = object("inputSchema").unwrap_or_else(|| Map::from_iter([("type".into(), "object".into())]));
+    let mut tool = Tool::new(name, description, input);
+    tool.output_schema = object("outputSchema").map(Into::into);
+    tool.annotations = object("annotations").and_then(|fields| serde_json::from_value(fields.into()).ok());
+    Some(tool)
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
