@@ -22,7 +22,7 @@ mod survey;
 mod suspects;
 mod tree;
 
-use std::panic::catch_unwind;
+use std::panic::{UnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 
@@ -68,10 +68,16 @@ pub(crate) struct Program {
 
 /// Parses `source` and turns it into a script. Needs a stack of 256 MiB, of which ordinary programs touch little.
 pub(crate) fn prepare(source: &str, max_depth: usize) -> Result<Program, Refusal> {
-    // A fault in SWC must not cost the worker.
-    catch_unwind(|| Program::new(source, max_depth))
-        .unwrap_or_else(|_| Err(Fault::syntax("the program could not be parsed", None)))
+    with_swc(|| Program::new(source, max_depth))
+        .unwrap_or_else(|| Err(Fault::syntax("the program could not be parsed", None)))
         .map_err(|fault| fault.into_refusal(source))
+}
+
+/// Runs `work` so that a panic in SWC does not cost the worker, and its thread's interner keeps nothing.
+fn with_swc<T>(work: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
+    let result = catch_unwind(work).ok();
+    swc_atoms::hstr::global_atom_store_gc();
+    result
 }
 
 impl Program {
@@ -111,7 +117,8 @@ impl Program {
 
     /// Improves on the engine's account of an uncaught error.
     pub(crate) fn explain(&self, name: &str, message: &str, at: Option<Position>) -> Explanation {
-        explain::error(&self.source, self.max_depth, name, message, at)
+        with_swc(|| explain::error(&self.source, self.max_depth, name, message, at))
+.unwrap_or_else(|| Explanation { message: message.to_owned(), hint: None, position: at })
     }
 
     fn source_offset(&self, offset: usize) -> Option<usize> {

@@ -60,7 +60,7 @@ pub(super) struct Findings {
 
 pub(super) fn find(module: &Module, text: &str, at: usize) -> Findings {
     let findings = Findings { suspects: Vec::new(), variables: FxHashMap::default() };
-    let mut walk = Walk { window: window(text, at), noted: 0, findings };
+    let mut walk = Walk { window: window(text, at), noted: 0, declaring: None, findings };
     // Functions are hoisted.
     for (name, function) in module.body.iter().filter_map(super::tree::declaration).flat_map(Callable::declared) {
         walk.findings.variables.insert(name.sym.to_string(), of_function(function));
@@ -88,6 +88,8 @@ fn of_function(function: Callable) -> Source {
 struct Walk {
     window: Range<usize>,
     noted: usize,
+    /// Where the variables of the pattern being visited get their value.
+    declaring: Option<Source>,
     findings: Findings,
 }
 
@@ -212,10 +214,10 @@ impl Visit for Walk {
     }
 
     fn visit_var_declarator(&mut self, variable: &VarDeclarator) {
-        variable.visit_children_with(self);
-        let source = variable.init.as_ref().map_or(Source::Other, |value| self.source(value));
-        let names: Vec<Ident> = swc_ecma_utils::find_pat_ids(&variable.name);
-        self.findings.variables.extend(names.iter().map(|name| (name.sym.to_string(), source)));
+        self.declaring = variable.init.as_ref().map(|value| self.source(value));
+        variable.name.visit_with(self);
+        self.declaring = None;
+        variable.init.visit_with(self);
         match (&variable.name, &variable.init) {
             (Pat::Array(_), Some(value)) => self.suspect(|_| Action::Iterate, value, value),
             (Pat::Object(_), Some(value)) => self.suspect(|_| Action::Unpack, value, value),
@@ -224,7 +226,8 @@ impl Visit for Walk {
     }
 
     fn visit_binding_ident(&mut self, name: &BindingIdent) {
-        self.findings.variables.entry(name.sym.to_string()).or_insert(Source::Other);
+        let source = self.findings.variables.entry(name.sym.to_string()).or_insert(Source::Other);
+        *source = self.declaring.unwrap_or(*source);
     }
 
     fn visit_assign_target(&mut self, target: &AssignTarget) {
