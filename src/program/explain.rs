@@ -27,7 +27,18 @@ pub(super) fn error(source: &str, max_depth: usize, name: &str, message: &str, a
 
 /// Methods that throw "not a function" themselves, about their first argument.
 const TAKE_CALLBACKS: [&str; 12] = [
-    "every", "filter", "find", "findIndex", "findLast", "flatMap", "forEach", "map", "reduce", "some", "sort", "toSorted",
+    "every",
+    "filter",
+    "find",
+    "findIndex",
+    "findLast",
+    "flatMap",
+    "forEach",
+    "map",
+    "reduce",
+    "some",
+    "sort",
+    "toSorted",
 ];
 
 /// Calls that often surround the one that failed.
@@ -84,14 +95,16 @@ impl Scene<'_> {
             (_, Some(("Symbol.iterator", value))) => {
                 self.blame(|it| matches!(it, Action::Iterate), |it| format!("{it} is {value}, which is not iterable"))
             }
-            (_, Some((key, _))) => {
-                let describe = |it: &str| if it == "null" { message.to_owned() } else { format!("{message} ({it})") };
+            (_, Some((key, value))) => {
+                let describe =
+                    |it: &str| if it == value { message.to_owned() } else { format!("{message}: {it} is {value}") };
                 self.blame(|it| matches!(it, Action::Access(Some(name)) if name == key), describe)
                     .or_else(|| self.blame(|it| matches!(it, Action::Access(None)), describe))
             }
             _ => {
                 let name = message.strip_prefix('\'')?.strip_suffix("' is read-only")?;
-                let is_variable = self.findings.variables.contains_key(name) && !self.line().contains(&format!(".{name}"));
+                let is_variable =
+                    self.findings.variables.contains_key(name) && !self.line().contains(&format!(".{name}"));
                 is_variable.then(|| Verdict { hint: Some(hint::CONSTANT.into()), ..Verdict::default() })
             }
         }
@@ -139,7 +152,7 @@ impl Scene<'_> {
         let is_assigned = after.is_some_and(|it| it.starts_with('=') && !it.starts_with("=="));
         let misspelt = || nearest(name, self.findings.variables.keys().map(String::as_str).chain(["tools", "console"]));
         let hint = match hint::for_language(self.line().trim()).or(hint::for_undefined(name)) {
-            _ if is_assigned || self.is_assigned(name) => hint::DECLARE.to_owned(),
+            _ if is_assigned || self.is_assigned(name) => hint::for_undeclared(self.source).to_owned(),
             Some(hint) => hint.to_owned(),
             None if self.findings.variables.contains_key(name) => "It is declared in another block.".to_owned(),
             None => match misspelt() {
@@ -157,15 +170,26 @@ impl Scene<'_> {
     fn is_assigned(&self, name: &str) -> bool {
         let line = self.line().trim_start();
         let target = line.strip_prefix("for").map_or(line, |head| head.trim_start_matches([' ', '(']));
-        target.strip_prefix(name).is_some_and(|rest| ["= ", "of ", "in "].iter().any(|it| rest.trim_start().starts_with(it)))
+        target
+            .strip_prefix(name)
+            .is_some_and(|rest| ["= ", "of ", "in "].iter().any(|it| rest.trim_start().starts_with(it)))
     }
 
+    /// QuickJS names nothing, and points at the name or at the token after it.
     fn redeclared(&self) -> Option<Verdict> {
-        None
+        let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
+        let word_at = |start: usize| self.source[start..].split(|c| !is_part(c)).next().map(|word| (start, word));
+        let before = self.source[..self.at].trim_end().trim_end_matches(is_part).len();
+        let (offset, name) = [self.at, before]
+            .into_iter()
+            .filter_map(word_at)
+            .find(|(_, word)| self.findings.variables.contains_key(*word))?;
+        Some(Verdict { message: Some(format!("{name} is already declared")), hint: None, offset: Some(offset) })
     }
 
     fn tool_call(&self) -> Option<Verdict> {
-        let is_tool = |it: &&Suspect| matches!(it.action, Action::Call(_)) && it.subject.root.as_deref() == Some("tools");
+        let is_tool =
+            |it: &&Suspect| matches!(it.action, Action::Call(_)) && it.subject.root.as_deref() == Some("tools");
         Some(Verdict { offset: Some(self.findings.suspects.iter().find(is_tool)?.offset), ..Verdict::default() })
     }
 

@@ -17,6 +17,11 @@ pub(super) fn may_leave(stmt: &Stmt) -> bool {
     endless_body.is_some_and(|body| !contains(body, Stmt::is_break_stmt)) || contains(stmt, Stmt::is_return_stmt)
 }
 
+/// Whether part of a loop's body may be skipped.
+pub(super) fn may_jump(body: &Stmt) -> bool {
+    contains(body, |stmt| stmt.is_break_stmt() || stmt.is_continue_stmt())
+}
+
 /// Whether `stmt` or a statement in it, outside any function, is `wanted`.
 fn contains(stmt: &Stmt, wanted: fn(&Stmt) -> bool) -> bool {
     let within = |stmt: &Stmt| contains(stmt, wanted);

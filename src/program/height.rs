@@ -60,7 +60,9 @@ impl Height {
             }
             Semi => group.start_item(),
             Comma if group.angles == 0 => group.start_item(),
-            Ident | Await | Const | Let | Var | If | For | Function if starts_statement && group.angles == 0 => group.start_item(),
+            Ident | Await | Const | Let | Var | If | For | Function if starts_statement && group.angles == 0 => {
+                group.start_item()
+            }
             Ident | Num | Str => {}
             Else => *elses += 1,
             operator => {

@@ -9,7 +9,7 @@ pub(super) const SPLIT_UP: &str = "Use variables, arrays and loops instead of on
 pub(super) const DECORATOR: &str = "Call the decorator as a plain function.";
 pub(super) const AWAIT: &str = "Is an `await` missing? A tool call or async function gives a promise.";
 pub(super) const SHAPE: &str = "Print the tool's result to see its shape.";
-pub(super) const DECLARE: &str = "Declare it with let or const.";
+
 pub(super) const CONSTANT: &str = "Declare it with let to assign to it.";
 pub(super) const FRESH_RUN: &str = "No variable outlives a run. Keep values with store(key, value) and load(key).";
 const PYTHON: &str = "This looks like Python. Write TypeScript, and print with console.log.";
@@ -57,6 +57,11 @@ pub(super) fn for_undefined(name: &str) -> Option<&'static str> {
     })
 }
 
+/// For an assignment to a variable that was never declared, which is how Python declares one.
+pub(super) fn for_undeclared(code: &str) -> &'static str {
+    if code.lines().any(|line| line.starts_with("print(")) { PYTHON } else { "Declare it with let or const." }
+}
+
 /// For a method that does not exist.
 pub(super) fn for_method(name: &str) -> Option<&'static str> {
     Some(match name {
@@ -91,7 +96,9 @@ pub(super) fn for_syntax(code: &str, at: usize, error: &SyntaxError) -> Option<&
     let line = code[line_start..].lines().next().unwrap_or_default().trim();
     let line_before = code[..line_start].lines().next_back().unwrap_or_default().trim();
     let rest = &code[at..];
-    if code.lines().any(|line| line.trim_start().starts_with("```")) && !code[..at].contains('`') {
+    if rest.is_empty() {
+        Some(CUT_OFF)
+    } else if code.lines().any(|line| line.trim_start().starts_with("```")) && !code[..at].contains('`') {
         Some(ONLY_CODE)
     } else if is_shell(line) {
         Some(SHELL)
@@ -128,7 +135,9 @@ fn is_after_await(code: &str, at: usize) -> bool {
 
 fn is_python(line: &str) -> bool {
     let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
-    let has = |part: &str| line.contains(part);
+    // What is inside a string says nothing.
+    let unquoted = line.split_inclusive(['"', '\'', '`']).next().unwrap_or(line);
+    let has = |part: &str| unquoted.contains(part);
     match word {
         "def" | "elif" | "except" | "except:" | "try:" | "else:" => true,
         "async" if rest.starts_with("def ") => true,

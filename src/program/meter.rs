@@ -48,7 +48,7 @@ impl<'a> Meter<'a> {
             max_stack: max_depth.saturating_add(8).saturating_mul(STACK_PER_LEVEL).min(MAX_STACK),
             bytes_left: FREE_BYTES + MAX_PASSES * length,
             end: lexer.start_pos(),
-height: Height::default(),
+            height: Height::default(),
             excess: None,
             lexer,
         }

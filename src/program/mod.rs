@@ -117,8 +117,11 @@ impl Program {
 
     /// Improves on the engine's account of an uncaught error.
     pub(crate) fn explain(&self, name: &str, message: &str, at: Option<Position>) -> Explanation {
-        with_swc(|| explain::error(&self.source, self.max_depth, name, message, at))
-.unwrap_or_else(|| Explanation { message: message.to_owned(), hint: None, position: at })
+        with_swc(|| explain::error(&self.source, self.max_depth, name, message, at)).unwrap_or_else(|| Explanation {
+            message: message.to_owned(),
+            hint: None,
+            position: at,
+        })
     }
 
     fn source_offset(&self, offset: usize) -> Option<usize> {

@@ -6,7 +6,7 @@ use swc_ecma_visit::{Visit, VisitWith};
 use super::edit::Edits;
 use super::module::{HOST, IMPORT, NAMESPACE, RECEIVER};
 use super::parse::Parsed;
-use super::tree::{callee, is_in_optional_chain, named_member, range, string};
+use super::tree::{callee, named_member, range, string};
 
 /// Methods that programs give whole arrays to, where QuickJS allows a call only 65,535 arguments.
 const VARIADIC: [&str; 9] =
@@ -40,10 +40,7 @@ fn variadic_method(expr: &Expr) -> Option<&MemberExpr> {
 
 /// The `a.push` of `a.push(...b)`.
 fn spread_method(call: &CallExpr) -> Option<&MemberExpr> {
-    let method = variadic_method(call.callee.as_expr()?)?;
-    Some(method)
-        .filter(|_| call.args.iter().any(|it| it.spread.is_some()))
-        .filter(|method| !is_in_optional_chain(&method.obj))
+    variadic_method(call.callee.as_expr()?).filter(|_| call.args.iter().any(|it| it.spread.is_some()))
 }
 
 /// The `Math.max` of `Math.max.apply(null, values)`.

@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 use swc_ecma_ast::*;
 
 use super::entry::Entry;
-use super::flow::may_leave;
+use super::flow::{may_jump, may_leave};
 use super::parse::Parsed;
 use super::survey::Survey;
-use super::tree::{Body, Callable, bare, callee, declaration, is_in_optional_chain, named_member, range};
+use super::tree::{Body, Callable, bare, callee, declaration, named_member, range};
 use super::{literal, module};
 use crate::literal::Literal;
 
@@ -42,10 +42,14 @@ pub(super) fn find(parsed: &Parsed, entry: &Entry) -> Vec<Site> {
 fn may_tamper(survey: &Survey) -> bool {
     survey.globals().any(|(name, usage)| match name {
         "globalThis" | "global" | "self" | "window" | "eval" | "Function" => true,
-        "tools" => usage.is_written || usage.escapes,
-        "Promise" | "Object" | "Array" => usage.is_written,
+        "tools" | "Promise" => usage.is_written || usage.escapes,
+        "Object" | "Array" => usage.is_written,
         _ => false,
     })
+}
+
+fn is_nonempty_array(expr: &Expr) -> bool {
+    bare(expr).as_array().is_some_and(|array| array.elems.iter().flatten().any(|item| item.spread.is_none()))
 }
 
 /// What a top-level variable holds for the whole run.
@@ -195,6 +199,10 @@ impl<'a> Finder<'a> {
             Stmt::Try(it) if it.handler.is_none() && !it.finalizer.iter().flat_map(|it| &it.stmts).any(may_leave) => {
                 return self.block(&it.block.stmts);
             }
+            Stmt::ForOf(it) if is_nonempty_array(&it.right) && !may_jump(&it.body) => {
+                self.expr(&it.right, Use::Kept);
+                return self.stmt(&it.body);
+            }
             Stmt::If(IfStmt { test: head, .. })
             | Stmt::While(WhileStmt { test: head, .. })
             | Stmt::ForIn(ForInStmt { right: head, .. })
@@ -244,9 +252,7 @@ impl<'a> Finder<'a> {
 
     fn call(&mut self, call: &'a CallExpr, usage: Use) {
         let Some(callee) = callee(call) else { return };
-        if is_in_optional_chain(callee) {
-            return;
-        }
+
         let method = named_member(callee);
         let tool = self.tool(callee).or_else(|| self.tool(method.filter(|(_, name)| *name == "raw")?.0));
         match (tool, method, &call.args[..]) {

@@ -139,7 +139,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Visits a value of which only properties are read.
+    /// Visits a value that is looked into, but not passed on.
     fn read_through(&mut self, value: &Expr) {
         match bare(value) {
             Expr::Ident(name) if self.is_shallow(value) => _ = self.mention(name),
@@ -203,6 +203,24 @@ impl Visit for Walk<'_> {
                 call.type_args.visit_with(self);
             }
             _ => call.visit_children_with(self),
+        }
+    }
+
+    fn visit_new_expr(&mut self, new: &NewExpr) {
+        self.read_through(&new.callee);
+        new.args.visit_with(self);
+        new.type_args.visit_with(self);
+    }
+
+    fn visit_unary_expr(&mut self, unary: &UnaryExpr) {
+        self.read_through(&unary.arg);
+    }
+
+    fn visit_bin_expr(&mut self, binary: &BinExpr) {
+        binary.left.visit_with(self);
+        match binary.op {
+            BinaryOp::In | BinaryOp::InstanceOf => self.read_through(&binary.right),
+            _ => binary.right.visit_with(self),
         }
     }
 

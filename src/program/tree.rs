@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use swc_common::{BytePos, Spanned};
 use swc_ecma_ast::{
-    ArrowExpr, ArrowFunctionBody, CallExpr, Callee, Decl, Expr, Function, Ident, Lit, MemberExpr, MemberProp,
-    ModuleDecl, ModuleItem, Pat, Stmt,
+    ArrowExpr, ArrowFunctionBody, CallExpr, Decl, Expr, Function, Ident, Lit, MemberExpr, MemberProp, ModuleDecl,
+    ModuleItem, Pat, Stmt,
 };
 
 /// SWC keeps position 0 for nodes that have none.
@@ -71,18 +71,6 @@ pub(super) fn root(mut expr: &Expr) -> Option<&Ident> {
         expr = &member.obj;
     }
     bare(expr).as_ident()
-}
-
-/// Whether a `?.` in `link` may skip what follows it, as in `a?.b!.c()`, which is a plain call in the tree.
-pub(super) fn is_in_optional_chain(mut link: &Expr) -> bool {
-    loop {
-        link = match link {
-            Expr::Member(member) => &member.obj,
-            Expr::TsNonNull(assertion) => &assertion.expr,
-            Expr::Call(CallExpr { callee: Callee::Expr(callee), .. }) => callee,
-            _ => return link.is_opt_chain(),
-        };
-    }
 }
 
 /// The declaration that `item` makes, exported or not.
