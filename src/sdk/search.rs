@@ -70,7 +70,7 @@ impl Index {
         }
         let mut found: Vec<usize> = (0..scores.len()).filter(|&tool| scores[tool] > 0.0 && admits(tool)).collect();
         let best = found.iter().map(|&tool| scores[tool]).fold(0.0, f32::max);
-        found.retain(|&tool| scores[tool] >= best * MIN_SHARE_OF_BEST);
+
         // Who types a name, with or without its server's prefix, wants that tool first.
         for &tool in &found {
             let prefix = catalog.tools()[tool].name().strip_suffix(query.trim());
@@ -78,6 +78,7 @@ impl Index {
                 scores[tool] += best;
             }
         }
+        found.retain(|&tool| scores[tool] >= best * MIN_SHARE_OF_BEST);
         found.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
         found
     }
@@ -138,6 +139,7 @@ fn is_unspaced(c: char) -> bool {
 
 fn is_filler(word: &str) -> bool {
     matches!(word, "a" | "an" | "and" | "for" | "i" | "in" | "is" | "it" | "my" | "of" | "on" | "or" | "the" | "to")
+        || matches!(word, "are" | "from" | "how" | "that" | "this" | "what" | "which" | "with")
 }
 
 /// What the inflections of an English word share: `creat` for `create`, `creates`, `created` and `creating`.

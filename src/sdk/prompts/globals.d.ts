@@ -9,10 +9,6 @@ declare namespace ptc.runtime {
     };
   };
 
-  /** The compiler's own declaration of a global if it has the DOM's, so that the two do not clash. */
-  type UnlessDom<Name extends string, Own> =
-    typeof globalThis extends Record<"onmessage", any> & Record<Name, infer Theirs> ? Theirs : Own;
-
   type Log = (...values: unknown[]) => void;
 
   type Console = Record<"log" | "info" | "warn" | "error" | "debug" | "trace" | "table" | "dir" | "assert", Log> &
@@ -61,6 +57,22 @@ declare namespace ptc.runtime {
     options?: { fatal?: boolean; ignoreBOM?: boolean },
   ) => { decode(bytes?: ArrayBuffer | ArrayBufferView, options?: { stream?: boolean }): string };
 
+  interface Signal {
+    readonly aborted: boolean;
+    readonly reason: unknown;
+    throwIfAborted(): void;
+    addEventListener(type: "abort", listener: () => void, options?: { once?: boolean }): void;
+    removeEventListener(type: "abort", listener: () => void): void;
+  }
+
+  interface SignalClass {
+    abort(reason?: unknown): Signal;
+    timeout(milliseconds: number): Signal;
+    any(signals: Signal[]): Signal;
+  }
+
+  type ControllerClass = new () => { readonly signal: Signal; abort(reason?: unknown): void };
+
   type Encoding = "utf8" | "utf-8" | "base64" | "base64url" | "hex";
 
   interface Buffer extends Uint8Array {
@@ -79,7 +91,7 @@ declare namespace ptc.runtime {
 declare const tools: ptc.runtime.Callable;
 
 declare module "tools" {
-  const all: ptc.runtime.Callable;
+  const all: ptc.runtime.Callable & { tools: ptc.runtime.Callable; ToolCallError: typeof ToolCallError };
   export = all;
 }
 
@@ -107,6 +119,8 @@ declare function image(source: string | { data: string; mimeType: string }): voi
 
 declare function setTimeout(callback: (...args: any[]) => void, milliseconds?: number, ...args: any[]): number;
 declare function setInterval(callback: (...args: any[]) => void, milliseconds?: number, ...args: any[]): number;
+declare function setImmediate(callback: (...args: any[]) => void, ...args: any[]): number;
+declare function clearImmediate(id: number | undefined): void;
 declare function clearTimeout(id: number | undefined): void;
 declare function clearInterval(id: number | undefined): void;
 declare function queueMicrotask(callback: () => void): void;
@@ -114,10 +128,24 @@ declare function structuredClone<Value>(value: Value): Value;
 declare function atob(base64: string): string;
 declare function btoa(bytes: string): string;
 
-declare var console: ptc.runtime.UnlessDom<"console", ptc.runtime.Console>;
-declare var crypto: ptc.runtime.UnlessDom<"crypto", ptc.runtime.Crypto>;
-declare var URL: ptc.runtime.UnlessDom<"URL", ptc.runtime.UrlClass>;
-declare var URLSearchParams: ptc.runtime.UnlessDom<"URLSearchParams", ptc.runtime.SearchParamsClass>;
-declare var TextEncoder: ptc.runtime.UnlessDom<"TextEncoder", ptc.runtime.EncoderClass>;
-declare var TextDecoder: ptc.runtime.UnlessDom<"TextDecoder", ptc.runtime.DecoderClass>;
+// A compiler that has the DOM's declarations keeps them, as two different ones would clash.
+declare var console: typeof globalThis extends { onmessage: any; console: infer Dom } ? Dom : ptc.runtime.Console;
+declare var crypto: typeof globalThis extends { onmessage: any; crypto: infer Dom } ? Dom : ptc.runtime.Crypto;
+declare var performance: typeof globalThis extends { onmessage: any; performance: infer Dom } ? Dom : { now(): number };
+declare var URL: typeof globalThis extends { onmessage: any; URL: infer Dom } ? Dom : ptc.runtime.UrlClass;
+declare var URLSearchParams: typeof globalThis extends { onmessage: any; URLSearchParams: infer Dom }
+  ? Dom
+  : ptc.runtime.SearchParamsClass;
+declare var TextEncoder: typeof globalThis extends { onmessage: any; TextEncoder: infer Dom }
+  ? Dom
+  : ptc.runtime.EncoderClass;
+declare var TextDecoder: typeof globalThis extends { onmessage: any; TextDecoder: infer Dom }
+  ? Dom
+  : ptc.runtime.DecoderClass;
+declare var AbortController: typeof globalThis extends { onmessage: any; AbortController: infer Dom }
+  ? Dom
+  : ptc.runtime.ControllerClass;
+declare var AbortSignal: typeof globalThis extends { onmessage: any; AbortSignal: infer Dom }
+  ? Dom
+  : ptc.runtime.SignalClass;
 declare var Buffer: ptc.runtime.BufferClass;

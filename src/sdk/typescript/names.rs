@@ -129,7 +129,7 @@ fn common_name(hints: &[Hint]) -> Option<String> {
     match (ending, &all[..]) {
         (Some(ending), _) => type_name(ending.iter().map(String::as_str)),
         (None, [a, b]) if a.len() + b.len() < MAX_NAME_WORDS => {
-            type_name(b.iter().map(String::as_str).chain(["or"]).chain(a.iter().map(String::as_str)))
+            type_name(a.min(b).iter().map(String::as_str).chain(["or"]).chain(a.max(b).iter().map(String::as_str)))
         }
         _ => None,
     }
