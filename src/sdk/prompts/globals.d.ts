@@ -1,11 +1,11 @@
 // What a program sees besides standard JavaScript. Compile with `lib` set to `esnext` alone to have the compiler
 // refuse `fetch` and the other names of a browser.
 
-declare namespace ptc.runtime {
+declare namespace ptcRuntime {
   type Callable = {
-    [Name in keyof Tools]: Tools[Name] & {
+    [Name in keyof ptc.Tools]: ptc.Tools[Name] & {
       /** Resolves to the whole reply of an MCP tool, and attaches none of its images. */
-      raw(...args: Parameters<Tools[Name]>): Promise<any>;
+      raw(...args: Parameters<ptc.Tools[Name]>): Promise<any>;
     };
   };
 
@@ -88,10 +88,10 @@ declare namespace ptc.runtime {
   }
 }
 
-declare const tools: ptc.runtime.Callable;
+declare const tools: ptcRuntime.Callable;
 
 declare module "tools" {
-  const all: ptc.runtime.Callable & { tools: ptc.runtime.Callable; ToolCallError: typeof ToolCallError };
+  const all: ptcRuntime.Callable & { tools: ptcRuntime.Callable; ToolCallError: typeof ToolCallError };
   export = all;
 }
 
@@ -129,23 +129,23 @@ declare function atob(base64: string): string;
 declare function btoa(bytes: string): string;
 
 // A compiler that has the DOM's declarations keeps them, as two different ones would clash.
-declare var console: typeof globalThis extends { onmessage: any; console: infer Dom } ? Dom : ptc.runtime.Console;
-declare var crypto: typeof globalThis extends { onmessage: any; crypto: infer Dom } ? Dom : ptc.runtime.Crypto;
+declare var console: typeof globalThis extends { onmessage: any; console: infer Dom } ? Dom : ptcRuntime.Console;
+declare var crypto: typeof globalThis extends { onmessage: any; crypto: infer Dom } ? Dom : ptcRuntime.Crypto;
 declare var performance: typeof globalThis extends { onmessage: any; performance: infer Dom } ? Dom : { now(): number };
-declare var URL: typeof globalThis extends { onmessage: any; URL: infer Dom } ? Dom : ptc.runtime.UrlClass;
+declare var URL: typeof globalThis extends { onmessage: any; URL: infer Dom } ? Dom : ptcRuntime.UrlClass;
 declare var URLSearchParams: typeof globalThis extends { onmessage: any; URLSearchParams: infer Dom }
   ? Dom
-  : ptc.runtime.SearchParamsClass;
+  : ptcRuntime.SearchParamsClass;
 declare var TextEncoder: typeof globalThis extends { onmessage: any; TextEncoder: infer Dom }
   ? Dom
-  : ptc.runtime.EncoderClass;
+  : ptcRuntime.EncoderClass;
 declare var TextDecoder: typeof globalThis extends { onmessage: any; TextDecoder: infer Dom }
   ? Dom
-  : ptc.runtime.DecoderClass;
+  : ptcRuntime.DecoderClass;
 declare var AbortController: typeof globalThis extends { onmessage: any; AbortController: infer Dom }
   ? Dom
-  : ptc.runtime.ControllerClass;
+  : ptcRuntime.ControllerClass;
 declare var AbortSignal: typeof globalThis extends { onmessage: any; AbortSignal: infer Dom }
   ? Dom
-  : ptc.runtime.SignalClass;
-declare var Buffer: ptc.runtime.BufferClass;
+  : ptcRuntime.SignalClass;
+declare var Buffer: ptcRuntime.BufferClass;
