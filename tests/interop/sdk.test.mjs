@@ -153,9 +153,11 @@ test("values that a schema accepts are accepted by its type", (t) => {
   const calls = new Set();
   for (let n = 0; n < 400; n++) {
     const { schema, sample } = next();
-    const inputSchema = JSON.parse(JSON.stringify(object({ value: schema }, { $defs })));
+    const inputSchema = object({ value: schema }, { $defs });
     tools.push({ name: `t${n}`, inputSchema });
-    const accepts = ajv.compile(inputSchema);
+    // A type has only the keys that its schema provides for, so that a misspelt one is caught.
+    const close = (key, value) => (key === "additionalProperties" ? (value ?? false) : value);
+    const accepts = ajv.compile(JSON.parse(JSON.stringify(inputSchema, close)));
     for (const args of Array.from({ length: 12 }, () => ({ value: sample() }))) {
       if (accepts(args)) calls.add(`tools.mcp__s__t${n}(${JSON.stringify(args)});`);
     }

@@ -89,11 +89,8 @@ fn says_nothing(schema: &Schema, keyword: &str, value: &Value) -> bool {
         "minimum" | "maximum" => value.as_f64().is_some_and(|bound| bound.abs() == MAX_SAFE_INTEGER),
         "exclusiveMinimum" | "exclusiveMaximum" => value.is_boolean(),
         "deprecated" | "uniqueItems" => value != true,
-        "minLength" | "minProperties" => value == 0,
-        "minItems" | "maxItems" => match tuple_items(schema) {
-            Some(items) => value == items.len(),
-            None => keyword == "minItems" && value == 0,
-        },
+        "minLength" | "minProperties" | "minItems" if value == 0 => true,
+        "minItems" | "maxItems" => tuple_items(schema).is_some_and(|items| value == items.len()),
         "propertyNames" => value.as_object().is_some_and(|names| names.keys().all(|key| key == "type")),
         _ => false,
     }
