@@ -55,7 +55,7 @@ impl Index {
     /// The positions of the tools that match and that `admits`, best first.
     pub(super) fn search(&self, catalog: &Catalog, query: &str, admits: impl Fn(usize) -> bool) -> Vec<usize> {
         let mut asked = BTreeSet::new();
-        for_each_term(&clip(query, MAX_QUERY_BYTES), |term| drop(asked.insert(term.to_owned())));
+        for_each_term(&clip(query, MAX_QUERY_BYTES), |term| asked.extend([term.to_owned()]));
         let mut scores = vec![0.0_f32; catalog.tools().len()];
         for term in &asked {
             // A tool scores once for a term, however many words begin with it.

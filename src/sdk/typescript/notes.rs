@@ -10,8 +10,10 @@ use crate::{
 type Schema = Map<String, Value>;
 
 /// In the order in which they are shown.
-const KEYWORDS: [&str; 30] = [
+const KEYWORDS: &[&str] = &[
     "deprecated",
+    "readOnly",
+    "writeOnly",
     "default",
     "format",
     "minimum",
@@ -30,9 +32,11 @@ const KEYWORDS: [&str; 30] = [
     "contains",
     "minContains",
     "maxContains",
+    "unevaluatedItems",
     "minProperties",
     "maxProperties",
     "propertyNames",
+    "unevaluatedProperties",
     "dependentRequired",
     "dependentSchemas",
     "dependencies",
@@ -40,6 +44,7 @@ const KEYWORDS: [&str; 30] = [
     "if",
     "then",
     "else",
+    "example",
     "examples",
 ];
 
@@ -70,7 +75,7 @@ fn constraint(schema: &Schema, keyword: &str, value: &Value) -> Option<String> {
         _ if says_nothing(schema, keyword, value) => return None,
         ("minimum" | "exclusiveMinimum", Value::Number(_)) => bound("exclusiveMinimum", ">", ">="),
         ("maximum" | "exclusiveMaximum", Value::Number(_)) => bound("exclusiveMaximum", "<", "<="),
-        ("deprecated" | "uniqueItems", _) => keyword.to_owned(),
+        ("deprecated" | "readOnly" | "writeOnly" | "uniqueItems", _) => keyword.to_owned(),
         ("format", Value::String(format)) => format!("format {}", tidy(format)),
         ("pattern", Value::String(pattern)) if tidy(pattern) == *pattern => format!("pattern /{pattern}/"),
         _ => format!("{keyword} {}", literal(value)),
@@ -87,8 +92,8 @@ fn says_nothing(schema: &Schema, keyword: &str, value: &Value) -> bool {
         }),
         "minimum" if is_unsigned(schema) => true,
         "minimum" | "maximum" => value.as_f64().is_some_and(|bound| bound.abs() == MAX_SAFE_INTEGER),
-        "exclusiveMinimum" | "exclusiveMaximum" => value.is_boolean(),
-        "deprecated" | "uniqueItems" => value != true,
+        "exclusiveMinimum" | "exclusiveMaximum" | "unevaluatedProperties" => value.is_boolean(),
+        "deprecated" | "readOnly" | "writeOnly" | "uniqueItems" => value != true,
         "minLength" | "minProperties" | "minItems" if value == 0 => true,
         "minItems" | "maxItems" => tuple_items(schema).is_some_and(|items| value == items.len()),
         "propertyNames" => value.as_object().is_some_and(|names| names.keys().all(|key| key == "type")),
