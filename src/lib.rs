@@ -3,6 +3,8 @@
 #[cfg(feature = "config")]
 pub mod config;
 mod engine;
+mod executor;
+mod failure;
 #[cfg(feature = "files")]
 pub mod files;
 mod json;
@@ -11,16 +13,28 @@ mod literal;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 mod program;
+mod protocol;
 pub mod provider;
 pub mod sdk;
+mod session;
 mod sync;
 mod text;
 mod tool;
+mod worker;
 
+pub use executor::{
+    Answer, Approval, Arguments, CallResult, Decision, Event, EventSender, Events, Request, ToolCall, event_channel,
+};
+pub use failure::ErrorKind;
 pub use json::Json;
 pub use limits::Limits;
+pub use session::{
+    BuildError, CallSummary, Journal, JournalError, Need, Options, PendingCall, Runtime, RuntimeBuilder, Session, Step,
+    StepError, StoreFull, Suspended,
+};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{
     Access, Call, CallStatus, Catalog, ErrorCode, Image, Mode, NamePatterns, RUN_CODE, Registry, RegistryError,
     TOOL_HELP, Tool, ToolError, ToolSpec, Toolset,
 };
+pub use worker::Placement;

@@ -43,6 +43,10 @@ pub(crate) fn clip(text: &str, max: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(max)]).into()
 }
 
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// `1 call`, `2 calls`.
 pub(crate) fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

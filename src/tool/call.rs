@@ -38,8 +38,11 @@ struct State {
     raw: bool,
     cancel: CancellationToken,
     context: Option<Arc<dyn Any + Send + Sync>>,
-    images: Mutex<Vec<Image>>,
+    extras: Mutex<Extras>,
 }
+
+/// What a body hands over beside its result: images, and the value to go on from if it is not finished.
+type Extras = (Vec<Image>, Option<Arc<dyn Any + Send + Sync>>);
 
 impl Call {
     pub(crate) fn new(
@@ -48,7 +51,7 @@ impl Call {
         cancel: CancellationToken,
         context: Option<Arc<dyn Any + Send + Sync>>,
     ) -> Self {
-        Self(Arc::new(State { id, raw, cancel, context, images: Mutex::default() }))
+        Self(Arc::new(State { id, raw, cancel, context, extras: Mutex::default() }))
     }
 
     /// The model's id for the call; inside a program, the step's id, a slash and a number.
@@ -68,7 +71,7 @@ impl Call {
 
     /// Shows an image to the model along with the result.
     pub fn attach(&self, image: Image) {
-        lock(&self.0.images).push(image);
+        lock(&self.0.extras).0.push(image);
     }
 
     /// Whether the caller wants the whole reply of a wrapped service, as `tools.x.raw()` does.
@@ -76,8 +79,12 @@ impl Call {
         self.0.raw
     }
 
-    pub(crate) fn take_images(&self) -> Vec<Image> {
-        std::mem::take(&mut lock(&self.0.images))
+    pub(crate) fn leave_pending(&self, continuation: Arc<dyn Any + Send + Sync>) {
+        lock(&self.0.extras).1 = Some(continuation);
+    }
+
+    pub(crate) fn take_extras(&self) -> Extras {
+        std::mem::take(&mut lock(&self.0.extras))
     }
 }
 

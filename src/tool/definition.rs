@@ -157,6 +157,14 @@ impl Tool {
         }
     }
 
+    /// The same tool, sharing its compiled validators, with another body.
+    pub(crate) fn with_body(
+        &self,
+        body: impl Fn(Value, Call) -> BoxFuture<'static, Result<Json, ToolError>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { body: Some(Arc::new(body)), ..self.clone() }
+    }
+
     pub(crate) fn classify(&self, arguments: &Value) -> Access {
         match &self.scheduling {
             Scheduling::Fixed(access) => *access,

@@ -34,6 +34,6 @@ impl ToolSpec {
     pub fn fingerprint(&self) -> String {
         let mut identity = serde_json::json!([self.name, self.description, self.input_schema, self.output_schema]);
         identity.sort_all_objects();
-        Sha256::digest(identity.to_string())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        crate::text::hex(&Sha256::digest(identity.to_string())[..8])
     }
 }

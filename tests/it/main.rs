@@ -4,12 +4,17 @@
 mod cli;
 #[cfg(feature = "config")]
 mod config;
+mod executor;
 #[cfg(feature = "files")]
 mod files;
 mod globals;
+mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod programs;
 mod providers;
+mod runs;
 mod sdk;
+mod state;
+mod support;
 mod validation;

@@ -1,0 +1,108 @@
+// `tools` and `ToolCallError`. Nothing here knows the catalog, so its size costs a run nothing.
+
+/** @satisfies {Part} */ (
+  (native, bridge) => {
+    const { Error, Promise } = globalThis;
+    const { defineProperty, setPrototypeOf } = Object;
+    const { call: send } = native;
+
+    class ToolCallError extends Error {}
+    bridge.define(ToolCallError.prototype, { name: "ToolCallError" });
+
+    /**
+     * @typedef {object} Pending
+     * @property {string} tool
+     * @property {Error} origin made at the call, for its stack; it becomes the error if the call fails
+     * @property {(value: unknown) => void} resolve
+     * @property {(error: Error) => void} reject
+     */
+    /** @type {Record<number, Pending>} */
+    const pending = Object.create(null);
+
+    /** @type {(origin: Error, toolName: string, failure: CallFailure) => Error} */
+    function toError(origin, toolName, failure) {
+      /** @type {(key: string, value: unknown) => void} */
+      const field = (key, value) => {
+        const descriptor = { __proto__: null, value, writable: true, enumerable: true, configurable: true };
+        if (value !== undefined) defineProperty(origin, key, descriptor);
+      };
+      field("toolName", toolName);
+      field("code", failure.code);
+      field("message", failure.message);
+      field("data", failure.data);
+      return setPrototypeOf(origin, ToolCallError.prototype);
+    }
+
+    /** @type {(tool: string, raw: boolean) => (args?: unknown) => Promise<unknown>} */
+    const binding =
+      (tool, raw) =>
+      (args = {}) => {
+        const origin = new Error();
+        return new Promise((resolve, reject) => {
+          const call = send(tool, args, raw);
+          if (typeof call === "string") {
+            throw toError(origin, tool, { code: "INVALID_ARGS", message: `invalid arguments for ${tool}: ${call}` });
+          }
+          pending[call] = { tool, origin, resolve, reject };
+          bridge.waiting++;
+        });
+      };
+
+    /** @param {number} call */
+    function take(call) {
+      const entry = pending[call];
+      delete pending[call];
+      bridge.waiting--;
+      return entry;
+    }
+
+    bridge.resolve = (call, value) => take(call).resolve(value);
+    bridge.reject = (call, failure) => {
+      const { tool, origin, reject } = take(call);
+      reject(toError(origin, tool, failure));
+    };
+    bridge.rejectTooDeep = (call, depth) => {
+      const message = `${pending[call].tool} finished, but its result is nested more than ${depth} levels deep`;
+      bridge.reject(call, { code: "INVALID_OUTPUT", message });
+    };
+
+    /** @type {Record<string | symbol, unknown>} */
+    const bound = Object.create(null);
+    // The language and careless programs probe these on any object; they are tools only if the host says so.
+    const probed = { __proto__: Object.prototype, then: undefined, toJSON: undefined };
+
+    /** @param {string | symbol} name */
+    function bind(name) {
+      if (typeof name === "symbol" || (name in probed && !native.hasTool(name))) return Reflect.get(probed, name);
+      const tool = binding(name, false);
+      defineProperty(tool, "name", { value: name });
+      defineProperty(tool, "raw", { value: binding(name, true) });
+      return (bound[name] = tool);
+    }
+
+    /** @param {string | symbol} name */
+    const exists = (name) => typeof name === "string" && native.hasTool(name);
+    /** @type {Set<string | symbol>} spares `Object.keys` a question for each name */
+    let listed = new Set();
+
+    const tools = new Proxy(
+      {},
+      {
+        // @ts-expect-error: a handler must not inherit traps from a tampered `Object.prototype`.
+        __proto__: null,
+        get: (_, name) => bound[name] ?? bind(name),
+        has: (_, name) => exists(name),
+        ownKeys: () => [...(listed = new Set(native.toolNames()))],
+        getOwnPropertyDescriptor: (_, name) =>
+          listed.delete(name) || exists(name)
+            ? { value: bound[name] ?? bind(name), writable: true, enumerable: true, configurable: true }
+            : undefined,
+        set: (_, name, value) => ((bound[name] = value), true),
+        preventExtensions: () => false,
+      },
+    );
+
+    bridge.define(globalThis, { tools, ToolCallError });
+    bridge.define(bridge.host, { tools, ToolCallError });
+  }
+);

@@ -1,0 +1,56 @@
+// The seam between Rust and the prelude. Each prelude file is a script whose value is a `Part`.
+
+/** The functions of `src/engine/natives.rs`. */
+interface Native {
+  /** Sends a call and gives its number, or gives the reason why the arguments cannot be sent. */
+  call(tool: string, args: unknown, raw: boolean): number | string;
+  hasTool(name: string): boolean;
+  toolNames(): string[];
+  load(key: string): unknown;
+  store(key: string, value: unknown): void;
+  image(mimeType: string, base64: string): void;
+  format(...values: unknown[]): string;
+  print(...values: unknown[]): void;
+  /** The program's own frames in a stack of QuickJS, at their places in its source. */
+  ownFrames(stack: string): string;
+  setTimer(timer: number, delayMs: number): void;
+  clearTimer(timer: number): void;
+  now(): number;
+  random(): number;
+}
+
+/** What stands for an object that is not plain: a label if JSON has no form for it, then at most one of the others. */
+interface Form {
+  __proto__: null;
+  label?: string;
+  elements?: ArrayLike<unknown>;
+  fields?: object;
+  value?: [unknown];
+}
+
+interface CallFailure {
+  code: string;
+  message: string;
+  data?: unknown;
+}
+
+/** What Rust calls, and what the parts of the prelude share. Programs cannot reach it. */
+interface Bridge {
+  /** The argument of the program's function. */
+  host: Record<string, unknown>;
+  /** Calls and timers that keep the run alive. */
+  waiting: number;
+  define(target: object, properties: object): void;
+  resolve(call: number, value: unknown): void;
+  reject(call: number, failure: CallFailure): void;
+  rejectTooDeep(call: number, depth: number): void;
+  fire(timer: number): void;
+  trackRejection(promise: object, reason: unknown, handled: boolean): void;
+  /** Whether anything could still wake the program. Throws the first unhandled rejection. */
+  isBusy(): boolean;
+  lastValue(): unknown;
+  reveal(value: any, className: string, readable: boolean, bare: boolean): Form;
+  describeThrown(thrown: any): { name: string; message: string; stack: string };
+}
+
+type Part = (native: Native, bridge: Bridge) => void;

@@ -1,0 +1,143 @@
+//! One run: start the program, hand it each command, and report how it ends.
+
+use rquickjs::{Ctx, Function, Object, Promise, Value, promise::PromiseState};
+
+use super::{
+    decode::{DecodeError, decode},
+    encode::{EncodeError, Encoder, Style},
+    evaluate,
+    exception::{PROGRAM, describe},
+    state::{Run, State},
+};
+use crate::{
+    failure::{ErrorKind, Failure},
+    protocol::{Command, Report, Returned},
+    text::byte_size,
+};
+
+enum Stop<'js> {
+    Thrown(Value<'js>),
+    Failed(Failure),
+    /// The end is reported already, or nobody is left to hear of it.
+    Over,
+}
+
+/// Returns whether the program ended by itself, rather than at a limit or for want of a host.
+pub(super) fn run(ctx: &Ctx<'_>, state: &State, run: &Run) -> bool {
+    let event_loop = EventLoop { ctx, state, run };
+    let failure = match event_loop.run_to_end() {
+        Ok(()) => return !run.is_over(),
+        Err(Stop::Over) => return false,
+        Err(Stop::Thrown(thrown)) => describe(ctx, state, &run.program, thrown),
+        Err(Stop::Failed(failure)) => failure,
+    };
+    run.send(&Report::Failed(failure));
+    !run.is_over()
+}
+
+struct EventLoop<'a, 'js> {
+    ctx: &'a Ctx<'js>,
+    state: &'a State,
+    run: &'a Run,
+}
+
+impl<'js> EventLoop<'_, 'js> {
+    fn run_to_end(&self) -> Result<(), Stop<'js>> {
+        let program =
+            evaluate(self.ctx, PROGRAM, self.run.program.code()).map_err(|error| match self.caught(error) {
+                // QuickJS knows early errors that the parser before it does not.
+                Stop::Thrown(thrown) => Stop::Failed(Failure {
+                    kind: ErrorKind::Syntax,
+                    ..describe(self.ctx, self.state, &self.run.program, thrown)
+                }),
+                other => other,
+            })?;
+        let bridge = self.check(self.state.bridge(self.ctx))?;
+        let entry = |name: &str| self.check(bridge.get::<_, Function<'js>>(name));
+        let (resolve, is_busy) = (entry("resolve")?, entry("isBusy")?);
+        let main: Promise<'js> = self.check(program.call((self.check(bridge.get::<_, Object<'js>>("host"))?,)))?;
+        let mut buffer = Vec::new();
+        loop {
+            self.ctx.drain_jobs().map_err(|error| error.into_value(self.ctx).map_or(Stop::Over, Stop::Thrown))?;
+            if self.run.is_over() {
+                return Err(Stop::Over);
+            }
+            if main.state() == PromiseState::Rejected {
+                return self.check(main.result::<()>().unwrap_or(Ok(())));
+            }
+            // This throws the first rejection that is still unhandled.
+            if !self.check(is_busy.call::<_, bool>(()))? {
+                break;
+            }
+            self.run.report_clock();
+            match self.run.host.receive(&mut buffer).ok_or(Stop::Over)? {
+                Command::Resolve { call, value } => match decode(self.ctx, value, self.run, self.state.heap_bytes) {
+                    Ok(value) => self.check(resolve.call::<_, ()>((call, value)))?,
+                    Err(DecodeError::TooDeep) => self.call("rejectTooDeep", (call, self.run.bounds.value_depth))?,
+                    Err(DecodeError::Failed) => return Err(self.undecodable()),
+                },
+                Command::Reject { call, error } => match decode(self.ctx, error, self.run, self.state.heap_bytes) {
+                    Ok(error) => self.call("reject", (call, error))?,
+                    Err(DecodeError::TooDeep) => self.call("rejectTooDeep", (call, self.run.bounds.value_depth))?,
+                    Err(DecodeError::Failed) => return Err(self.undecodable()),
+                },
+                Command::Fire { timer } => self.call("fire", (timer,))?,
+                Command::UseRealClock => self.run.clock.borrow_mut().forget_recorded(),
+                Command::Run(_) | Command::Proceed(_) | Command::Answer(_) => return Err(Stop::Over),
+            }
+        }
+        let Some(returned) = main.result::<Value<'js>>() else {
+            return Err(Stop::Failed(Failure::new(
+                ErrorKind::Stalled,
+                "the program awaits a promise that nothing can settle",
+            )));
+        };
+        self.finish(self.check(returned)?)
+    }
+
+    fn finish(&self, mut value: Value<'js>) -> Result<(), Stop<'js>> {
+        if value.is_undefined() && !self.run.has_printed.get() {
+            value = self.check(self.state.call(self.ctx, "lastValue", ()))?;
+        }
+        if value.is_undefined() {
+            self.run.send(&Report::Finished(Returned::Nothing));
+            return Ok(());
+        }
+        let bytes = self.run.bounds.value_bytes;
+        let mut readable = Encoder::new(self.ctx, self.state, Style::Readable, bytes);
+        readable.bare(&value).map_err(|error| match error {
+            EncodeError::Thrown(error) => self.caught(error),
+            _ => Stop::Failed(Failure::new(
+                ErrorKind::Limit,
+                format!("the returned value is larger than {}", byte_size(bytes)),
+            )),
+        })?;
+        let mut json = Encoder::new(self.ctx, self.state, Style::Json { depth: self.run.bounds.value_depth }, bytes);
+        self.run.send(&Report::Finished(match &readable.text {
+            text if value.is_string() => Returned::String(text),
+            text if readable.is_json => Returned::Json(text),
+            text => Returned::Other { text, json: json.value(&value).is_ok().then_some(&json.text) },
+        }));
+        Ok(())
+    }
+
+    fn call(&self, name: &str, arguments: impl rquickjs::function::IntoArgs<'js>) -> Result<(), Stop<'js>> {
+        self.check(self.state.call(self.ctx, name, arguments))
+    }
+
+    fn check<T>(&self, result: rquickjs::Result<T>) -> Result<T, Stop<'js>> {
+        result.map_err(|error| self.caught(error))
+    }
+
+    fn caught(&self, error: rquickjs::Error) -> Stop<'js> {
+        match error {
+            _ if self.run.is_over() => Stop::Over,
+            rquickjs::Error::Exception => Stop::Thrown(self.ctx.catch()),
+            other => Stop::Failed(Failure::new(ErrorKind::Exception, other.to_string())),
+        }
+    }
+
+    fn undecodable(&self) -> Stop<'js> {
+        Stop::Failed(Failure::new(ErrorKind::Limit, "a tool's result is too large for JavaScript"))
+    }
+}

@@ -1,0 +1,49 @@
+//! The few QuickJS calls that rquickjs does not wrap.
+#![expect(unsafe_code, reason = "calls into C")]
+
+use rquickjs::{Ctx, Object, Value, qjs};
+
+/// About 27,000 plain frames. An unoptimised build of QuickJS has far larger ones.
+const JS_STACK_BYTES: usize = if cfg!(debug_assertions) { super::STACK_BYTES / 4 * 3 } else { 16 << 20 };
+
+pub(super) fn configure(ctx: &Ctx<'_>, heap_bytes: usize) {
+    // SAFETY: the context is alive, and the thread's stack is larger than the limit.
+    unsafe { qjs::JS_SetMaxStackSize(runtime(ctx), JS_STACK_BYTES as _) };
+    // Reference counting frees most garbage; a short run need never look for cycles.
+    set_gc_threshold(ctx, (heap_bytes / 8).min(16 << 20));
+}
+
+/// The heap size at which QuickJS next looks for cycles.
+pub(super) fn gc_threshold(ctx: &Ctx<'_>) -> usize {
+    // SAFETY: the context is alive.
+    unsafe { qjs::JS_GetGCThreshold(runtime(ctx)) as usize }
+}
+
+pub(super) fn set_gc_threshold(ctx: &Ctx<'_>, bytes: usize) {
+    // SAFETY: the context is alive.
+    unsafe { qjs::JS_SetGCThreshold(runtime(ctx), bytes as _) }
+}
+
+/// Whether `object` has no internal slots, unlike a `Map` or a `Date`.
+pub(super) fn is_ordinary(object: &Object<'_>) -> bool {
+    const CLASS_OBJECT: qjs::JSClassID = 1;
+    // SAFETY: the value is alive.
+    unsafe { qjs::JS_GetClassID(object.as_raw()) == CLASS_OBJECT }
+}
+
+/// The name of the built-in class behind `object`, which a program cannot fake.
+pub(super) fn class_name<'js>(object: &Object<'js>) -> Value<'js> {
+    let ctx = object.ctx();
+    // SAFETY: the value is alive; the atom is ours to free, and the string ours to own.
+    unsafe {
+        let name = qjs::JS_GetClassName(runtime(ctx), qjs::JS_GetClassID(object.as_raw()));
+        let string = qjs::JS_AtomToString(ctx.as_raw().as_ptr(), name);
+        qjs::JS_FreeAtom(ctx.as_raw().as_ptr(), name);
+        Value::from_raw(ctx.clone(), string)
+    }
+}
+
+fn runtime(ctx: &Ctx<'_>) -> *mut qjs::JSRuntime {
+    // SAFETY: the context is alive.
+    unsafe { qjs::JS_GetRuntime(ctx.as_raw().as_ptr()) }
+}

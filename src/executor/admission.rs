@@ -1,0 +1,75 @@
+//! From a raw call to a validated and classified one.
+
+use std::{fmt::Display, sync::Arc};
+
+use serde_json::Value;
+
+use super::{Arguments, CallResult, Caller, Pipeline, Request, ToolCall, hooks::Validated};
+use crate::{
+    CallStatus, ErrorCode, RUN_CODE, Tool, ToolError,
+    text::{byte_size, clip, member, nearest},
+};
+
+pub(super) fn admit(pipeline: &Pipeline, call: ToolCall) -> Result<Request, Box<CallResult>> {
+    let ToolCall { id, name, arguments, raw, .. } = call;
+    match validate(pipeline, &name, arguments) {
+        Ok((tool, arguments)) => {
+            let (access, parent, context) =
+                (tool.classify(&arguments), pipeline.parent().cloned(), pipeline.context.clone());
+            Ok(Request(Arc::new(Validated { id, parent, tool, arguments, access, raw, context })))
+        }
+        Err(error) => Err(Box::new(CallResult::new(id, name, CallStatus::NotStarted, Err(error)))),
+    }
+}
+
+fn validate(pipeline: &Pipeline, name: &str, arguments: Arguments) -> Result<(Arc<Tool>, Value), ToolError> {
+    let tool = pipeline.find(name).ok_or_else(|| unknown_tool(pipeline, name))?;
+    let arguments = parse(arguments, pipeline.value_bytes).map_err(|problem| invalid_arguments(name, problem));
+    if matches!(pipeline.caller, Caller::Model) && !pipeline.is_reserved(&tool) && !pipeline.scope.is_direct(name) {
+        return Err(only_from_a_program(name, arguments.ok()));
+    }
+    let arguments = arguments?;
+    tool.check_arguments(&arguments).map_err(|violations| invalid_arguments(name, violations))?;
+    Ok((tool, arguments))
+}
+
+fn parse(arguments: Arguments, max_bytes: usize) -> Result<Value, String> {
+    match arguments {
+        Arguments::Value(value) => Ok(value),
+        Arguments::Text(text) if text.len() > max_bytes => {
+            Err(format!("they are larger than {}", byte_size(max_bytes)))
+        }
+        Arguments::Text(text) if text.trim().is_empty() => Ok(Value::Object(serde_json::Map::new())),
+        Arguments::Text(text) => serde_json::from_str(&text).map_err(|error| format!("not valid JSON: {error}")),
+    }
+}
+
+pub(crate) fn invalid_arguments(tool: &str, violations: impl Display) -> ToolError {
+    ToolError::with_code(ErrorCode::InvalidArgs, format!("invalid arguments for {tool}: {violations}"))
+}
+
+/// Suggests only what the caller can see, so that a hidden tool stays hidden.
+pub(crate) fn unknown_tool(pipeline: &Pipeline, name: &str) -> ToolError {
+    let catalog = pipeline.scope.catalog();
+    let visible = catalog.tools().iter().chain(&pipeline.reserved).map(|tool| tool.name());
+    let absent_toolset = catalog.toolsets().iter().find_map(|toolset| {
+        let reason = toolset.unavailable.as_ref().filter(|_| name.contains(&format!("__{}__", toolset.name)))?;
+        Some(format!(" {} is unavailable: {}", toolset.name, clip(reason, 400)))
+    });
+    let advice = if name == RUN_CODE && pipeline.parent().is_some() {
+        " A program cannot call run_code.".to_owned()
+    } else {
+        absent_toolset.or_else(|| Some(format!(" Did you mean {}?", nearest(name, visible)?))).unwrap_or_default()
+    };
+    ToolError::with_code(ErrorCode::UnknownTool, format!("no tool is named {:?}.{advice}", clip(name, 100)))
+}
+
+fn only_from_a_program(name: &str, arguments: Option<Value>) -> ToolError {
+    let arguments = arguments.map(|value| value.to_string()).filter(|text| text.len() <= 2000);
+    let program =
+        format!("return await tools{}({})", member(name), arguments.as_deref().unwrap_or("{ /* arguments */ }"));
+    ToolError::with_code(
+        ErrorCode::UnknownTool,
+        format!("{name} can only be called from a program. Send this to run_code: {program}"),
+    )
+}

@@ -1,0 +1,138 @@
+//! A call as a model sends it, and its result.
+
+use std::{any::Any, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Access, CallStatus, ErrorCode, Image, Json, ToolError};
+
+/// The arguments of a [`ToolCall`], unchecked.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Arguments {
+    /// JSON text, which may be malformed. Empty text means `{}`.
+    Text(String),
+    /// A value that is already parsed.
+    Value(Value),
+}
+
+impl From<String> for Arguments {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Arguments {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<Value> for Arguments {
+    fn from(value: Value) -> Self {
+        Self::Value(value)
+    }
+}
+
+/// A tool call as the model sent it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    /// The model's id for the call.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// The arguments.
+    pub arguments: Arguments,
+    pub(crate) raw: bool,
+    pub(crate) answer: Option<Answer>,
+}
+
+impl ToolCall {
+    /// A call with arguments as JSON text or as a [`Value`].
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<Arguments>) -> Self {
+        Self { id: id.into(), name: name.into(), arguments: arguments.into(), raw: false, answer: None }
+    }
+
+    /// Asks an MCP tool for its whole result, as `tools.x.raw()` does in a program.
+    #[must_use]
+    pub fn raw(self) -> Self {
+        Self { raw: true, ..self }
+    }
+
+    /// Supplies what a call that came back [`CallStatus::Pending`] was waiting for, to execute it again.
+    #[must_use]
+    pub fn answered(self, answer: Answer) -> Self {
+        Self { answer: Some(answer), ..self }
+    }
+}
+
+/// What a pending call was waiting for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    /// The call may run. A policy that now denies it still wins.
+    Approve,
+    /// The call may not run, for this reason.
+    Deny(String),
+    /// The result of an [external](crate::Tool::external) tool.
+    Result(Json),
+    /// The failure of an external tool.
+    Error(ToolError),
+}
+
+/// The result of one [`ToolCall`].
+#[derive(Clone, Debug)]
+pub struct CallResult {
+    /// The id of the call.
+    pub id: String,
+    /// The name that was called.
+    pub tool: String,
+    /// What became of the call's effect. It is `Ok` for a finished tool even if `result` was then refused.
+    pub status: CallStatus,
+    /// What the model or the program gets.
+    pub result: Result<Json, ToolError>,
+    /// Images for the model.
+    pub images: Vec<Image>,
+    /// `None` if the call failed before it could be classified.
+    pub(crate) access: Option<Access>,
+    pub(crate) reused: bool,
+    pub(crate) waiting: Option<Waiting>,
+}
+
+/// What a pending call waits for.
+#[derive(Clone, Debug)]
+pub(crate) enum Waiting {
+    Approval,
+    Result,
+    /// The call runs calls of its own and has left this value to go on from.
+    Inner(Arc<dyn Any + Send + Sync>),
+}
+
+impl CallResult {
+    pub(crate) fn new(id: String, tool: String, status: CallStatus, result: Result<Json, ToolError>) -> Self {
+        Self { id, tool, status, result, images: Vec::new(), access: None, reused: false, waiting: None }
+    }
+
+    /// Whether the model should be told that the call failed.
+    pub fn is_error(&self) -> bool {
+        self.result.is_err()
+    }
+
+    /// Whether the call is pending because an approver answered [`Approval::Later`](crate::Approval::Later).
+    pub fn needs_approval(&self) -> bool {
+        matches!(self.waiting, Some(Waiting::Approval))
+    }
+
+    /// The text for the model.
+    pub fn text(&self) -> String {
+        let error = match &self.result {
+            Ok(value) => return value.to_text(),
+            Err(error) => error,
+        };
+        let summary = if error.code == ErrorCode::ToolError { error.message.clone() } else { error.to_string() };
+        match &error.data {
+            Some(data) if !summary.contains(data.as_str()) => format!("{summary}\n{data}"),
+            _ => summary,
+        }
+    }
+}

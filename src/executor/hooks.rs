@@ -1,0 +1,103 @@
+//! What the host decides: the policy, the approver and the after-hook.
+
+use std::{any::Any, fmt, panic::AssertUnwindSafe, sync::Arc};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use serde_json::Value;
+
+use super::CallResult;
+use crate::{Access, Tool};
+
+/// A policy's verdict on a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Decision {
+    /// Run it.
+    Allow,
+    /// Refuse it, with a reason for the model.
+    Deny(String),
+    /// Leave it to the approver. With no approver the call is denied.
+    Ask,
+}
+
+/// An approver's verdict on a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Approval {
+    /// Run it.
+    Approve,
+    /// Refuse it, with a reason for the model.
+    Deny(String),
+    /// Leave it pending. A program that made the call is [suspended](crate::Suspended).
+    Later,
+}
+
+/// A validated call, as a policy, an approver or an after-hook sees it. Clones are cheap.
+#[derive(Clone)]
+pub struct Request(pub(super) Arc<Validated>);
+
+#[derive(Clone)]
+pub(super) struct Validated {
+    pub(super) id: String,
+    pub(super) parent: Option<Arc<str>>,
+    pub(super) tool: Arc<Tool>,
+    pub(super) arguments: Value,
+    pub(super) access: Access,
+    pub(super) raw: bool,
+    pub(super) context: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Request {
+    /// The id of the call.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// The id of the step, if a program made the call.
+    pub fn parent_id(&self) -> Option<&str> {
+        self.0.parent.as_deref()
+    }
+
+    /// The tool.
+    pub fn tool(&self) -> &Tool {
+        &self.0.tool
+    }
+
+    /// Exactly the arguments that the tool gets.
+    pub fn arguments(&self) -> &Value {
+        &self.0.arguments
+    }
+
+    /// What the call may do.
+    pub fn access(&self) -> Access {
+        self.0.access
+    }
+
+    /// The session's context, if it has one of this type.
+    pub fn context<T: Any>(&self) -> Option<&T> {
+        self.0.context.as_ref()?.downcast_ref()
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request").field("id", &self.id()).field("tool", &self.tool().name()).finish_non_exhaustive()
+    }
+}
+
+/// A host's callback, whose future gives `None` if it panics.
+type Hook<I, O> = Arc<dyn Fn(I) -> BoxFuture<'static, Option<O>> + Send + Sync>;
+
+pub(crate) type Policy = Hook<Request, Decision>;
+pub(crate) type Approver = Hook<Request, Approval>;
+pub(crate) type AfterCall = Hook<(Request, CallResult), CallResult>;
+
+pub(crate) fn boxed<I, F>(hook: impl Fn(I) -> F + Send + Sync + 'static) -> Hook<I, F::Output>
+where
+    I: Send + 'static,
+    F: Future + Send + 'static,
+{
+    let hook = Arc::new(hook);
+    Arc::new(move |input| {
+        let hook = hook.clone();
+        AssertUnwindSafe(async move { hook(input).await }).catch_unwind().map(Result::ok).boxed()
+    })
+}

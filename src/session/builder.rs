@@ -1,0 +1,167 @@
+//! The settings of a runtime.
+
+use std::{fmt, num::NonZeroUsize, sync::Arc};
+
+use super::Runtime;
+use crate::{
+    Approval, CallResult, Decision, EventSender, Limits, Placement, Registry, Request,
+    executor::{AfterCall, Approver, Policy, Width, boxed},
+    sdk::SdkOptions,
+    worker::Pool,
+};
+
+/// Why a [`Runtime`] could not be built.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// A setting is out of range.
+    #[error("{0}")]
+    Setting(&'static str),
+    /// The first worker could not be started.
+    #[error("cannot start a worker: {0}")]
+    Worker(#[source] std::io::Error),
+}
+
+/// The settings of a [`Runtime`]. The defaults are safe.
+#[must_use]
+pub struct RuntimeBuilder {
+    pub(super) tools: Registry,
+    pub(super) limits: Limits,
+    pub(super) sdk: Arc<SdkOptions>,
+    pub(super) policy: Option<Policy>,
+    pub(super) approver: Option<Approver>,
+    pub(super) after_call: Option<AfterCall>,
+    pub(super) events: Option<EventSender>,
+    pub(super) preflight: bool,
+    pub(super) trace_content: bool,
+    /// `None` after a limit of zero.
+    width: Option<Width>,
+    placement: Placement,
+}
+
+impl RuntimeBuilder {
+    pub(super) fn new() -> Self {
+        Self {
+            tools: Registry::new(),
+            limits: Limits::default(),
+            sdk: Arc::default(),
+            policy: None,
+            approver: None,
+            after_call: None,
+            events: None,
+            preflight: true,
+            trace_content: false,
+            width: NonZeroUsize::new(10).map(Width::Fixed),
+            placement: Placement::default(),
+        }
+    }
+
+    /// The scope that [`Runtime::session`] gives its sessions.
+    pub fn tools(self, tools: Registry) -> Self {
+        Self { tools, ..self }
+    }
+
+    /// The bounds on runs and calls.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// How tools are presented to the model.
+    pub fn sdk(self, options: SdkOptions) -> Self {
+        Self { sdk: Arc::new(options), ..self }
+    }
+
+    /// Where programs run.
+    pub fn placement(self, placement: Placement) -> Self {
+        Self { placement, ..self }
+    }
+
+    /// How many calls of a batch or a program may overlap. The default is 10, and 1 is serial.
+    pub fn max_parallel_calls(self, limit: usize) -> Self {
+        Self { width: NonZeroUsize::new(limit).map(Width::Fixed), ..self }
+    }
+
+    /// Asks `limit` anew for each group of parallel calls, so that it can follow a rate limit or a setting.
+    pub fn max_parallel_calls_by(self, limit: impl Fn() -> NonZeroUsize + Send + Sync + 'static) -> Self {
+        Self { width: Some(Width::Sampled(Arc::new(limit))), ..self }
+    }
+
+    /// Judges each validated call, in the order made, programs' calls included. A panic denies.
+    pub fn policy<F>(self, policy: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Decision> + Send + 'static,
+    {
+        Self { policy: Some(boxed(policy)), ..self }
+    }
+
+    /// Answers for the calls about which the policy says [`Decision::Ask`]. A panic denies.
+    pub fn approver<F>(self, approver: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Approval> + Send + 'static,
+    {
+        Self { approver: Some(boxed(approver)), ..self }
+    }
+
+    /// Sees what each tool returned or failed with before a program or the model does, and may change its `result`
+    /// and its `images`. A panic withholds both.
+    pub fn after_call<F>(self, hook: impl Fn(Request, CallResult) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = CallResult> + Send + 'static,
+    {
+        Self { after_call: Some(boxed(move |(request, result)| hook(request, result))), ..self }
+    }
+
+    /// Where events go, unless a step names [another place](crate::Options::events).
+    pub fn events(self, events: EventSender) -> Self {
+        Self { events: Some(events), ..self }
+    }
+
+    /// Whether programs are checked against the tools before they run. Turn it off only if one call of a program
+    /// adds a tool that a later call uses.
+    pub fn preflight(self, preflight: bool) -> Self {
+        Self { preflight, ..self }
+    }
+
+    /// Whether `tracing` spans carry arguments and results, which may be secret.
+    pub fn trace_content(self, trace_content: bool) -> Self {
+        Self { trace_content, ..self }
+    }
+
+    /// Checks the settings and starts a first worker in the background.
+    pub fn build(self) -> Result<Runtime, BuildError> {
+        let limits = &self.limits;
+        let rules = [
+            (limits.memory >= 1 << 20, "the memory limit must be at least 1 MiB"),
+            (limits.memory <= 1 << 40, "the memory limit must be at most 1 TiB"),
+            ((1..=1 << 20).contains(&limits.runs), "the limit on runs at once must be from 1 to 1,048,576"),
+            (limits.value_depth <= 120, "the limit on a value's depth must be at most 120"),
+            (
+                [
+                    limits.value_bytes,
+                    limits.printed_bytes,
+                    limits.attachment_bytes,
+                    limits.stored_bytes,
+                    limits.source_bytes,
+                ]
+                .iter()
+                .all(|&bytes| bytes <= 1 << 30),
+                "the limits on source, values, printing, attachments and the store must be at most 1 GiB",
+            ),
+        ];
+        if let Some((_, rule)) = rules.into_iter().find(|(holds, _)| !holds) {
+            return Err(BuildError::Setting(rule));
+        }
+        let width = self.width.clone().ok_or(BuildError::Setting("the limit on parallel calls must be positive"))?;
+        let pool = Pool::new(self.placement.clone(), limits.clone()).map_err(BuildError::Worker)?;
+        Ok(Runtime::new(self, width, pool))
+    }
+}
+
+impl fmt::Debug for RuntimeBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RuntimeBuilder")
+            .field("limits", &self.limits)
+            .field("placement", &self.placement)
+            .finish_non_exhaustive()
+    }
+}

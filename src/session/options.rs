@@ -1,0 +1,102 @@
+//! The settings of one batch or one run.
+
+use std::{fmt, num::NonZeroUsize, path::PathBuf, sync::Arc};
+
+use tokio_util::sync::CancellationToken;
+
+use super::Journal;
+use crate::{
+    Approval, EventSender, Request,
+    executor::{Approver, boxed},
+};
+
+/// The settings of one batch or one run, where they differ from the runtime's.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Options {
+    pub(super) cancel: CancellationToken,
+    pub(super) events: Option<EventSender>,
+    pub(super) approver: Option<Approver>,
+    pub(super) width: Option<NonZeroUsize>,
+    pub(super) journal: Option<PathBuf>,
+    pub(super) resume: Option<Resume>,
+    pub(super) one_shot: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Resume {
+    LastFailure,
+    From(Arc<Journal>),
+}
+
+impl Options {
+    /// Nothing differs yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// When `cancel` fires, nothing more starts, running tools are signalled and awaited, and the result says so.
+    pub fn cancel(self, cancel: CancellationToken) -> Self {
+        Self { cancel, ..self }
+    }
+
+    /// Where events go.
+    pub fn events(self, events: EventSender) -> Self {
+        Self { events: Some(events), ..self }
+    }
+
+    /// Who answers when the policy asks.
+    pub fn approver<F>(self, approver: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Approval> + Send + 'static,
+    {
+        Self { approver: Some(boxed(approver)), ..self }
+    }
+
+    /// How many calls may overlap; 1 is serial.
+    ///
+    /// # Panics
+    ///
+    /// If `limit` is zero.
+    pub fn max_parallel_calls(self, limit: usize) -> Self {
+        Self { width: Some(NonZeroUsize::new(limit).expect("the limit on parallel calls must be positive")), ..self }
+    }
+
+    /// Records the run in a file, so that another process can resume it even if this one is killed.
+    /// An earlier journal at `path` is replaced; any other file there fails the run.
+    pub fn journal(self, path: impl Into<PathBuf>) -> Self {
+        Self { journal: Some(path.into()), ..self }
+    }
+
+    /// Reuses the results of the session's last failed run for the calls that the program makes again.
+    pub fn resume(self) -> Self {
+        Self { resume: Some(Resume::LastFailure), ..self }
+    }
+
+    /// Reuses the results in `journal`. Unless [`journal`](Self::journal) names another file, the run is recorded in
+    /// the one that this came from, so that it can be resumed again.
+    pub fn resume_from(self, journal: Journal) -> Self {
+        let path = self.journal.or_else(|| journal.path.clone());
+        Self { resume: Some(Resume::From(Arc::new(journal))), journal: path, ..self }
+    }
+
+    /// Says that no later step shares the session, so that the output offers nothing that needs one.
+    pub fn one_shot(self) -> Self {
+        Self { one_shot: true, ..self }
+    }
+}
+
+impl From<CancellationToken> for Options {
+    fn from(cancel: CancellationToken) -> Self {
+        Self::new().cancel(cancel)
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("journal", &self.journal)
+            .field("resume", &self.resume.is_some())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,75 @@
+//! What `store` keeps for later steps.
+
+use std::collections::BTreeMap;
+
+use crate::{Json, text::byte_size};
+
+/// The key under which `load` finds the last output that was cut.
+pub(super) const OUTPUT_KEY: &str = "$output";
+
+/// The values would not fit in [`Limits::stored_bytes`](crate::Limits::stored_bytes).
+#[derive(Debug, thiserror::Error)]
+#[error("the stored values would take more than {}", byte_size(*.0))]
+pub struct StoreFull(usize);
+
+/// Changes that are not committed yet. `None` removes a key.
+#[derive(Default)]
+pub(super) struct Changes {
+    values: BTreeMap<String, Option<Json>>,
+    bytes: usize,
+}
+
+impl Changes {
+    pub(super) fn set(&mut self, key: String, value: Option<Json>, limit: usize) -> Result<(), StoreFull> {
+        self.bytes += weight(&key, value.as_ref());
+        self.bytes -= self.values.get(&key).map_or(0, |old| weight(&key, old.as_ref()));
+        self.values.insert(key, value);
+        if self.bytes > limit { Err(StoreFull(limit)) } else { Ok(()) }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Store {
+    pub(super) values: BTreeMap<String, Json>,
+    bytes: usize,
+    pub(super) cut_output: Option<String>,
+}
+
+impl Store {
+    /// The JSON text that a run with these `changes` sees.
+    pub(super) fn load(&self, key: &str, changes: &Changes) -> Option<String> {
+        if key == OUTPUT_KEY {
+            return serde_json::to_string(self.cut_output.as_ref()?).ok();
+        }
+        changes
+            .values
+            .get(key)
+            .map_or_else(|| self.values.get(key), Option::as_ref)
+            .map(|value| value.as_str().to_owned())
+    }
+
+    /// Applies all of `changes` or none. Keys that they do not name are left alone.
+    pub(super) fn commit(&mut self, changes: Changes, limit: usize) -> Result<(), StoreFull> {
+        let stored = |key: &str, value: Option<&Json>| value.map_or(0, |value| weight(key, Some(value)));
+        let bytes = changes.values.iter().fold(self.bytes, |bytes, (key, value)| {
+            bytes + stored(key, value.as_ref()) - stored(key, self.values.get(key))
+        });
+        if bytes > limit {
+            return Err(StoreFull(limit));
+        }
+        self.bytes = bytes;
+        for (key, value) in changes.values {
+            match value {
+                Some(value) => self.values.insert(key, value),
+                None => self.values.remove(&key),
+            };
+        }
+        Ok(())
+    }
+}
+
+/// Counts the bookkeeping too, so that many tiny values are bounded as well.
+fn weight(key: &str, value: Option<&Json>) -> usize {
+    const ENTRY: usize = 32;
+    ENTRY + key.len() + value.map_or(0, |value| value.as_str().len())
+}
