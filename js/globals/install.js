@@ -3,44 +3,59 @@
 /** @param {typeof import("./native")} native */
 module.exports = (native) => {
   /** @type {Record<string, any>} */
-  const loaded = { "./native": native };
+  const loaded = { native, lazy: { lazily } };
 
   /** @param {string} path */
   function load(path) {
-    if (!loaded[path]) {
+    const name = path.slice(path.lastIndexOf("/") + 1);
+    if (!loaded[name]) {
       const file = { exports: {} };
-      native.compile(path.slice(2))(file, load);
-      loaded[path] = file.exports;
+      native.compile(name)(file, load);
+      loaded[name] = file.exports;
     }
-    return loaded[path];
+    return loaded[name];
   }
 
-  /** @type {(owner: object, file: string, names: string[]) => void} */
+  /** @type {(target: object, name: string, value: unknown) => unknown} */
+  function settle(target, name, value) {
+    Reflect.defineProperty(target, name, { value, writable: true, configurable: true });
+    return value;
+  }
+
+  /** @type {typeof import("./lazy").lazily} */
   function lazily(owner, file, names) {
     for (const name of names) {
-      /** @type {(target: object, value: unknown) => unknown} */
-      const settle = (target, value) => {
-        Reflect.defineProperty(target, name, { value, writable: true, configurable: true });
-        return value;
-      };
       Object.defineProperty(owner, name, {
         configurable: true,
-        get: () => settle(owner, load(file)[name]),
+        get: () => settle(owner, name, load(file)[name]),
         set(value) {
-          settle(this, value);
+          settle(this, name, value);
         },
       });
     }
   }
 
-  lazily(globalThis, "./abort.js", ["AbortController", "AbortSignal"]);
-  lazily(globalThis, "./buffer.js", ["Buffer"]);
-  lazily(globalThis, "./clone.js", ["structuredClone"]);
-  lazily(globalThis, "./crypto.js", ["crypto"]);
-  lazily(globalThis, "./encoding.js", ["TextDecoder", "TextEncoder"]);
-  lazily(globalThis, "./events.js", ["CustomEvent", "Event", "EventTarget"]);
-  lazily(globalThis, "./search-params.js", ["URLSearchParams"]);
-  lazily(globalThis, "./url.js", ["URL"]);
-  Object.defineProperty(globalThis, "global", { value: globalThis, writable: true, configurable: true });
+  lazily(globalThis, "abort.js", ["AbortController", "AbortSignal"]);
+  lazily(globalThis, "buffer.js", ["Buffer"]);
+  lazily(globalThis, "clone.js", ["structuredClone"]);
+  lazily(globalThis, "crypto.js", ["crypto"]);
+  lazily(globalThis, "encoding.js", ["TextDecoder", "TextEncoder"]);
+  lazily(globalThis, "events.js", ["CustomEvent", "Event", "EventTarget"]);
+  lazily(globalThis, "search-params.js", ["URLSearchParams"]);
+  lazily(globalThis, "url.js", ["URL"]);
+  settle(globalThis, "global", globalThis);
   Date.parse = native.parseDate;
+
+  const hasIntl = "localeLine" in native;
+  /** @type {typeof lazily} */
+  const intl = (owner, file, names) => lazily(owner, hasIntl ? file : "without-intl.js", names);
+  intl(globalThis, "intl.js", ["Intl"]);
+  intl(Number.prototype, "number-format.js", ["toLocaleString"]);
+  intl(BigInt.prototype, "number-format.js", ["toLocaleString"]);
+  intl(Array.prototype, "arrays.js", ["toLocaleString"]);
+  intl(Object.getPrototypeOf(Int8Array.prototype), "arrays.js", ["toLocaleString"]);
+  intl(Date.prototype, "date-time-format.js", ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]);
+  intl(String.prototype, "collator.js", ["localeCompare"]);
+  intl(String.prototype, "words.js", ["toLocaleLowerCase", "toLocaleUpperCase"]);
+  if (hasIntl) lazily(Date.prototype, "date-strings.js", ["toString", "toTimeString"]);
 };

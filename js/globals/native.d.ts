@@ -16,3 +16,23 @@ export function digest(algorithm: string, base64: string): Uint8Array | undefine
 export function parseUrl(input: string, base: string | undefined): UrlComponents | undefined;
 export function changeUrl(href: string, component: UrlComponent, value: string): UrlComponents | undefined;
 export function parseQuery(query: string): [string, string][];
+
+// The rest exist only with the Cargo feature `intl`. `options` and `rounding` are JSON text, and numbers are decimal text.
+
+export type Part = { type: string; value: string };
+
+export function normalizeLocale(tag: string): string | undefined;
+export function localeLine(tag: string): string | undefined;
+
+export function compare(options: string, left: unknown, right: unknown): number;
+export function formatNumber(options: string, number: string, toParts: false): string;
+export function formatNumber(options: string, number: string, toParts: true): Part[];
+
+export function zoneId(zone: string | undefined): string | undefined;
+export function zoneClock(zone: string | undefined, time: number): number[];
+export function zoneName(locale: string, long: boolean, zone: string | undefined, time: number): string | undefined;
+
+export function pluralCategory(locale: string, ordinal: boolean, rounding: string, number: string): string;
+export function pluralCategories(locale: string, ordinal: boolean): string[];
+export function changeCase(language: string, upper: boolean, text: string): string;
+export function graphemeEnds(text: string): number[];

@@ -3,12 +3,12 @@
 use jiff::{SignedDuration, civil, tz::AmbiguousOffset};
 use rquickjs::function::Opt;
 
-use super::{local_zone::LOCAL_ZONE, utf8::Text};
+use super::{
+    calendar::{CYCLE_MS, CYCLE_YEARS, DAY_MS, LOCAL_ZONE},
+    utf8::Text,
+};
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-const DAY_MS: i64 = 86_400_000;
-/// The Gregorian calendar repeats every 400 years, which brings any year within jiff's range.
-const CYCLE_MS: i64 = 146_097 * DAY_MS;
 const LAST_MS: i64 = 100_000_000 * DAY_MS;
 
 pub(super) fn parse(text: Opt<Text<'_>>) -> f64 {
@@ -308,10 +308,10 @@ impl Fields {
 
     fn milliseconds(&self) -> Option<i64> {
         let (year, month, day) = self.year_month_day().filter(|(year, ..)| year.abs() < 300_000)?;
-        let cycles = (year - year.clamp(-9000, 9000)) / 400;
+        let cycles = (year - year.clamp(-9000, 9000)) / CYCLE_YEARS;
         // A day past the end of its month runs into the next one.
         let since_first = SignedDuration::from_millis((day - 1) * DAY_MS + self.time_of_day()?);
-        let first = civil::Date::new((year - cycles * 400) as i16, month as i8, 1).ok()?;
+        let first = civil::Date::new((year - cycles * CYCLE_YEARS) as i16, month as i8, 1).ok()?;
         let clock = first.at(0, 0, 0, 0).checked_add(since_first).ok()?;
         let offset_seconds = match self.offset_sign {
             Some(sign) => sign * (self.offset_hours.unwrap_or(0) * 60 + self.offset_minutes.unwrap_or(0)) * 60,

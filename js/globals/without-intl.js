@@ -1,0 +1,16 @@
+// Stands in for `intl/` in a build without it. QuickJS's own methods would ignore the locale and give wrong results.
+
+/** @type {(name: string, instead: string) => () => never} */
+const refusal = (name, instead) => () => {
+  throw new TypeError(`${name} is not available: this host was built without the "intl" feature. Use ${instead}.`);
+};
+
+module.exports = {
+  Intl: new Proxy({}, { get: refusal("Intl", "toFixed, toISOString, < and >") }),
+  localeCompare: refusal("localeCompare", "< and >"),
+  toLocaleString: refusal("toLocaleString", "toFixed or toISOString"),
+  toLocaleDateString: refusal("toLocaleDateString", "toISOString"),
+  toLocaleTimeString: refusal("toLocaleTimeString", "toISOString"),
+  toLocaleLowerCase: refusal("toLocaleLowerCase", "toLowerCase"),
+  toLocaleUpperCase: refusal("toLocaleUpperCase", "toUpperCase"),
+};

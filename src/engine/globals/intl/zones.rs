@@ -1,0 +1,76 @@
+//! Time zones: their clocks, from jiff, and their names, from ICU4X.
+
+use icu::datetime::{NoCalendarFormatter, fieldsets::zone};
+use icu::locale::Locale;
+use icu::time::zone::{IanaParser, UtcOffset, ZoneNameTimestamp, iana::IanaParserExtended};
+use jiff::{Timestamp, tz::TimeZone};
+use rquickjs::{Ctx, Function, Object, Result};
+
+use super::super::calendar::{CYCLE_MS, CYCLE_YEARS, LOCAL_ZONE};
+use super::{Fallible, Text, throwing};
+
+pub(super) fn define(native: &Object<'_>) -> Result<()> {
+    let ctx = native.ctx();
+    native.set("zoneId", Function::new(ctx.clone(), id)?)?;
+    native.set("zoneClock", Function::new(ctx.clone(), clock)?)?;
+    native.set("zoneName", Function::new(ctx.clone(), name)?)
+}
+
+/// The zone of an IANA name or an offset such as `+05:30`; by default, the host's.
+fn find(zone: Option<&str>) -> Fallible<TimeZone> {
+    Ok(match zone {
+        None => LOCAL_ZONE.clone(),
+        Some(offset) if offset.starts_with(['+', '-']) => {
+            jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(offset)?
+        }
+        Some(name) => TimeZone::get(name)?,
+    })
+}
+
+/// A moment with the same date and time as `milliseconds` that jiff can hold, and the cycles between the two.
+fn within_range(milliseconds: i64) -> Fallible<(Timestamp, i64)> {
+    let cycles = (milliseconds - milliseconds.clamp(-10 * CYCLE_MS, 10 * CYCLE_MS)) / CYCLE_MS;
+    Ok((Timestamp::from_millisecond(milliseconds - cycles * CYCLE_MS)?, cycles))
+}
+
+/// The canonical name of a zone, if it has one.
+fn id(zone: Option<Text<'_>>) -> Option<&'static str> {
+    let zone = find(zone.as_ref().map(Text::utf8).as_deref()).ok()?;
+    match IanaParserExtended::new().parse(zone.iana_name()?).canonical {
+        "Etc/Unknown" => None,
+        "Etc/UTC" | "Etc/GMT" => Some("UTC"),
+        canonical => Some(canonical),
+    }
+}
+
+/// Year, month, day, weekday from Sunday, hour, minute, second, millisecond and the offset in seconds.
+fn clock(ctx: Ctx<'_>, zone: Option<String>, milliseconds: i64) -> Result<Vec<i32>> {
+    throwing(&ctx, || {
+        let (moment, cycles) = within_range(milliseconds)?;
+        let offset = find(zone.as_deref())?.to_offset(moment);
+        let at = offset.to_datetime(moment);
+        let year = i32::from(at.year()) + (cycles * CYCLE_YEARS) as i32;
+        let small = [at.month(), at.day(), at.weekday().to_sunday_zero_offset(), at.hour(), at.minute(), at.second()];
+        Ok([year].into_iter().chain(small.map(i32::from)).chain([at.millisecond().into(), offset.seconds()]).collect())
+    })
+}
+
+/// What the locale calls the zone at that moment, if it has a name for it.
+fn name(ctx: Ctx<'_>, locale: String, long: bool, zone: Option<String>, milliseconds: i64) -> Result<Option<String>> {
+    throwing(&ctx, || {
+        let (zone, (moment, _)) = (find(zone.as_deref())?, within_range(milliseconds)?);
+        let offset = UtcOffset::try_from_seconds(zone.to_offset(moment).seconds()).ok();
+        let preferences = locale.parse::<Locale>()?.into();
+        let ids = [zone.iana_name().unwrap_or_default(), "Etc/Unknown"].map(|name| IanaParser::new().parse(name));
+        let at = ZoneNameTimestamp::from_epoch_seconds(moment.as_second());
+        let zones = ids.map(|id| id.with_offset(offset).with_zone_name_timestamp(at));
+        let [name, bare_offset] = if long {
+            let formatter = NoCalendarFormatter::try_new(preferences, zone::SpecificLong)?;
+            zones.map(|zone| formatter.format(&zone).to_string())
+        } else {
+            let formatter = NoCalendarFormatter::try_new(preferences, zone::SpecificShort)?;
+            zones.map(|zone| formatter.format(&zone).to_string())
+        };
+        Ok((name != bare_offset).then_some(name))
+    })
+}
