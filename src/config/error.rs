@@ -1,0 +1,43 @@
+//! What is wrong with a configuration, and where.
+
+use std::{fmt, path::Path, sync::Arc};
+
+/// A fault in a configuration file, shown as `file:line: key: what is wrong`.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{place}: {message}")]
+pub struct ConfigError {
+    place: Place,
+    message: String,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    pub(super) file: Arc<Path>,
+    pub(super) line: Option<usize>,
+    /// Such as `mcpServers.github.args[2]`; empty for the file as a whole.
+    pub(super) key: String,
+}
+
+impl Place {
+    pub(super) fn file(file: &Path) -> Self {
+        Self { file: file.into(), line: None, key: String::new() }
+    }
+
+    pub(super) fn at(&self, line: usize) -> Self {
+        Self { line: Some(line), ..self.clone() }
+    }
+
+    pub(super) fn error(&self, message: impl fmt::Display) -> ConfigError {
+        ConfigError { place: self.clone(), message: message.to_string() }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.file.display())?;
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        if self.key.is_empty() { Ok(()) } else { write!(f, ": {}", self.key) }
+    }
+}

@@ -1,0 +1,39 @@
+//! The keys under `limits`.
+
+use super::{error::ConfigError, field::Field};
+use crate::Limits;
+
+type Setter = fn(&mut Limits, &Field) -> Result<(), ConfigError>;
+
+const SETTERS: [(&str, Setter); 17] = [
+    ("timeout", |limits, field| field.positive(Field::duration).map(|value| limits.timeout = value)),
+    ("compute", |limits, field| field.positive(Field::duration).map(|value| limits.compute = value)),
+    ("grace", |limits, field| field.duration().map(|value| limits.grace = value)),
+    ("memory", |limits, field| field.positive(Field::size).map(|value| limits.memory = value)),
+    ("sourceBytes", |limits, field| field.positive(Field::size).map(|value| limits.source_bytes = value)),
+    ("sourceDepth", |limits, field| field.positive(Field::count).map(|value| limits.source_depth = value)),
+    ("calls", |limits, field| field.count().map(|value| limits.calls = value)),
+    ("valueBytes", |limits, field| field.positive(Field::size).map(|value| limits.value_bytes = value)),
+    ("valueDepth", |limits, field| field.positive(Field::count).map(|value| limits.value_depth = value)),
+    ("printedBytes", |limits, field| field.positive(Field::size).map(|value| limits.printed_bytes = value)),
+    ("outputBytes", |limits, field| field.positive(Field::size).map(|value| limits.output_bytes = value)),
+    ("attachmentBytes", |limits, field| field.size().map(|value| limits.attachment_bytes = value)),
+    ("storedBytes", |limits, field| field.size().map(|value| limits.stored_bytes = value)),
+    ("journalBytes", |limits, field| field.size().map(|value| limits.journal_bytes = value)),
+    ("runs", |limits, field| field.positive(Field::count).map(|value| limits.runs = value)),
+    ("totalMemory", |limits, field| field.positive(Field::size).map(|value| limits.total_memory = Some(value))),
+    ("workerIdle", |limits, field| field.duration().map(|value| limits.worker_idle = value)),
+];
+
+pub(super) fn merge(limits: &mut Limits, field: &Field) -> Result<(), ConfigError> {
+    for (key, field) in field.entries()? {
+        let setter = SETTERS.iter().find(|(name, _)| *name == key);
+        let (_, set) = setter.ok_or_else(|| field.unknown(key, &SETTERS.map(|(name, _)| name)))?;
+        set(limits, &field)?;
+    }
+    Ok(())
+}
+
+pub(super) fn is_key(key: &str) -> bool {
+    SETTERS.iter().any(|(name, _)| *name == key)
+}

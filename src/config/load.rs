@@ -1,0 +1,145 @@
+//! The top level of a file, and how several files merge.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::{
+    Config, UnsupportedServer,
+    error::{ConfigError, Place},
+    field::Field,
+    limits,
+    rules::{self, Globs},
+    server::{Entry, Reader},
+    tree,
+    variables::Lookup,
+};
+use crate::sdk::{Summary, ToolsetRule};
+
+type Setter = fn(&mut Loader, &Field) -> Result<(), ConfigError>;
+
+const SETTERS: [(&str, Setter); 15] = [
+    ("mcpServers", Loader::servers),
+    ("servers", Loader::servers),
+    ("serverStartupTimeout", |to, field| {
+        field.positive(Field::duration).map(|value| to.config.startup_timeout = Some(value))
+    }),
+    ("mode", |to, field| field.choice().map(|value| to.config.mode = value)),
+    ("maxParallelToolCalls", |to, field| {
+        field.positive(Field::count).map(|value| to.config.max_parallel_calls = Some(value))
+    }),
+    ("tools", |to, field| to.config.rules.merge(field)),
+    ("limits", |to, field| limits::merge(&mut to.config.limits, field)),
+    ("presentation", |to, field| field.choice().map(|value| to.config.sdk.presentation = Some(value))),
+    ("deferSchemaBytes", |to, field| field.size().map(|value| to.config.sdk.defer_schema_bytes = value)),
+    ("alwaysInline", |to, field| Globs::read(field).map(|globs| to.config.sdk.always_inline = globs.patterns)),
+    ("toolsets", Loader::toolsets),
+    ("summaries", Loader::summaries),
+    ("maxToolsPerQuery", |to, field| {
+        field.positive(Field::count).map(|value| to.config.sdk.max_tools_per_query = value)
+    }),
+    ("maxDocumentBytes", |to, field| field.positive(Field::size).map(|value| to.config.sdk.max_document_bytes = value)),
+    ("maxSdkBytes", |to, field| field.positive(Field::size).map(|value| to.config.sdk.max_sdk_bytes = value)),
+];
+/// Other programs' keys that look like misspellings of ours.
+const FOREIGN: [&str; 1] = ["model"];
+
+#[derive(Default)]
+struct Loader {
+    config: Config,
+    /// Read only after the last file, which may have replaced or disabled an entry that has a fault.
+    servers: IndexMap<String, Field>,
+}
+
+pub(super) fn load(files: &[&Path], lookup: Lookup<'_>) -> Result<Config, ConfigError> {
+    let mut loader = Loader::default();
+    for file in files {
+        let place = Place::file(file);
+        loader.file(&Field::root(place.clone(), tree::read(&place)?))?;
+    }
+    let Loader { mut config, servers } = loader;
+    let mut reader = Reader { lookup, files, warnings: &mut config.warnings };
+    for (name, field) in servers {
+        match reader.entry(&name, &field)? {
+            Entry::Server { server, disabled_tools } => {
+                for tool in disabled_tools {
+                    config.rules.disable(&format!("mcp__{name}__{tool}"));
+                }
+                config.servers.push(server);
+            }
+            Entry::Unsupported(reason) => config.unsupported.push(UnsupportedServer { name, reason }),
+            Entry::Off => {}
+        }
+    }
+    Ok(config)
+}
+
+impl Loader {
+    fn file(&mut self, root: &Field) -> Result<(), ConfigError> {
+        let entries = root.entries()?;
+        let mut understood = entries.is_empty();
+        for (&key, field) in &entries {
+            if let Some((_, set)) = SETTERS.iter().find(|(name, _)| *name == key) {
+                set(self, field)?;
+                understood = true;
+            } else if let Some(servers) = vs_code_servers(key, field) {
+                self.servers(&servers)?;
+                understood = true;
+            } else if limits::is_key(key) {
+                return Err(field.error("belongs under the key limits"));
+            } else if !FOREIGN.contains(&key) {
+                rules::refuse_misplaced(key, field)?;
+                field.refuse_misspelling(key, &SETTERS.map(|(name, _)| name))?;
+            }
+        }
+        if !understood {
+            self.config.warnings.push(root.error("has no mcpServers and no other setting for ptc").to_string());
+        }
+        Ok(())
+    }
+
+    /// An entry replaces an earlier one whole, so that one server's credentials never go to another.
+    fn servers(&mut self, field: &Field) -> Result<(), ConfigError> {
+        self.servers.extend(field.entries()?.into_iter().map(|(name, entry)| (name.to_owned(), entry)));
+        Ok(())
+    }
+
+    fn toolsets(&mut self, field: &Field) -> Result<(), ConfigError> {
+        for item in field.items()? {
+            let [Some(name), description, Some(tools)] = item.record(["name", "description", "tools"])? else {
+                return Err(item.error("needs name and tools"));
+            };
+            let toolset = ToolsetRule {
+                name: name.text()?.to_owned(),
+                description: description.as_ref().map_or(Ok(""), Field::text)?.to_owned(),
+                tools: Globs::read(&tools)?.patterns,
+            };
+            self.config.sdk.toolsets.retain(|earlier| earlier.name != toolset.name);
+            self.config.sdk.toolsets.push(toolset);
+        }
+        Ok(())
+    }
+
+    fn summaries(&mut self, field: &Field) -> Result<(), ConfigError> {
+        let mut by_name: IndexMap<_, _> =
+            self.config.sdk.summaries.drain(..).map(|old| (old.name.clone(), old)).collect();
+        for item in field.items()? {
+            let [Some(name), Some(fingerprint), Some(text)] = item.record(["name", "fingerprint", "text"])? else {
+                return Err(item.error("needs name, fingerprint and text"));
+            };
+            let summary = Summary {
+                name: name.text()?.into(),
+                fingerprint: fingerprint.text()?.into(),
+                text: text.text()?.into(),
+            };
+            by_name.insert(summary.name.clone(), summary);
+        }
+        self.config.sdk.summaries = by_name.into_values().collect();
+        Ok(())
+    }
+}
+
+/// VS Code's `settings.json` keeps them at `mcp.servers`.
+fn vs_code_servers(key: &str, field: &Field) -> Option<Field> {
+    if key == "mcp" { field.entries().ok()?.shift_remove("servers") } else { None }
+}

@@ -1,0 +1,108 @@
+//! The globs under `tools`.
+
+use super::{
+    error::{ConfigError, Place},
+    field::Field,
+};
+use crate::{NamePatterns, Registry, text::nearest};
+
+const KEYS: [&str; 6] = ["only", "hide", "ask", "exclusive", "parallel", "direct"];
+
+const CHECKED: &str = "the globs were compiled when they were read";
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Globs {
+    pub(super) patterns: NamePatterns,
+    written: Vec<(String, Place)>,
+}
+
+impl Globs {
+    pub(super) fn read(field: &Field) -> Result<Self, ConfigError> {
+        let mut globs = Self::default();
+        globs.add(field)?;
+        Ok(globs)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.written.is_empty()
+    }
+
+    fn add(&mut self, field: &Field) -> Result<(), ConfigError> {
+        for item in field.one_or_more()? {
+            self.written.push((item.text()?.trim().to_owned(), item.place.clone()));
+        }
+        self.patterns = NamePatterns::new(self.texts()).map_err(|error| field.error(error))?;
+        Ok(())
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.written.iter().map(|(glob, _)| glob.as_str())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct ToolRules {
+    /// One list for each file that has one. A tool must be in all of them.
+    only: Vec<Globs>,
+    hide: Globs,
+    /// From the servers' `disabledTools`.
+    disabled: Vec<String>,
+    pub(super) ask: Globs,
+    pub(super) exclusive: Globs,
+    pub(super) parallel: Globs,
+    direct: Globs,
+}
+
+impl ToolRules {
+    /// Restrictions add up, so that a later file cannot drop one by accident. What loosens is replaced.
+    pub(super) fn merge(&mut self, field: &Field) -> Result<(), ConfigError> {
+        for (key, field) in field.entries()? {
+            match key {
+                "only" => self.only.push(Globs::read(&field)?),
+                "hide" => self.hide.add(&field)?,
+                "ask" => self.ask.add(&field)?,
+                "exclusive" => self.exclusive.add(&field)?,
+                "parallel" => self.parallel = Globs::read(&field)?,
+                "direct" => self.direct = Globs::read(&field)?,
+                _ => return Err(field.unknown(key, &KEYS)),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn disable(&mut self, tool: &str) {
+        self.disabled.push(globset::escape(&tool.replace('\\', "\\\\")));
+    }
+
+    /// A scope inside `tools` that obeys `only`, `hide` and `direct`.
+    pub(super) fn scope(&self, tools: &Registry) -> Registry {
+        let scope = tools.scope();
+        for only in &self.only {
+            scope.only(only.texts()).expect(CHECKED);
+        }
+        scope.hide(self.hide.texts()).expect(CHECKED);
+        scope.hide(&self.disabled).expect("an escaped name is a valid glob");
+        scope.set_direct(self.direct.texts()).expect(CHECKED);
+        scope
+    }
+
+    pub(super) fn unmatched(&self, tools: &Registry) -> Vec<String> {
+        let lists = self.only.iter().chain([&self.hide, &self.ask, &self.exclusive, &self.parallel, &self.direct]);
+        let mut warnings = Vec::new();
+        for globs in lists.filter(|globs| !globs.is_empty()) {
+            let catalog = tools.catalog();
+            let names = || catalog.tools().iter().map(|tool| tool.name());
+            let unmatched = globs.patterns.unmatched(names());
+            for (glob, place) in globs.written.iter().filter(|(glob, _)| unmatched.contains(&glob.as_str())) {
+                let hint = nearest(glob, names()).map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+                warnings.push(format!("{place}: {glob:?} matches no tool{hint}"));
+            }
+        }
+        warnings
+    }
+}
+
+/// An `ask` or `hide` in the wrong place must not pass for another program's key.
+pub(super) fn refuse_misplaced(key: &str, field: &Field) -> Result<(), ConfigError> {
+    if KEYS.contains(&key) { Err(field.error("belongs under the top-level key tools")) } else { Ok(()) }
+}

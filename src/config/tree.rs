@@ -1,0 +1,171 @@
+//! JSON or YAML, read into one tree that remembers lines.
+//!
+//! Scalars keep their spelling, so that `PORT: 0755` or `VERSION: 1.10` reaches a server as written.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs::File,
+    io::Read,
+    rc::Rc,
+};
+
+use jsonc_parser::{ast, common::Ranged};
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
+
+use super::error::{ConfigError, Place};
+use crate::text::byte_size;
+
+const MAX_FILE_BYTES: usize = 64 << 20;
+const MAX_DEPTH: usize = 128;
+
+#[derive(Clone)]
+pub(super) struct Node {
+    pub(super) line: usize,
+    pub(super) value: Value,
+}
+
+/// Cheap to clone, so that YAML's aliases cannot multiply the size of a file.
+#[derive(Clone)]
+pub(super) enum Value {
+    Null,
+    Scalar(Rc<str>),
+    List(Rc<[Node]>),
+    Map(Rc<[(Rc<str>, Node)]>),
+}
+
+pub(super) fn read(file: &Place) -> Result<Node, ConfigError> {
+    let text = read_text(file)?;
+    let extension = file.file.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_json = match extension.to_str() {
+        Some("json" | "jsonc") => true,
+        Some("yaml" | "yml") => false,
+        _ => text.trim_start().starts_with(['{', '/']),
+    };
+    let root = if is_json { json(&text, file) } else { yaml(&text, file) }?;
+    Ok(root.unwrap_or(Node { line: 1, value: Value::Null }))
+}
+
+/// The text of a file, without a byte-order mark.
+pub(super) fn read_text(file: &Place) -> Result<String, ConfigError> {
+    let mut text = String::new();
+    File::open(&file.file)
+        .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_string(&mut text))
+        .map_err(|error| file.error(format!("cannot read the file: {error}")))?;
+    if text.len() > MAX_FILE_BYTES {
+        return Err(file.error(format!("the file is larger than {}", byte_size(MAX_FILE_BYTES))));
+    }
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+fn json(text: &str, file: &Place) -> Result<Option<Node>, ConfigError> {
+    // Loose escapes would silently turn "C:\Users" into "C:Users".
+    let options = jsonc_parser::ParseOptions {
+        allow_missing_commas: false,
+        allow_extended_string_escapes: false,
+        ..Default::default()
+    };
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &options).map_err(|error| {
+        file.at(error.line_display()).error(format!(
+            "not valid JSON at column {}: {}",
+            error.column_display(),
+            error.kind()
+        ))
+    })?;
+    let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+    let line_of = |offset| line_ends.partition_point(|&end| end < offset) + 1;
+    Ok(parsed.value.map(|root| json_node(root.start(), &root, &line_of)))
+}
+
+fn json_node(offset: usize, value: &ast::Value<'_>, line_of: &impl Fn(usize) -> usize) -> Node {
+    let value = match value {
+        ast::Value::NullKeyword(_) => Value::Null,
+        ast::Value::StringLit(text) => Value::Scalar(text.value.as_ref().into()),
+        ast::Value::NumberLit(number) => Value::Scalar(number.value.into()),
+        ast::Value::BooleanLit(flag) => Value::Scalar(flag.value.to_string().into()),
+        ast::Value::Array(list) => {
+            Value::List(list.elements.iter().map(|item| json_node(item.start(), item, line_of)).collect())
+        }
+        ast::Value::Object(map) => Value::Map(
+            map.properties
+                .iter()
+                .map(|entry| (entry.name.as_str().into(), json_node(entry.name.start(), &entry.value, line_of)))
+                .collect(),
+        ),
+    };
+    Node { line: line_of(offset), value }
+}
+
+/// A YAML list or map whose end is still to come. A map's items are its keys and values in turn.
+#[derive(Default)]
+struct Open {
+    line: usize,
+    anchor: usize,
+    items: Vec<Node>,
+    /// Levels in the deepest item, aliases included.
+    depth: usize,
+}
+
+fn yaml(text: &str, file: &Place) -> Result<Option<Node>, ConfigError> {
+    let (mut current, mut outer, mut anchors) = (Open::default(), Vec::new(), HashMap::new());
+    for event in Parser::new_from_str(text) {
+        let (event, span) =
+            event.map_err(|error| file.at(error.marker().line()).error(format!("not valid YAML: {}", error.info())))?;
+        let line = span.start.line();
+        let (node, depth, anchor) = match event {
+            Event::Scalar { value, style, anchor_id, .. } => {
+                let is_null = matches!(style, ScalarStyle::Plain { .. })
+                    && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
+                (Node { line, value: if is_null { Value::Null } else { Value::Scalar(value.into()) } }, 0, anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let unknown = || file.at(line).error("an alias cannot refer to what contains it");
+                let (node, depth) = anchors.get(&anchor_id).cloned().ok_or_else(unknown)?;
+                (node, depth, 0)
+            }
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                outer.push(std::mem::replace(&mut current, Open { line, anchor: anchor_id, ..Open::default() }));
+                continue;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Open { line, anchor, items, depth } =
+                    std::mem::replace(&mut current, outer.pop().unwrap_or_default());
+                let is_map = matches!(event, Event::MappingEnd { .. });
+                let value = if is_map { yaml_map(&items, file)? } else { Value::List(items.into()) };
+                (Node { line, value }, depth + 1, anchor)
+            }
+            _ => continue,
+        };
+        if depth > MAX_DEPTH {
+            return Err(file.at(line).error(format!("nested more than {MAX_DEPTH} levels deep")));
+        }
+        if anchor != 0 {
+            anchors.insert(anchor, (node.clone(), depth));
+        }
+        current.depth = current.depth.max(depth);
+        current.items.push(node);
+    }
+    let mut documents = current.items.into_iter().filter(|document| !matches!(document.value, Value::Null));
+    match (documents.next(), documents.next()) {
+        (_, Some(second)) => Err(file.at(second.line).error("a second YAML document; give it a file of its own")),
+        (first, None) => Ok(first),
+    }
+}
+
+/// Pairs keys with values, and takes from the maps under `<<` what is not yet there.
+fn yaml_map(items: &[Node], file: &Place) -> Result<Value, ConfigError> {
+    let (mut entries, mut inherited) = (Vec::new(), Vec::new());
+    for [key, node] in items.as_chunks().0 {
+        match (&key.value, &node.value) {
+            (Value::Scalar(name), Value::List(maps)) if &**name == "<<" => inherited.extend(maps.iter()),
+            (Value::Scalar(name), _) if &**name == "<<" => inherited.push(node),
+            (Value::Scalar(name), value) => entries.push((name.clone(), Node { line: key.line, value: value.clone() })),
+            _ => return Err(file.at(key.line).error("a key must be text")),
+        }
+    }
+    let mut present: HashSet<Rc<str>> = entries.iter().map(|(name, _)| name.clone()).collect();
+    for node in inherited {
+        let Value::Map(map) = &node.value else { return Err(file.at(node.line).error("only a map can follow <<")) };
+        entries.extend(map.iter().filter(|(name, _)| present.insert(name.clone())).cloned());
+    }
+    Ok(Value::Map(entries.into()))
+}

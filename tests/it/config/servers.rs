@@ -1,0 +1,101 @@
+use std::{collections::BTreeMap, path::Path};
+
+use ptc_host::{config::Config, mcp::Transport};
+
+use super::{json, load, yaml};
+
+fn stdio(config: &Config) -> (&str, &[String], &BTreeMap<String, String>) {
+    let Transport::Stdio { command, args, env, .. } = &config.servers[0].transport else { panic!("not stdio") };
+    (command, args, env)
+}
+
+fn names(config: &Config) -> Vec<&str> {
+    config.servers.iter().map(|server| server.name.as_str()).collect()
+}
+
+#[test]
+fn each_client_s_file_works_unchanged() {
+    let server = r#"{ "notes": { "type": "stdio", "command": "npx", "args": ["-y"], "autoApprove": [], "dev": {} } }"#;
+    for text in [
+        format!(r#"{{ "globalShortcut": "", "model": "any", "mcpServers": {server} }}"#),
+        format!("\u{feff}// Mine\r\n{{\r\n /* both */ \"inputs\": [], \"servers\": {server},\r\n}}\r\n"),
+        format!(r#"{{ "editor.tabSize": 2, "mcp": {{ "servers": {server} }} }}"#),
+    ] {
+        let config = json(&text).unwrap();
+        assert_eq!((names(&config), stdio(&config).0, stdio(&config).1), (vec!["notes"], "npx", &["-y".into()][..]));
+        assert_eq!(config.warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn yaml_scalars_keep_their_spelling() {
+    let config = yaml("\u{feff}servers:\r\n  a:\r\n    command: x\r\n    args: [0755, 1.10, no, 1e3, '']\r\n").unwrap();
+    assert_eq!(stdio(&config).1, ["0755", "1.10", "no", "1e3", ""]);
+}
+
+#[test]
+fn yaml_anchors_and_merges_are_followed() {
+    let config =
+        yaml("x-base: &base { command: x, args: [a] }\nservers:\n  a:\n    args: [b]\n    <<: *base\n").unwrap();
+    assert_eq!((stdio(&config).0, stdio(&config).1), ("x", &["b".into()][..]));
+}
+
+#[test]
+fn variables_are_substituted_once_and_remembered_as_secrets() {
+    let args = r#"["${TOKEN}", "${env:HOME}/a", "${NONE:-b}", "${EMPTY:-c}", "${EMPTY}", "${NONE:-${userHome}}",
+        "$${NONE} $HOME ${1%.txt}"]"#;
+    let config = json(&format!(r#"{{ "servers": {{ "a": {{ "command": "~/x", "args": {args} }} }} }}"#)).unwrap();
+    assert_eq!(stdio(&config).0, "/home/user/x");
+    assert_eq!(
+        stdio(&config).1,
+        ["s3cret-${HOME}", "/home/user/a", "b", "c", "", "/home/user", "${NONE} $HOME ${1%.txt}"]
+    );
+    assert_eq!(config.servers[0].secrets, ["s3cret-${HOME}"]);
+}
+
+#[test]
+fn the_workspace_is_the_folder_that_holds_dot_vscode() {
+    let text = r#"{ "servers": { "a": { "command": "${workspaceFolder}", "args": ["${workspaceFolderBasename}"] } } }"#;
+    let config = load(&[("shop/.vscode/mcp.json", text)]).unwrap();
+    assert!(Path::new(stdio(&config).0).ends_with("shop"));
+    assert_eq!(stdio(&config).1, ["shop"]);
+}
+
+#[test]
+fn an_env_file_lies_under_env() {
+    let text = "servers: { a: { command: x, envFile: FOLDER/.env, env: { B: 2 } } }";
+    let config = load(&[("a.yml", text), (".env", "# Keys\r\nexport A=\"x # y\"\r\n\r\nB=1\nC = z # note\n")]).unwrap();
+    assert_eq!(*stdio(&config).2, [("A", "x # y"), ("B", "2"), ("C", "z")].map(|(k, v)| (k.into(), v.into())).into());
+}
+
+#[test]
+fn http_servers_have_headers() {
+    let config =
+        yaml("servers: { a: { type: streamable-http, url: 'http://localhost/mcp', headers: { Key: '${TOKEN}' } } }");
+    let Transport::Http { url, headers } = &config.unwrap().servers[0].transport else { panic!("not http") };
+    assert_eq!((url.as_str(), headers["Key"].as_str()), ("http://localhost/mcp", "s3cret-${HOME}"));
+}
+
+#[test]
+fn a_disabled_server_is_not_looked_at() {
+    let config =
+        yaml("servers: { a: { disabled: true, command: '${NONE}' }, b: { enabled: false, type: sse } }").unwrap();
+    assert!(config.servers.is_empty() && config.unsupported.is_empty());
+}
+
+#[test]
+fn what_only_another_client_can_do_costs_only_that_server() {
+    let config =
+        yaml("servers:\n a: { type: sse, url: 'http://localhost' }\n b: { command: x }\n c: { url: '${input:url}' }")
+            .unwrap();
+    assert_eq!(names(&config), ["b"]);
+    let reasons: Vec<_> = config.unsupported.iter().map(|server| server.reason.to_string()).collect();
+    assert!(reasons[0].contains("a.yaml:2: servers.a.type: the transport \"sse\""), "{reasons:?}");
+    assert!(reasons[1].contains("a.yaml:4: servers.c.url: only an editor can fill ${input:url}"), "{reasons:?}");
+}
+
+#[test]
+fn the_gateway_s_own_entry_is_left_out() {
+    let config = yaml("servers: { me: { command: ptc, args: [serve, --config, FOLDER/a.yaml] }, b: { command: x } }");
+    assert_eq!(names(&config.unwrap()), ["b"]);
+}
