@@ -1,3 +1,58 @@
 //! The `ptc` command.
 
-fn main() {}
+mod approval;
+mod args;
+mod describe;
+mod host;
+mod output;
+mod run;
+mod signals;
+mod source;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use args::{Cli, Command};
+
+/// An error is a fault in usage or configuration. A failed program is an exit code.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const FAULT: u8 = 2;
+
+fn main() -> ExitCode {
+    start_logging().and_then(|()| execute(Cli::parse().command)).unwrap_or_else(|error| {
+        output::note(error);
+        FAULT.into()
+    })
+}
+
+fn execute(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Run(arguments) => run::run(arguments),
+        Command::Check(arguments) => run::check(arguments),
+        Command::Sdk(arguments) => describe::sdk(arguments),
+        Command::Tools(arguments) => describe::tools(arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "ptc", &mut script);
+            output::print(String::from_utf8(script)?.trim_end()).map(|()| ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn start_logging() -> Result<()> {
+    let level = match std::env::var("PTC_LOG") {
+        Ok(level) => level.parse().map_err(|error| format!("PTC_LOG: {error}"))?,
+        Err(_) => LevelFilter::WARN,
+    };
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(false)
+        .with_target(false)
+        .log_internal_errors(false);
+    // Only our own logs are kept free of secrets.
+    Ok(tracing_subscriber::registry().with(lines).with(Targets::new().with_target("ptc_host", level)).try_init()?)
+}

@@ -1,0 +1,61 @@
+//! Asking the person at the terminal about a call.
+
+use std::{
+    collections::HashSet,
+    fs::File,
+    io::{self, BufRead, BufReader, IsTerminal, Write},
+    os::fd::AsFd,
+    sync::{Arc, Mutex},
+};
+
+use ptc_host::{Approval, Request};
+
+use crate::output::inert;
+
+/// The terminal, which is opened at the first question.
+#[derive(Clone, Default)]
+pub(crate) struct Terminal {
+    /// The tools that are approved for the rest of the run. Its lock also keeps to one question at a time.
+    always: Arc<Mutex<HashSet<String>>>,
+}
+
+impl Terminal {
+    pub(crate) async fn approve(self, request: Request) -> Approval {
+        match tokio::task::spawn_blocking(move || self.ask(&request)).await {
+            Ok(Ok(true)) => Approval::Approve,
+            Ok(Ok(false)) => Approval::Deny("the user said no".into()),
+            _ => Approval::Deny("it needs approval, and there is no terminal to ask on".into()),
+        }
+    }
+
+    fn ask(&self, request: &Request) -> io::Result<bool> {
+        let mut always = self.always.lock().map_err(|_| io::ErrorKind::Other)?;
+        let name = request.tool().name();
+        if always.contains(name) {
+            return Ok(true);
+        }
+        let terminal = open()?;
+        let mut answers = BufReader::new(&terminal).lines();
+        writeln!(&terminal, "{}", inert(&format!("{name}({:#})", request.arguments())))?;
+        loop {
+            // The name comes again, since long arguments scroll it away.
+            write!(&terminal, "Allow {}? [y]es, [N]o, [a]lways in this run: ", inert(name))?;
+            let Some(answer) = answers.next().transpose()? else { return writeln!(&terminal).map(|()| false) };
+            match answer.trim().to_lowercase().as_str() {
+                "y" | "yes" => return Ok(true),
+                "a" | "always" => return Ok(always.insert(name.to_owned())),
+                "" | "n" | "no" => return Ok(false),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Standard input may hold the program, so answers come from the terminal itself. With stdin and stderr both
+/// redirected, a script is in charge and nobody is watching.
+fn open() -> io::Result<File> {
+    let (stdin, stderr) = (io::stdin(), io::stderr());
+    let attended = [stdin.as_fd(), stderr.as_fd()].into_iter().find(IsTerminal::is_terminal);
+    let stream = attended.ok_or(io::ErrorKind::NotConnected)?;
+    File::options().read(true).write(true).open("/dev/tty").or_else(|_| stream.try_clone_to_owned().map(File::from))
+}

@@ -1,0 +1,82 @@
+//! `ptc run` and `ptc check`.
+
+use std::{process::ExitCode, time::Duration};
+
+use ptc_host::{CancellationToken, Journal, Options, Registry, Session, Step};
+use tokio::runtime::Builder;
+
+use crate::{
+    Result,
+    approval::Terminal,
+    args::{Check, Program, Run},
+    host::Setup,
+    output, signals, source,
+};
+
+/// Long enough for a server that cannot start to fail, and so to be reported.
+const WAIT_FOR_EVERY_SERVER: Duration = Duration::from_secs(2);
+
+pub(crate) fn run(arguments: Run) -> Result<ExitCode> {
+    let mut setup = Setup::new(&arguments.sources)?;
+    arguments.overrides.apply(&mut setup.config.limits);
+    let terminal = Terminal::default();
+    let mut options = Options::new().one_shot().approver(move |request| terminal.clone().approve(request));
+    if let Some(path) = &arguments.resume {
+        options = options.resume_from(Journal::open(path)?);
+    }
+    // A resumed run that went unrecorded would have its writes repeated by the next.
+    if let Some(path) = arguments.journal.or(arguments.resume) {
+        options = options.journal(path);
+    }
+    step(setup, &arguments.program, async |session, code, cancel| session.run_with(code, options.cancel(cancel)).await)
+}
+
+pub(crate) fn check(arguments: Check) -> Result<ExitCode> {
+    step(Setup::new(&arguments.sources)?, &arguments.program, async |session, code, _| session.check(code).await)
+}
+
+fn step(
+    setup: Setup,
+    program: &Program,
+    perform: impl AsyncFnOnce(Session, &str, CancellationToken) -> Step,
+) -> Result<ExitCode> {
+    let code = source::read(program, setup.config.limits.source_bytes)?;
+    signals::block_on(Builder::new_current_thread(), async |cancel| {
+        setup
+            .with_servers(async |host, builder| {
+                // Built first, so that its worker starts while the servers do.
+                let runtime = builder.build()?;
+                tokio::select! {
+                    biased;
+                    () = host.upstreams.settled() => {}
+                    () = needs_no_more_servers(&code, runtime.tools()) => {}
+                    () = cancel.cancelled() => {}
+                }
+                host.report();
+                print(&perform(runtime.session(), &code, cancel).await, program.json)
+            })
+            .await
+    })
+}
+
+/// Resolves once every tool that `code` can reach is there, so that a slow server holds up only its own users.
+async fn needs_no_more_servers(code: &str, tools: &Registry) {
+    tokio::time::sleep(WAIT_FOR_EVERY_SERVER).await;
+    let (named, mut changes) = (source::named_tools(code), tools.changes());
+    while !named.as_ref().is_some_and(|names| names.iter().all(|name| tools.get(name).is_some())) {
+        // `tools` holds the sender, so this cannot fail.
+        let _ = changes.changed().await;
+    }
+}
+
+fn print(step: &Step, json: bool) -> Result<ExitCode> {
+    if json {
+        output::print(&serde_json::to_string(step)?)?;
+    } else if !step.output.is_empty() {
+        output::print(&step.output)?;
+    }
+    if !json && !step.attachments.is_empty() {
+        output::note("the result has images, which only --json prints");
+    }
+    Ok(if step.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,38 @@
+//! Running a command until it ends or a signal arrives.
+
+use std::{process::ExitCode, time::Duration};
+
+use ptc_host::CancellationToken;
+use tokio::{
+    runtime::Builder,
+    signal::unix::{SignalKind, signal},
+};
+
+use crate::Result;
+
+/// The first SIGINT or SIGTERM cancels `command`, so that it can report and close its servers. A second drops it.
+pub(crate) fn block_on(
+    mut tokio: Builder,
+    command: impl AsyncFnOnce(CancellationToken) -> Result<ExitCode>,
+) -> Result<ExitCode> {
+    let tokio = tokio.enable_all().build()?;
+    let result = tokio.block_on(async {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let cancel = CancellationToken::new();
+        let mut running = std::pin::pin!(command(cancel.clone()));
+        loop {
+            tokio::select! {
+                result = &mut running => return result,
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+            if cancel.is_cancelled() {
+                return Ok(ExitCode::FAILURE);
+            }
+            cancel.cancel();
+        }
+    });
+    // Time for tasks to be dropped, which ends their child processes. A thread that reads stdin would never finish.
+    tokio.shutdown_timeout(Duration::from_millis(100));
+    result
+}
