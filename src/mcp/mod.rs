@@ -1,12 +1,14 @@
 //! The Model Context Protocol, in both directions: [`Upstreams`] brings the tools of MCP servers into a
-//! [`Registry`](crate::Registry).
+//! [`Registry`](crate::Registry), and [`Gateway`] offers a [`Runtime`](crate::Runtime) to MCP clients.
 
 mod config;
+mod gateway;
 mod nesting;
 mod redact;
 mod upstream;
 
 pub use config::{ServerConfig, Transport, UpstreamOptions};
+pub use gateway::{Gateway, HttpGateway, HttpOptions};
 pub use nesting::inside_gateway;
 pub use upstream::{ServerState, ServerStatus, Upstreams, add_saved};
 

@@ -13,11 +13,12 @@ use tokio::{runtime::Handle, sync::OwnedMutexGuard, time::timeout};
 use super::{
     connection::{Link, describe},
     http,
+    relay::Listener,
     reply::Reply,
     server::Server,
     wire,
 };
-use crate::{Call, ErrorCode, Json, ToolError};
+use crate::{Call, ErrorCode, Json, ToolError, sync::lock};
 
 /// A cancelled call is never answered, so this stands in for its end before the next exclusive call may start.
 const TIME_TO_STOP: Duration = Duration::from_secs(2);
@@ -38,12 +39,14 @@ impl RemoteTool {
     pub(super) async fn call(self: Arc<Self>, arguments: Value, call: Call) -> Result<Json, ToolError> {
         self.converse(arguments, &call).await.map_err(|mut error| {
             error.message = self.server.redactor.text(&error.message);
-            error.data = error.data.and_then(|data| data.parse().ok()).map(|mut data| {
-                self.server.redactor.value(&mut data);
-                data.into()
-            });
+            error.data = error.data.and_then(|data| data.parse().ok()).map(|data| self.redact(data));
             error
         })
+    }
+
+    fn redact(&self, mut value: Value) -> Json {
+        self.server.redactor.value(&mut value);
+        value.into()
     }
 
     async fn converse(&self, arguments: Value, call: &Call) -> Result<Json, ToolError> {
@@ -56,7 +59,11 @@ impl RemoteTool {
         let may_ask_again = exchange.link.peer.peer_info().is_some_and(|info| !info.protocol_version.has_initialize());
         for _ in 0..MOST_ROUNDS {
             let again = may_ask_again.then(|| params.clone());
-            let text = match call.cancellation().run_until_cancelled(exchange.send(params)).await {
+            let text = match call
+                .cancellation()
+                .run_until_cancelled(exchange.send(params, self.server.relay.listener(call.id())))
+                .await
+            {
                 Some(Ok(result)) => wire::result_text(result),
                 Some(Err(error)) => return Err(self.failure(error, &exchange.link).await),
                 None => {
@@ -68,6 +75,7 @@ impl RemoteTool {
             let reply = Reply::parse(&text)?;
             match (reply.state_to_return()?, again) {
                 (Some(state), Some(again)) => params = again.with_request_state(state),
+                _ if call.wants_raw() && reply.is_error() => return Ok(self.redact(text.parse()?)),
                 _ if call.wants_raw() => return Ok(text.parse()?),
                 _ => return reply.into_value(self.is_structured, call),
             }
@@ -118,17 +126,26 @@ struct Exchange {
 }
 
 impl Exchange {
-    async fn send(&mut self, params: CallToolRequestParams) -> Result<ServerResult, ServiceError> {
+    async fn send(
+        &mut self,
+        params: CallToolRequestParams,
+        listener: Option<Listener>,
+    ) -> Result<ServerResult, ServiceError> {
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
         let request = self.link.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        lock(&self.link.routes).extend(listener.map(|listener| (request.progress_token.clone(), listener)));
         let reply = (&mut self.request.insert(request).rx).await;
-        self.request = None;
+        self.take_request();
         reply.unwrap_or(Err(ServiceError::TransportClosed))
+    }
+
+    fn take_request(&mut self) -> Option<RequestHandle<RoleClient>> {
+        self.request.take().inspect(|request| _ = lock(&self.link.routes).remove(&request.progress_token))
     }
 
     /// Starts the cancellation; the future ends once the server has been told.
     fn cancel(&mut self) -> impl Future<Output = ()> + use<> {
-        let notifying = self.request.take().zip(Handle::try_current().ok()).map(|(request, tokio)| {
+        let notifying = self.take_request().zip(Handle::try_current().ok()).map(|(request, tokio)| {
             if let Some(turn) = self.turn.take() {
                 let closed = self.link.fate.closed.clone();
                 tokio.spawn(async move {

@@ -4,7 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use rmcp::{
     ClientHandler, Peer, RoleClient, ServiceError,
-    model::{ClientCapabilities, InitializeRequestParams, ProtocolVersion, SubscriptionFilter},
+    model::{
+        ClientCapabilities, InitializeRequestParams, ProgressNotificationParam, ProtocolVersion, SubscriptionFilter,
+    },
     service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService},
     transport::DynamicTransportError,
 };
@@ -14,10 +16,14 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{
     http,
     process::{Fate, Process},
+    relay::Routes,
     server::Server,
     stdio::StdioTransport,
 };
-use crate::mcp::{Transport, implementation};
+use crate::{
+    mcp::{Transport, implementation},
+    sync::lock,
+};
 
 const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 const BETWEEN_SUBSCRIPTIONS: Duration = Duration::from_secs(5);
@@ -71,6 +77,7 @@ impl From<ClientInitializeError> for HandshakeFailure {
 pub(super) struct Link {
     pub(super) peer: Peer<RoleClient>,
     pub(super) fate: Fate,
+    pub(super) routes: Routes,
 }
 
 impl Link {
@@ -95,8 +102,8 @@ pub(super) struct Connection {
 
 impl Connection {
     /// Starts the process or prepares the HTTP client, and says nothing yet.
-    pub(super) fn open(server: &Server) -> Result<Self, String> {
-        let client = Client { roster_id: server.roster_id.clone(), changed: Arc::default() };
+    pub(super) fn open(server: &Arc<Server>) -> Result<Self, String> {
+        let client = Client { server: server.clone(), routes: Routes::default(), changed: Arc::default() };
         let (fate, limit) = (Fate::default(), server.options.message_bytes());
         let (process, transport) = match &server.config.transport {
             Transport::Stdio { command, args, env, cwd } => {
@@ -135,7 +142,11 @@ impl Connection {
 
     /// `None` until the handshake is done.
     pub(super) fn link(&self) -> Option<Link> {
-        self.service.as_ref().map(|service| Link { peer: service.peer().clone(), fate: self.fate.clone() })
+        self.service.as_ref().map(|service| Link {
+            peer: service.peer().clone(),
+            fate: self.fate.clone(),
+            routes: self.client.routes.clone(),
+        })
     }
 
     /// Waits for the server's tools to change; `false` if the connection closes first.
@@ -177,15 +188,23 @@ async fn subscribe(peer: Peer<RoleClient>, changed: Arc<Notify>) {
 
 #[derive(Clone)]
 struct Client {
-    roster_id: String,
+    server: Arc<Server>,
+    routes: Routes,
     changed: Arc<Notify>,
 }
 
 impl ClientHandler for Client {
     fn get_info(&self) -> InitializeRequestParams {
-        let identity = implementation().with_description(&self.roster_id);
+        let identity = implementation().with_description(&self.server.roster_id);
         InitializeRequestParams::new(ClientCapabilities::default(), identity)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn on_progress(&self, mut report: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
+        report.message = report.message.map(|message| self.server.redactor.text(&message));
+        if let Some(listener) = lock(&self.routes).get(&report.progress_token) {
+            _ = listener.try_send(report);
+        }
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {

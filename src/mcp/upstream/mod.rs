@@ -10,6 +10,7 @@ mod http;
 mod lines;
 mod listing;
 mod process;
+mod relay;
 mod reply;
 mod server;
 mod status;
@@ -21,13 +22,14 @@ use std::{fmt, sync::Arc};
 
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::server::Server;
+pub(super) use self::relay::Reports;
 pub use self::{
     listing::add_saved,
     status::{ServerState, ServerStatus},
 };
+use self::{relay::Relay, server::Server};
 use super::{ServerConfig, UpstreamOptions, nesting};
-use crate::Registry;
+use crate::{Registry, Tool};
 
 /// A set of MCP servers, kept running, whose tools are in a registry.
 ///
@@ -66,8 +68,9 @@ impl Upstreams {
             names.push(server.name.clone());
         }
         let (stop, tasks, id) = (CancellationToken::new(), TaskTracker::new(), format!("{:x}", fastrand::u128(..)));
+        let relay = Relay::default();
         let start = |config| {
-            let server = Arc::new(Server::new(config, registry.clone(), options.clone(), &names, &id));
+            let server = Arc::new(Server::new(config, registry.clone(), options.clone(), &names, &id, relay.clone()));
             if repeats_ancestor {
                 server.fail(nesting::LISTS_ITSELF);
             } else {
@@ -77,7 +80,7 @@ impl Upstreams {
         };
         let servers = servers.into_iter().map(start).collect();
         tasks.close();
-        Self { roster: Roster { servers, id, repeats_ancestor }, stop, tasks }
+        Self { roster: Roster { servers, id, relay, repeats_ancestor }, stop, tasks }
     }
 
     /// Waits until every server is ready or has failed its first start.
@@ -121,15 +124,28 @@ pub(super) struct Roster {
     servers: Vec<Arc<Server>>,
     /// Sent to every server, so that a gateway can tell when it is connecting to itself.
     pub(super) id: String,
+    pub(super) relay: Relay,
     /// Whether nothing was started, because this process is an upstream of the same configuration.
     pub(super) repeats_ancestor: bool,
 }
 
 impl Roster {
     pub(super) async fn settled(&self) {
+        self.settled_among(|_| true).await;
+    }
+
+    pub(super) async fn settled_among(&self, is_wanted: impl Fn(&str) -> bool) {
         for server in &self.servers {
-            server.settled().await;
+            if is_wanted(server.name()) {
+                server.settled().await;
+            }
         }
+    }
+
+    /// Whether `tool` is one of these servers'.
+    pub(super) fn owns(&self, tool: &Tool) -> bool {
+        let toolset = tool.spec().toolset.as_deref();
+        tool.name().starts_with("mcp__") && self.servers.iter().any(|server| toolset == Some(server.name()))
     }
 
     pub(super) fn status(&self) -> Vec<ServerStatus> {

@@ -44,6 +44,10 @@ impl<'a> Reply<'a> {
         serde_json::from_str(text).map_err(|error| ToolError::new(wire::malformed(&error)).outcome_unknown())
     }
 
+    pub(super) fn is_error(&self) -> bool {
+        self.is_error == Some(true)
+    }
+
     /// The state to send back, if the server wants to be asked again.
     pub(super) fn state_to_return(&self) -> Result<Option<String>, ToolError> {
         let asks_user = self.input_requests.as_ref().is_some_and(|requests| !requests.is_empty());
@@ -58,9 +62,10 @@ impl<'a> Reply<'a> {
 
     /// The structured content if the tool declares it, otherwise the text. Images are attached to `call`.
     pub(super) fn into_value(self, is_structured: bool, call: &Call) -> Result<Json, ToolError> {
+        let is_error = self.is_error();
         let structured = self.structured_content.map(|data| Json::from(data.to_owned()));
         let parts: Vec<Part> = self.content.into_iter().flatten().filter_map(|block| block.into_part(call)).collect();
-        if self.is_error == Some(true) {
+        if is_error {
             let message = as_string(parts, structured.as_ref()).to_text();
             let mut error =
                 ToolError::new(if message.is_empty() { "the tool failed without a message" } else { &message });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, watch};
 
-use super::{ServerState, ServerStatus, connection::Link, process::Group};
+use super::{ServerState, ServerStatus, connection::Link, process::Group, relay::Relay};
 use crate::{
     Registry, Toolset,
     mcp::{ServerConfig, UpstreamOptions, redact::Redactor},
@@ -18,6 +18,7 @@ pub(super) struct Server {
     /// The names of all servers of the set, this one included.
     pub(super) siblings: Vec<String>,
     pub(super) roster_id: String,
+    pub(super) relay: Relay,
     pub(super) group: Group,
     /// Held during an exclusive call, whichever session makes it.
     pub(super) turn: Arc<Mutex<()>>,
@@ -37,6 +38,7 @@ impl Server {
         options: UpstreamOptions,
         siblings: &[String],
         roster_id: &str,
+        relay: Relay,
     ) -> Self {
         let server = Self {
             redactor: Arc::new(Redactor::new(&config)),
@@ -45,6 +47,7 @@ impl Server {
             registry,
             siblings: siblings.to_vec(),
             roster_id: roster_id.to_owned(),
+            relay,
             group: Group::default(),
             turn: Arc::default(),
             phase: watch::Sender::new(Phase::Starting),

@@ -1,0 +1,56 @@
+//! Serving one client on a pair of streams.
+
+use std::{
+    fs::File,
+    io,
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::fs::FileTypeExt,
+    },
+};
+
+use rmcp::{
+    ServiceExt,
+    service::ServerInitializeError,
+    transport::{async_rw::AsyncRwTransport, io::stdio_pipes},
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::UnixStream,
+};
+use tokio_util::either::Either;
+
+use super::{Client, Shared};
+
+pub(super) async fn serve(
+    client: Client,
+    input: impl AsyncRead + Send + Unpin + 'static,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+    shared: &Shared,
+) -> io::Result<()> {
+    let longest_line = shared.runtime.limits().value_bytes.max(super::http::REQUEST_BYTES);
+    let transport = AsyncRwTransport::new_server(input, output).with_max_line_length(longest_line);
+    match client.serve_with_ct(transport, shared.stop.child_token()).await {
+        Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
+        Err(ServerInitializeError::Cancelled | ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(io::Error::other(error)),
+    }
+}
+
+/// Standard input and output, without a hop to a blocking thread for each message. Node gives its children sockets,
+/// where others give pipes.
+pub(super) fn streams() -> io::Result<(impl AsyncRead + Send + Unpin, impl AsyncWrite + Send + Unpin)> {
+    let (input, output) = stdio_pipes();
+    let input = socket(io::stdin())?.map_or(Either::Right(input), Either::Left);
+    Ok((input, socket(io::stdout())?.map_or(Either::Right(output), Either::Left)))
+}
+
+fn socket(stream: impl AsFd) -> io::Result<Option<UnixStream>> {
+    let file = File::from(stream.as_fd().try_clone_to_owned()?);
+    if !file.metadata()?.file_type().is_socket() {
+        return Ok(None);
+    }
+    let socket = std::os::unix::net::UnixStream::from(OwnedFd::from(file));
+    socket.set_nonblocking(true)?;
+    UnixStream::from_std(socket).map(Some)
+}
