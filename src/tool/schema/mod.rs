@@ -20,6 +20,7 @@ use std::{sync::OnceLock, thread};
 use jsonschema::json::{JsonText, SerdeJson};
 use serde_json::Value;
 
+pub(crate) use self::references::References;
 use self::{graph::Graph, judge::Judge, keys::Spellings, subject::Subject};
 use crate::{Json, literal::Literal};
 

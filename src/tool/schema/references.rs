@@ -6,14 +6,19 @@ use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-pub(super) struct References<'a> {
+pub(crate) struct References<'a> {
     root: &'a Value,
     named: OnceCell<FxHashMap<&'a str, &'a Value>>,
 }
 
 impl<'a> References<'a> {
-    pub(super) fn new(root: &'a Value) -> Self {
+    pub(crate) fn new(root: &'a Value) -> Self {
         Self { root, named: OnceCell::new() }
+    }
+
+    /// The target of `reference`, written outside any nested `$id`.
+    pub(crate) fn target(&self, reference: &str) -> Option<&'a Value> {
+        self.resolve(reference, self.root).map(|(target, _)| target)
     }
 
     /// The target of `reference`, written inside `resource`, and the resource that the target lies in.
