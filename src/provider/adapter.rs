@@ -1,0 +1,166 @@
+//! The conversions for one API and one set of tools.
+
+use std::{collections::HashMap, fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize, de::IntoDeserializer};
+use serde_json::{Value, json};
+
+use super::{
+    Reply, ReplyError, Stop,
+    anthropic::Anthropic,
+    chat::Chat,
+    dialect::{Dialect, Output},
+    names::Aliases,
+    responses::Responses,
+    schema,
+};
+use crate::{
+    Arguments, CallResult, ToolCall,
+    sdk::{ModelInput, ToolDefinition},
+};
+
+/// A model provider's API. It parses from, and prints as, its name in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Api {
+    /// OpenAI Chat Completions, which DeepSeek and local servers speak too.
+    Chat,
+    /// OpenAI Responses.
+    Responses,
+    /// Anthropic Messages.
+    Anthropic,
+}
+
+impl Api {
+    /// Where requests go, after a base URL that usually ends in `/v1`.
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Chat => "/chat/completions",
+            Self::Responses => "/responses",
+            Self::Anthropic => "/messages",
+        }
+    }
+
+    fn dialect(self) -> &'static dyn Dialect {
+        match self {
+            Self::Chat => &Chat,
+            Self::Responses => &Responses,
+            Self::Anthropic => &Anthropic,
+        }
+    }
+
+    /// The most base64 in one image.
+    fn image_bytes(self) -> usize {
+        if self == Self::Anthropic { 5 << 20 } else { 20 << 20 }
+    }
+}
+
+impl FromStr for Api {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(name.into_deserializer())
+    }
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Writes requests and results, and reads replies, for one [`Api`] and one set of tools.
+#[derive(Clone, Debug)]
+pub struct Adapter {
+    api: Api,
+    system: String,
+    tools: Vec<Value>,
+    names: Aliases,
+    /// By tool, where some of its top-level keys are renamed.
+    keys: HashMap<String, Aliases>,
+    shows_images: bool,
+}
+
+impl Adapter {
+    /// Converts the tools in `input`. A name that the API would refuse gets a stand-in, which [`reply`](Self::reply)
+    /// maps back.
+    pub fn new(api: Api, input: ModelInput) -> Self {
+        let names = Aliases::new(input.tools.iter().map(|tool| &*tool.name), "_-");
+        let mut keys = HashMap::new();
+        let convert = |ToolDefinition { name, description, input_schema }| {
+            let mut input_schema = schema::portable(&input_schema);
+            let alias = names.alias(&name);
+            let renamed = (api == Api::Anthropic).then(|| schema::alias_keys(&mut input_schema));
+            keys.extend(renamed.filter(|keys| !keys.is_empty()).map(|keys| (name, keys)));
+            api.dialect().tool(ToolDefinition { name: alias, description, input_schema })
+        };
+        let tools = input.tools.into_iter().map(convert).collect();
+        Self { api, system: input.instructions, tools, names, keys, shows_images: true }
+    }
+
+    /// Puts your own `text` at the start of the system prompt.
+    #[must_use]
+    pub fn system(self, text: &str) -> Self {
+        Self { system: format!("{text}\n\n{}", self.system).trim().into(), ..self }
+    }
+
+    /// For a model that reads no images: each is replaced by a note.
+    #[must_use]
+    pub fn text_only(self) -> Self {
+        Self { shows_images: false, ..self }
+    }
+
+    /// The `tools` of a request, for a caller that writes its own.
+    pub fn tools(&self) -> &[Value] {
+        &self.tools
+    }
+
+    /// A user's message, for the history.
+    pub fn user(&self, text: &str) -> Value {
+        json!({ "role": "user", "content": text })
+    }
+
+    /// The body of a request, to which you may add fields. The system prompt is not part of `history`.
+    pub fn request(&self, model: &str, history: &[Value]) -> Value {
+        self.api.dialect().request(model, &self.system, &self.tools, history)
+    }
+
+    /// Reads the body of a response that was not streamed.
+    pub fn reply(&self, response: &Value) -> Result<Reply, ReplyError> {
+        if let Some(error) = ReplyError::reported_in(response) {
+            return Err(error);
+        }
+        let mut reply = self.api.dialect().reply(response)?;
+        reply.calls.iter_mut().for_each(|call| self.restore_names(call));
+        if let Some(last) = reply.calls.last_mut().filter(|_| reply.stop != Stop::Complete) {
+            leave_unfinished(&mut last.arguments);
+        }
+        Ok(reply)
+    }
+
+    /// What to append to the history for the results of one reply's calls.
+    pub fn results(&self, results: &[CallResult]) -> Vec<Value> {
+        let image_bytes = self.shows_images.then(|| self.api.image_bytes());
+        let outputs: Vec<_> = results.iter().map(|result| Output::new(result, image_bytes)).collect();
+        if outputs.is_empty() { Vec::new() } else { self.api.dialect().results(&outputs) }
+    }
+
+    fn restore_names(&self, call: &mut ToolCall) {
+        call.name = self.names.original(&call.name);
+        if let (Some(keys), Arguments::Value(Value::Object(fields))) = (self.keys.get(&call.name), &mut call.arguments)
+        {
+            *fields = std::mem::take(fields).into_iter().map(|(key, value)| (keys.original(&key), value)).collect();
+        }
+    }
+}
+
+/// Servers close the JSON of a call that was cut off. Run as it is, it might write half a file.
+fn leave_unfinished(arguments: &mut Arguments) {
+    let text = match &*arguments {
+        Arguments::Text(text) => text.clone(),
+        Arguments::Value(value) => value.to_string(),
+    };
+    let unclosed = text.trim_end().trim_end_matches('}');
+    *arguments = if unclosed.is_empty() { "{" } else { unclosed }.into();
+}

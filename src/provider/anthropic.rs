@@ -1,0 +1,91 @@
+//! Anthropic Messages.
+
+use serde_json::{Value, json};
+
+use super::{
+    Reply, ReplyError, Stop, Usage,
+    dialect::{Dialect, Output, compact, joined},
+};
+use crate::{Image, ToolCall, sdk::ToolDefinition};
+
+/// The API requires a limit. This one leaves room for a long program.
+const MAX_TOKENS: u32 = 8192;
+
+pub(super) struct Anthropic;
+
+impl Dialect for Anthropic {
+    fn tool(&self, ToolDefinition { name, description, input_schema }: ToolDefinition) -> Value {
+        json!({ "name": name, "description": description, "input_schema": input_schema })
+    }
+
+    fn request(&self, model: &str, system: &str, tools: &[Value], history: &[Value]) -> Value {
+        // Nothing is cached unasked. The mark on the system prompt serves other conversations too, and the one on the
+        // request follows the end of the history.
+        let cache = json!({ "type": "ephemeral" });
+        let system = (!system.is_empty()).then(|| json!([{ "type": "text", "text": system, "cache_control": cache }]));
+        compact(json!({
+            "model": model,
+            "max_tokens": MAX_TOKENS,
+            "cache_control": cache,
+            "tools": tools,
+            "system": system,
+            "messages": history,
+        }))
+    }
+
+    fn reply(&self, response: &Value) -> Result<Reply, ReplyError> {
+        let mut blocks = response["content"].as_array().ok_or(ReplyError::Missing("content"))?.clone();
+        // The API may send empty text or content, but takes neither.
+        blocks.retain(|block| {
+            block["type"] != "text" || block["text"].as_str().is_some_and(|text| !text.trim().is_empty())
+        });
+        let calls = blocks.iter().filter(|block| block["type"] == "tool_use").map(call).collect::<Result<_, _>>()?;
+        let text = joined(&blocks, "text");
+        let history = Vec::from_iter((!blocks.is_empty()).then(|| json!({ "role": "assistant", "content": blocks })));
+        let stop = match response["stop_reason"].as_str() {
+            Some("max_tokens" | "model_context_window_exceeded") => Stop::Truncated,
+            Some("refusal") => Stop::Refused,
+            _ => Stop::Complete,
+        };
+        Ok(Reply { text, calls, history, stop, usage: usage(&response["usage"]) })
+    }
+
+    fn results(&self, outputs: &[Output<'_>]) -> Vec<Value> {
+        let (mut results, mut trailing) = (Vec::new(), Vec::new());
+        for output in outputs {
+            let text = if output.is_error && output.text.trim().is_empty() { "Error" } else { &output.text };
+            let mut content =
+                Vec::from_iter((!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text })));
+            // A failed result may hold only text, and every result must precede other blocks.
+            let place = if output.is_error { &mut trailing } else { &mut content };
+            place.extend(output.images.iter().map(|&it| image(it)));
+            results.push(compact(json!({
+                "type": "tool_result",
+                "tool_use_id": output.id,
+                "content": content,
+                "is_error": output.is_error.then_some(true),
+            })));
+        }
+        results.append(&mut trailing);
+        vec![json!({ "role": "user", "content": results })]
+    }
+}
+
+fn call(block: &Value) -> Result<ToolCall, ReplyError> {
+    let (id, name) =
+        block["id"].as_str().zip(block["name"].as_str()).ok_or(ReplyError::Missing("id or name in a tool_use"))?;
+    Ok(ToolCall::new(id, name, block["input"].clone()))
+}
+
+fn image(image: &Image) -> Value {
+    json!({ "type": "image", "source": { "type": "base64", "media_type": image.mime_type, "data": image.data } })
+}
+
+fn usage(usage: &Value) -> Option<Usage> {
+    Some(Usage {
+        cached: usage["cache_read_input_tokens"].as_u64().unwrap_or(0),
+        cache_written: usage["cache_creation_input_tokens"].as_u64().unwrap_or(0),
+        uncached: usage["input_tokens"].as_u64()?,
+        output: usage["output_tokens"].as_u64()?,
+    })
+}

@@ -1,0 +1,60 @@
+//! Stand-ins for names that a provider refuses.
+
+use std::collections::{BTreeSet, HashMap};
+
+use sha2::{Digest, Sha256};
+
+const MAX_LENGTH: usize = 64;
+/// Of a name that is too long, the start tells the server and the end tells the tool.
+const KEPT_START: usize = 20;
+
+/// A map both ways between some names and their legal stand-ins.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Aliases {
+    to_alias: HashMap<String, String>,
+    to_original: HashMap<String, String>,
+}
+
+impl Aliases {
+    /// A legal name has 1 to 64 ASCII letters, digits and characters of `punctuation`.
+    pub(super) fn new<'a>(names: impl IntoIterator<Item = &'a str>, punctuation: &str) -> Self {
+        let is_legal = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
+        let names: BTreeSet<&str> = names.into_iter().collect();
+        let mut aliases = Self::default();
+        for &name in names.iter().filter(|name| !(1..=MAX_LENGTH).contains(&name.len()) || !name.chars().all(is_legal))
+        {
+            let readable = name.replace(|c| !is_legal(c), "_");
+            // The hash keeps an alias the same whatever other names come and go.
+            let mut hash = Sha256::digest(name);
+            let alias = loop {
+                let alias = shorten(format!("{readable}_{:02x}{:02x}{:02x}", hash[0], hash[1], hash[2]));
+                if !names.contains(&*alias) && !aliases.to_original.contains_key(&alias) {
+                    break alias;
+                }
+                hash = Sha256::digest(hash);
+            };
+            aliases.to_alias.insert(name.into(), alias.clone());
+            aliases.to_original.insert(alias, name.into());
+        }
+        aliases
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.to_alias.is_empty()
+    }
+
+    pub(super) fn alias(&self, name: &str) -> String {
+        self.to_alias.get(name).map_or(name, String::as_str).into()
+    }
+
+    pub(super) fn original(&self, name: &str) -> String {
+        self.to_original.get(name).map_or(name, String::as_str).into()
+    }
+}
+
+fn shorten(mut ascii: String) -> String {
+    if let Some(excess) = ascii.len().checked_sub(MAX_LENGTH) {
+        ascii.drain(KEPT_START..KEPT_START + excess);
+    }
+    ascii
+}

@@ -1,0 +1,105 @@
+//! A model's response, in the same form for every API.
+
+use std::{iter::Sum, ops::Add};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{ToolCall, text::clip};
+
+/// What a model answered.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reply {
+    /// What it wrote for the user, which may be nothing.
+    pub text: String,
+    /// The calls to execute. Each needs a result before the next request.
+    pub calls: Vec<ToolCall>,
+    /// What to append to the history, reasoning included.
+    pub history: Vec<Value>,
+    /// Why it stopped.
+    pub stop: Stop,
+    /// The tokens of the request, if the server counts them.
+    pub usage: Option<Usage>,
+}
+
+/// Why a model stopped writing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// It had finished its answer or its calls.
+    Complete,
+    /// It ran out of tokens. Its last call, if any, is left incomplete and so fails without running.
+    Truncated,
+    /// It declined, or a filter cut in. Its last call is treated likewise.
+    Refused,
+}
+
+/// The tokens of one or more requests. No token is counted twice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Input read from the prompt cache.
+    pub cached: u64,
+    /// Input written to the cache, where the provider counts that apart.
+    pub cache_written: u64,
+    /// All other input.
+    pub uncached: u64,
+    /// Output, reasoning included.
+    pub output: u64,
+}
+
+impl Usage {
+    /// Input and output together.
+    pub fn total(&self) -> u64 {
+        [self.cached, self.cache_written, self.uncached, self.output].into_iter().fold(0, u64::saturating_add)
+    }
+
+    /// From OpenAI's counts, in which `input` includes the parts that `details` lists.
+    pub(super) fn from_inclusive(input: &Value, details: &Value, output: &Value) -> Option<Self> {
+        let [cached, cache_written] =
+            ["cached_tokens", "cache_write_tokens"].map(|key| details[key].as_u64().unwrap_or(0));
+        let uncached = input.as_u64()?.saturating_sub(cached).saturating_sub(cache_written);
+        Some(Self { cached, cache_written, uncached, output: output.as_u64()? })
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            cached: self.cached.saturating_add(other.cached),
+            cache_written: self.cache_written.saturating_add(other.cache_written),
+            uncached: self.uncached.saturating_add(other.uncached),
+            output: self.output.saturating_add(other.output),
+        }
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
+        usages.fold(Self::default(), Self::add)
+    }
+}
+
+/// A response that holds no reply.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplyError {
+    /// The provider sent an error, with this message.
+    #[error("the provider reported an error: {0}")]
+    Provider(String),
+    /// The response lacks this part, and may belong to another API.
+    #[error("the response has no {0}; does the endpoint speak another API?")]
+    Missing(&'static str),
+}
+
+impl ReplyError {
+    /// The error that `response` reports, if any.
+    pub(super) fn reported_in(response: &Value) -> Option<Self> {
+        let error = response.get("error").filter(|error| !error.is_null())?;
+        let message = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+        Some(Self::Provider(clip(&message, 2000).into_owned()))
+    }
+}
