@@ -12,7 +12,7 @@ pub(super) struct Height {
 #[derive(Clone, Copy, Default)]
 struct State {
     group: Group,
-    /// Each may be a link, even after a `;`.
+    /// Each `else` may be a link, even after a `;`, and counts more: SWC takes quadratic time over their chains.
     elses: u32,
     is_after_operand: bool,
 }
@@ -55,16 +55,17 @@ impl Height {
             }
             RParen | RBracket | RBrace => {
                 if let Some(outer) = group.outer.and_then(|outer| self.suspended.get(outer as usize)) {
-                    *group = Group { height: outer.height.max(group.height).max(group.tallest) + 1, ..*outer };
+                    // A call or an index is a link; a block is not.
+                    let link = u32::from(token.token != RBrace);
+                    *group = Group { height: (outer.height + link).max(group.height.max(group.tallest) + 1), ..*outer };
                 }
             }
             Semi => group.start_item(),
             Comma if group.angles == 0 => group.start_item(),
-            Ident | Await | Const | Let | Var | If | For | Function if starts_statement && group.angles == 0 => {
-                group.start_item()
-            }
+            Else => *elses += 4,
+            In | InstanceOf | As | Satisfies => group.height += 1,
+            word if word.is_word() && starts_statement && group.angles == 0 => group.start_item(),
             Ident | Num | Str => {}
-            Else => *elses += 1,
             operator => {
                 group.height += 1;
                 match operator {

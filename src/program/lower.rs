@@ -3,7 +3,7 @@
 use swc_common::errors::{HANDLER, Handler};
 use swc_common::sync::Lrc;
 use swc_common::{BytePos, GLOBALS, Globals, LineCol, Mark, SourceMap, SyntaxContext};
-use swc_ecma_ast::Program;
+use swc_ecma_ast::{Program, TsEnumDecl};
 use swc_ecma_codegen::Emitter;
 use swc_ecma_codegen::text_writer::JsWriter;
 use swc_ecma_transforms_base::fixer::fixer;
@@ -12,20 +12,26 @@ use swc_ecma_transforms_base::resolver;
 use swc_ecma_transforms_typescript::{Config, typescript};
 use swc_ecma_visit::{VisitMut, VisitMutWith};
 
-use super::Fault;
 use super::edit::{Mapped, Origin, Part};
 use super::parse::Parsed;
 use super::tree::offset;
+use super::{Fault, growth};
 
 pub(super) fn to_javascript(parsed: Parsed) -> Result<Mapped, Fault> {
+    growth::check(&parsed.module, parsed.range.len())?;
     let mut program = Program::Module(parsed.module);
     let mut code = Vec::new();
     let mut marks = Vec::new();
     let handler = Handler::with_emitter_writer(Box::new(std::io::sink()), None);
     let written = GLOBALS.set(&Globals::new(), || {
         let (unresolved, top_level) = (Mark::new(), Mark::new());
-        let config = Config { native_class_properties: true, no_empty_export: true, ..Config::default() };
-        program.visit_mut_with(&mut Unresolve);
+        let config = Config {
+            native_class_properties: true,
+            no_empty_export: true,
+            ts_enum_is_mutable: true,
+            ..Config::default()
+        };
+        program.visit_mut_with(&mut Reset);
         program.mutate(resolver(unresolved, top_level, true));
         HANDLER.set(&handler, || program.mutate(typescript(config, unresolved, top_level)));
         program.mutate(hygiene_with_config(hygiene::Config { keep_class_names: true, ..Default::default() }));
@@ -58,10 +64,16 @@ fn parts(text: &str, marks: &[(BytePos, LineCol)], source_length: usize) -> Vec<
         .collect()
 }
 
-/// Undoes an earlier run of the resolver, whose marks are gone.
-struct Unresolve;
+struct Reset;
 
-impl VisitMut for Unresolve {
+impl VisitMut for Reset {
+    /// As a plain enum, its values are not copied to each use.
+    fn visit_mut_ts_enum_decl(&mut self, decl: &mut TsEnumDecl) {
+        decl.is_const = false;
+        decl.visit_mut_children_with(self);
+    }
+
+    /// Undoes an earlier run of the resolver, whose marks are gone.
     fn visit_mut_syntax_context(&mut self, context: &mut SyntaxContext) {
         *context = SyntaxContext::empty();
     }

@@ -35,6 +35,9 @@ pub(super) struct Meter<'a> {
     stack_start: usize,
     max_stack: usize,
     bytes_left: usize,
+    /// The depths of the stack at the colons that may still be open, ascending.
+    colons: Vec<usize>,
+    max_colons: usize,
     end: BytePos,
     height: Height,
     pub excess: Option<(Excess, BytePos)>,
@@ -47,6 +50,8 @@ impl<'a> Meter<'a> {
             stack_start: stack_address(),
             max_stack: max_depth.saturating_add(8).saturating_mul(STACK_PER_LEVEL).min(MAX_STACK),
             bytes_left: FREE_BYTES + MAX_PASSES * length,
+            colons: Vec::new(),
+            max_colons: max_depth.saturating_add(8).saturating_mul(2),
             end: lexer.start_pos(),
             height: Height::default(),
             excess: None,
@@ -59,7 +64,13 @@ impl<'a> Meter<'a> {
         let read = token.span.hi.0.saturating_sub(self.end.0).max(1);
         self.bytes_left = self.bytes_left.saturating_sub(read as usize);
         self.end = token.span.hi;
-        let excess = if self.stack_start.abs_diff(stack_address()) > self.max_stack {
+        let stack = self.stack_start.abs_diff(stack_address());
+        // A label takes little stack, but SWC compares it with each label around it.
+        if token.token == Token::Colon {
+            self.colons.truncate(self.colons.partition_point(|&outer| outer < stack));
+            self.colons.push(stack);
+        }
+        let excess = if stack > self.max_stack || self.colons.len() > self.max_colons {
             Excess::Nesting
         } else if self.height.after(token) > MAX_HEIGHT {
             Excess::Operators
@@ -143,6 +154,7 @@ impl<'a> Tokens for Meter<'a> {
         fn ctx_mut(&mut self) -> &mut Context;
         fn set_expr_allowed(&mut self, allow: bool);
         fn set_next_regexp(&mut self, start: Option<BytePos>);
+
         fn add_error(&mut self, error: Error);
         fn add_module_mode_error(&mut self, error: Error);
         fn take_errors(&mut self) -> Vec<Error>;

@@ -8,6 +8,7 @@ mod entry;
 mod erase;
 mod explain;
 mod flow;
+mod growth;
 mod height;
 mod hint;
 mod literal;

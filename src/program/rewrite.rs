@@ -60,7 +60,7 @@ struct Rewriter<'a> {
 impl Visit for Rewriter<'_> {
     fn visit_call_expr(&mut self, call: &CallExpr) {
         let whole = range(call);
-        let close = whole.end - 1..whole.end;
+
         if call.callee.is_import() {
             self.edits.replace(range(&call.callee), IMPORT);
         } else if requires_tools(call) && callee(call).is_some_and(|it| self.parsed.survey.is_global(it, "require")) {
@@ -69,12 +69,10 @@ impl Visit for Rewriter<'_> {
             self.edits.insert(whole.start, format!(" {HOST}.spread(({RECEIVER}="));
             self.edits.insert(range(&method.obj).end, ")");
             self.edits.replace(range(method).end..range(first).start, format!(",{RECEIVER},["));
-            self.edits.replace(close, "])");
-        } else if let (Some(method), [this, values]) = (applied_method(call), &call.args[..]) {
+            self.edits.replace(whole.end - 1..whole.end, "])");
+        } else if let (Some(method), Some(this)) = (applied_method(call), call.args.first()) {
             self.edits.insert(whole.start, format!(" {HOST}.spread("));
             self.edits.replace(range(method).end..range(this).start, ",");
-            self.edits.insert(range(values).start, "[].slice.call((");
-            self.edits.replace(range(values).end..whole.end, ")??[]))");
         }
         call.visit_children_with(self);
     }
