@@ -173,6 +173,10 @@ impl Visit for Eraser<'_> {
         self.must_lower = true;
     }
 
+    fn visit_decorator(&mut self, _: &Decorator) {
+        self.must_lower = true;
+    }
+
     fn visit_ts_instantiation(&mut self, _: &TsInstantiation) {
         self.must_lower = true;
     }

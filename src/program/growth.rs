@@ -133,6 +133,11 @@ impl Visit for Definitions {
         expr.visit_children_with(self);
     }
 
+    fn visit_decorator(&mut self, decorator: &Decorator) {
+        self.declarations += 1;
+        decorator.visit_children_with(self);
+    }
+
     fn visit_class_member(&mut self, member: &ClassMember) {
         self.declarations += 1;
         member.visit_children_with(self);

@@ -6,7 +6,7 @@ pub(super) const CUT_OFF: &str =
     "The program seems cut off, or a bracket or quote is not closed. Send all of it again.";
 pub(super) const ONLY_CODE: &str = "Send one program, with no Markdown or prose around it.";
 pub(super) const SPLIT_UP: &str = "Use variables, arrays and loops instead of one huge expression.";
-pub(super) const DECORATOR: &str = "Call the decorator as a plain function.";
+pub(super) const DECORATOR: &str = "Decorators are the standard kind, not experimentalDecorators.";
 pub(super) const AWAIT: &str = "Is an `await` missing? A tool call or async function gives a promise.";
 pub(super) const SHAPE: &str = "Print the tool's result to see its shape.";
 

@@ -1,4 +1,4 @@
-//! Compiles TypeScript that has a meaning at run time, such as enums and namespaces, with SWC.
+//! Compiles TypeScript that has a meaning at run time, such as enums, namespaces and decorators, with SWC.
 
 use swc_common::errors::{HANDLER, Handler};
 use swc_common::sync::Lrc;
@@ -7,8 +7,10 @@ use swc_ecma_ast::{Program, TsEnumDecl};
 use swc_ecma_codegen::Emitter;
 use swc_ecma_codegen::text_writer::JsWriter;
 use swc_ecma_transforms_base::fixer::fixer;
+use swc_ecma_transforms_base::helpers::{HELPERS, Helpers, inject_helpers};
 use swc_ecma_transforms_base::hygiene::{self, hygiene_with_config};
 use swc_ecma_transforms_base::resolver;
+use swc_ecma_transforms_proposal::decorator_2023_11::decorator_2023_11;
 use swc_ecma_transforms_typescript::{Config, typescript};
 use swc_ecma_visit::{VisitMut, VisitMutWith};
 
@@ -34,6 +36,10 @@ pub(super) fn to_javascript(parsed: Parsed) -> Result<Mapped, Fault> {
         program.visit_mut_with(&mut Reset);
         program.mutate(resolver(unresolved, top_level, true));
         HANDLER.set(&handler, || program.mutate(typescript(config, unresolved, top_level)));
+        HELPERS.set(&Helpers::new(false), || {
+            HANDLER.set(&handler, || program.mutate(decorator_2023_11()));
+            program.mutate(inject_helpers(unresolved));
+        });
         program.mutate(hygiene_with_config(hygiene::Config { keep_class_names: true, ..Default::default() }));
         program.mutate(fixer(None));
         let files = Lrc::new(SourceMap::default());

@@ -166,6 +166,12 @@ impl Walk<'_> {
         self.is_assigning = outer;
     }
 
+    fn refuse_decorated(&mut self, decorators: &[Decorator]) {
+        if let Some(decorator) = decorators.first() {
+            self.refuse("a parameter cannot be decorated", decorator, hint::DECORATOR);
+        }
+    }
+
     fn refuse(&mut self, message: &str, node: &impl Spanned, hint: &'static str) {
         self.fault.get_or_insert_with(|| Fault::syntax(message, Some(offset(node.span().lo))).with_hint(hint));
     }
@@ -347,7 +353,13 @@ impl Visit for Walk<'_> {
         template.exprs.visit_with(self);
     }
 
-    fn visit_decorator(&mut self, decorator: &Decorator) {
-        self.refuse("decorators are not supported", decorator, hint::DECORATOR);
+    fn visit_param(&mut self, parameter: &Param) {
+        self.refuse_decorated(&parameter.decorators);
+        parameter.pat.visit_with(self);
+    }
+
+    fn visit_ts_param_prop(&mut self, parameter: &TsParamProp) {
+        self.refuse_decorated(&parameter.decorators);
+        parameter.param.visit_with(self);
     }
 }
