@@ -118,6 +118,10 @@ class Buffer extends Bytes {
     return codec(encoding).decode(bytesOf(this, "this").subarray(Math.max(start, 0), Math.max(end, 0)));
   }
 
+  toLocaleString() {
+    return this.toString();
+  }
+
   toJSON() {
     return { type: "Buffer", data: Array.from(bytesOf(this, "this")) };
   }

@@ -46,6 +46,21 @@ module.exports = (native) => {
   settle(globalThis, "global", globalThis);
   Date.parse = native.parseDate;
 
+  if ("fromLocalClock" in native) {
+    const setters = ["setFullYear", "setMonth", "setDate", "setHours", "setMinutes", "setSeconds", "setMilliseconds"];
+    lazily(Date.prototype, "local-time.js", setters);
+    globalThis.Date = new Proxy(Date, {
+      construct: (type, values, target) =>
+        Reflect.construct(type, values.length < 2 ? values : [load("local-time.js").localTime(values)], target),
+    });
+  }
+
+  function get() {
+    throw new TypeError("RegExp.$1 and the like are not available; use the array that exec or match returns");
+  }
+  for (const name of [...Array.from("123456789&", (key) => `$${key}`), "lastMatch"])
+    Object.defineProperty(RegExp, name, { get, configurable: true });
+
   const hasIntl = "localeLine" in native;
   /** @type {typeof lazily} */
   const intl = (owner, file, names) => lazily(owner, hasIntl ? file : "without-intl.js", names);

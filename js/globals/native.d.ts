@@ -8,6 +8,9 @@ export function compile(file: string): (module: { exports: unknown }, require: (
 export function randomBytes(length: number): Uint8Array;
 export function parseDate(text: string): number;
 
+/** Absent if the local zone never changes its clocks. */
+export function fromLocalClock(time: number): number;
+
 export function encodeUtf8(text: string): Uint8Array<ArrayBuffer>;
 export function utf8Length(text: string): number;
 export function decodeUtf8(base64: string, fatal: boolean): string | undefined;

@@ -36,7 +36,7 @@ function canonicalLocales(locales = []) {
   const tags = Array.from(typeof locales === "string" ? [locales] : locales, (tag) => {
     if (typeof tag !== "string") throw new TypeError("A locale must be a string");
     const normal = NO_LANGUAGE.test(tag) ? tag.toLowerCase() : native.normalizeLocale(tag);
-    if (normal) return normal;
+    if (normal) return normal.replace(/^([a-z]+)-UK\b/, "$1-GB");
     throw new RangeError(`Incorrect locale information provided: "${tag}" is not a tag such as "en-US"`);
   });
   return [...new Set(tags)];

@@ -3,7 +3,7 @@
 const native = require("../native");
 const { decimalText, resolveDigits } = require("./digits.js");
 const { canonicalLocales, resolveLocale, service } = require("./locales.js");
-const { choice } = require("./options.js");
+const { choice, unsupported } = require("./options.js");
 
 /** @typedef {import("./options.js").Options} Options */
 
@@ -25,6 +25,10 @@ class PluralRules {
     if (!Number.isFinite(Number(value))) return "other";
     const rounding = JSON.stringify({ ...this.#digits, ...this.#rounding });
     return native.pluralCategory(this.#locale, this.#type === "ordinal", rounding, decimalText(Number(value)));
+  }
+
+  selectRange() {
+    throw unsupported("selectRange", "select");
   }
 
   resolvedOptions() {

@@ -3,10 +3,26 @@ const native = require("../native");
 /** Where `zoneClock` puts the offset from UTC, in seconds. */
 const OFFSET = 8;
 
+/** Names that Node takes for a place, and that the time zone database lacks or keeps apart. */
+const ALIASES = new Map(
+  Object.entries({
+    PST: "America/Los_Angeles",
+    PST8PDT: "America/Los_Angeles",
+    MST7MDT: "America/Denver",
+    CST: "America/Chicago",
+    CST6CDT: "America/Chicago",
+    EST5EDT: "America/New_York",
+    IST: "Asia/Kolkata",
+    JST: "Asia/Tokyo",
+  }),
+);
+
 /** @param {unknown} timeZone */
 function resolveZone(timeZone) {
   const offset = /^([+-](?:[01]\d|2[0-3])):?([0-5]\d)?$/.exec(`${timeZone}`);
-  const id = offset ? `${offset[1]}:${offset[2] ?? "00"}` : native.zoneId(`${timeZone}`);
+  const id = offset
+    ? `${offset[1]}:${offset[2] ?? "00"}`
+    : native.zoneId(ALIASES.get(`${timeZone}`.toUpperCase()) ?? `${timeZone}`);
   if (id) return id;
   throw new RangeError(`Invalid time zone specified: ${timeZone}; use an IANA name such as "America/Los_Angeles"`);
 }
@@ -23,7 +39,8 @@ function zoneText({ tag, facts }, field, zone, time) {
   if (name) return name;
 
   const offset = native.zoneClock(zone, time)[OFFSET];
-  if (field === "z" && offset === 0) return facts["zone GMT"];
+  if (field === "z" && offset === 0 && native.zoneName("en", true, zone, time) === "Greenwich Mean Time")
+    return facts["zone GMT"];
   const [hours, minutes] = [Math.abs(offset) / 3600, (Math.abs(offset) / 60) % 60].map(Math.floor);
   const form = field.length === 4 ? "long" : minutes === 0 ? "whole" : "short";
   return facts[`offset ${form} ${offset < 0 ? "-" : "+"}`].replace(/\{(H+|mm)\}/g, (_, shown) =>

@@ -1,10 +1,11 @@
 //! `Date.parse` as Node has it: ISO 8601 as far as that goes, then a loose reading of numbers, month names and zones.
 
-use jiff::{SignedDuration, civil, tz::AmbiguousOffset};
+use jiff::{civil, tz::Offset};
 use rquickjs::function::Opt;
 
 use super::{
-    calendar::{CYCLE_MS, CYCLE_YEARS, DAY_MS, LOCAL_ZONE},
+    calendar::{CYCLE_MS, CYCLE_YEARS, DAY_MS, from_local_clock},
+    date_tokens::{Token, Tokens, value},
     utf8::Text,
 };
 
@@ -22,106 +23,6 @@ pub(super) fn parse(text: Opt<Text<'_>>) -> f64 {
         fields.milliseconds()
     };
     text.0.and_then(read).map_or(f64::NAN, |milliseconds| milliseconds as f64)
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Token<'a> {
-    Number(&'a str),
-    Word(&'a str),
-    Symbol(char),
-    Space,
-    /// Text in parentheses.
-    Remark,
-    End,
-}
-
-struct Tokens<'a> {
-    next: Token<'a>,
-    rest: &'a str,
-}
-
-impl<'a> Tokens<'a> {
-    fn new(text: &'a str) -> Self {
-        let mut tokens = Self { next: Token::End, rest: text };
-        tokens.take();
-        tokens
-    }
-
-    fn take(&mut self) -> Token<'a> {
-        let is_space = |c: char| c.is_whitespace() || c == '\u{FEFF}';
-        let is_letter = |c: char| c >= 'A' && !is_space(c);
-        let rest = self.rest;
-        let run = |within: &dyn Fn(char) -> bool| &rest[..rest.find(|c| !within(c)).unwrap_or(rest.len())];
-        let (token, length) = match rest.chars().next() {
-            None | Some('\0') => (Token::End, 0),
-            Some('0'..='9') => {
-                let digits = run(&|c| c.is_ascii_digit());
-                (Token::Number(digits), digits.len())
-            }
-            Some(c) if is_letter(c) => {
-                let word = run(&is_letter);
-                (Token::Word(word), word.len())
-            }
-            Some(c) if is_space(c) => (Token::Space, c.len_utf8()),
-            Some('(') => {
-                let mut depth = 0;
-                let closing = rest.bytes().position(|byte| {
-                    depth += i64::from(byte == b'(') - i64::from(byte == b')');
-                    depth == 0
-                });
-                (Token::Remark, closing.map_or(rest.len(), |index| index + 1))
-            }
-            Some(c) => (Token::Symbol(c), 1),
-        };
-        self.rest = &rest[length..];
-        std::mem::replace(&mut self.next, token)
-    }
-
-    fn skip(&mut self, symbol: char) -> bool {
-        self.take_if(|token| (token == Token::Symbol(symbol)).then_some(())).is_some()
-    }
-
-    fn skip_word(&mut self, word: &str) -> bool {
-        self.take_if(|token| token.is_word(word).then_some(())).is_some()
-    }
-
-    fn take_if<T>(&mut self, read: impl FnOnce(Token<'a>) -> Option<T>) -> Option<T> {
-        read(self.next).inspect(|_| _ = self.take())
-    }
-
-    /// A number of exactly `width` digits, within `range`.
-    fn fixed(&mut self, width: usize, range: std::ops::RangeInclusive<i64>) -> Option<i64> {
-        self.take_if(|token| token.digits().filter(|d| d.len() == width).map(value).filter(|n| range.contains(n)))
-    }
-
-    /// The digits after a decimal point, in thousandths.
-    fn fraction(&mut self) -> Option<i64> {
-        let digits = self.take_if(Token::digits)?;
-        let kept = digits.len().min(3);
-        Some(value(&digits[..kept]) * 10_i64.pow(3 - kept as u32))
-    }
-}
-
-impl<'a> Token<'a> {
-    fn digits(self) -> Option<&'a str> {
-        if let Self::Number(digits) = self { Some(digits) } else { None }
-    }
-
-    fn sign(self) -> Option<i64> {
-        match self {
-            Self::Symbol('+') => Some(1),
-            Self::Symbol('-') => Some(-1),
-            _ => None,
-        }
-    }
-
-    fn is_word(self, wanted: &str) -> bool {
-        matches!(self, Self::Word(word) if word.eq_ignore_ascii_case(wanted))
-    }
-}
-
-fn value(digits: &str) -> i64 {
-    digits.parse().unwrap_or(i32::MAX).into()
 }
 
 fn zone_hours(word: &str) -> Option<i64> {
@@ -309,19 +210,16 @@ impl Fields {
     fn milliseconds(&self) -> Option<i64> {
         let (year, month, day) = self.year_month_day().filter(|(year, ..)| year.abs() < 300_000)?;
         let cycles = (year - year.clamp(-9000, 9000)) / CYCLE_YEARS;
+        let first = civil::DateTime::new((year - cycles * CYCLE_YEARS) as i16, month as i8, 1, 0, 0, 0, 0).ok()?;
+        let first = Offset::UTC.to_timestamp(first).ok()?.as_millisecond() + cycles * CYCLE_MS;
         // A day past the end of its month runs into the next one.
-        let since_first = SignedDuration::from_millis((day - 1) * DAY_MS + self.time_of_day()?);
-        let first = civil::Date::new((year - cycles * CYCLE_YEARS) as i16, month as i8, 1).ok()?;
-        let clock = first.at(0, 0, 0, 0).checked_add(since_first).ok()?;
-        let offset_seconds = match self.offset_sign {
-            Some(sign) => sign * (self.offset_hours.unwrap_or(0) * 60 + self.offset_minutes.unwrap_or(0)) * 60,
-            None => match LOCAL_ZONE.to_ambiguous_timestamp(clock).offset() {
-                AmbiguousOffset::Unambiguous { offset }
-                | AmbiguousOffset::Gap { before: offset, .. }
-                | AmbiguousOffset::Fold { before: offset, .. } => offset.seconds().into(),
-            },
+        let clock = first + (day - 1) * DAY_MS + self.time_of_day()?;
+        let time = match self.offset_sign {
+            Some(sign) => {
+                clock - sign * (self.offset_hours.unwrap_or(0) * 60 + self.offset_minutes.unwrap_or(0)) * 60_000
+            }
+            None => from_local_clock(clock),
         };
-        let since_epoch = clock.duration_since(civil::datetime(1970, 1, 1, 0, 0, 0, 0)).as_millis() as i64;
-        Some(since_epoch + cycles * CYCLE_MS - offset_seconds * 1000).filter(|time| time.abs() <= LAST_MS)
+        (time.abs() <= LAST_MS).then_some(time)
     }
 }

@@ -6,6 +6,7 @@
 mod bytes;
 mod calendar;
 mod date_parse;
+mod date_tokens;
 #[cfg(feature = "intl")]
 mod intl;
 mod url;
@@ -22,7 +23,7 @@ macro_rules! sources {
 /// Files by their bare names, which are unique.
 const SOURCES: &[&[(&str, &str)]] = &[
     sources!("": "abort.js" "buffer.js" "clone.js" "codecs.js" "crypto.js" "encoding.js" "events.js" "install.js"
-        "search-params.js" "url.js"),
+        "local-time.js" "search-params.js" "url.js"),
     #[cfg(feature = "intl")]
     sources!("intl/": "arrays.js" "collator.js" "date-options.js" "date-patterns.js" "date-strings.js" "date-time-format.js" "digits.js"
         "intl.js" "locales.js" "number-format.js" "options.js" "phrases.js" "words.js" "zones.js"),
@@ -34,13 +35,12 @@ const SOURCES: &[&[(&str, &str)]] = &[
 ///
 /// `random_bytes(n)` gives a `Uint8Array` from the run's seeded generator.
 pub(super) fn install<'js>(ctx: &Ctx<'js>, random_bytes: Function<'js>) -> Result<Object<'js>> {
-    calendar::load_local_zone(ctx)?;
-
     let native = Object::new(ctx.clone())?;
     native.set("randomBytes", random_bytes)?;
     native.set("compile", Function::new(ctx.clone(), compile)?)?;
     native.set("parseDate", Function::new(ctx.clone(), date_parse::parse)?)?;
     bytes::define(&native)?;
+    calendar::define(&native)?;
     url::define(&native)?;
     #[cfg(feature = "intl")]
     intl::define(&native)?;

@@ -3,10 +3,10 @@
 use icu::datetime::{NoCalendarFormatter, fieldsets::zone};
 use icu::locale::Locale;
 use icu::time::zone::{IanaParser, UtcOffset, ZoneNameTimestamp, iana::IanaParserExtended};
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::tz::TimeZone;
 use rquickjs::{Ctx, Function, Object, Result};
 
-use super::super::calendar::{CYCLE_MS, CYCLE_YEARS, LOCAL_ZONE};
+use super::super::calendar::{CYCLE_YEARS, LOCAL_ZONE, within_range};
 use super::{Fallible, Text, throwing};
 
 pub(super) fn define(native: &Object<'_>) -> Result<()> {
@@ -27,12 +27,6 @@ fn find(zone: Option<&str>) -> Fallible<TimeZone> {
     })
 }
 
-/// A moment with the same date and time as `milliseconds` that jiff can hold, and the cycles between the two.
-fn within_range(milliseconds: i64) -> Fallible<(Timestamp, i64)> {
-    let cycles = (milliseconds - milliseconds.clamp(-10 * CYCLE_MS, 10 * CYCLE_MS)) / CYCLE_MS;
-    Ok((Timestamp::from_millisecond(milliseconds - cycles * CYCLE_MS)?, cycles))
-}
-
 /// The canonical name of a zone, if it has one.
 fn id(zone: Option<Text<'_>>) -> Option<&'static str> {
     let zone = find(zone.as_ref().map(Text::utf8).as_deref()).ok()?;
@@ -46,7 +40,7 @@ fn id(zone: Option<Text<'_>>) -> Option<&'static str> {
 /// Year, month, day, weekday from Sunday, hour, minute, second, millisecond and the offset in seconds.
 fn clock(ctx: Ctx<'_>, zone: Option<String>, milliseconds: i64) -> Result<Vec<i32>> {
     throwing(&ctx, || {
-        let (moment, cycles) = within_range(milliseconds)?;
+        let (moment, cycles) = within_range(milliseconds);
         let offset = find(zone.as_deref())?.to_offset(moment);
         let at = offset.to_datetime(moment);
         let year = i32::from(at.year()) + (cycles * CYCLE_YEARS) as i32;
@@ -58,7 +52,7 @@ fn clock(ctx: Ctx<'_>, zone: Option<String>, milliseconds: i64) -> Result<Vec<i3
 /// What the locale calls the zone at that moment, if it has a name for it.
 fn name(ctx: Ctx<'_>, locale: String, long: bool, zone: Option<String>, milliseconds: i64) -> Result<Option<String>> {
     throwing(&ctx, || {
-        let (zone, (moment, _)) = (find(zone.as_deref())?, within_range(milliseconds)?);
+        let (zone, (moment, _)) = (find(zone.as_deref())?, within_range(milliseconds));
         let offset = UtcOffset::try_from_seconds(zone.to_offset(moment).seconds()).ok();
         let preferences = locale.parse::<Locale>()?.into();
         let ids = [zone.iana_name().unwrap_or_default(), "Etc/Unknown"].map(|name| IanaParser::new().parse(name));
