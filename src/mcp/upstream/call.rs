@@ -7,7 +7,7 @@ use rmcp::{
     model::{CallToolRequest, CallToolRequestParams, ClientRequest, ServerResult},
     service::{PeerRequestOptions, RequestHandle},
 };
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 use tokio::{runtime::Handle, sync::OwnedMutexGuard, time::timeout};
 
 use super::{
@@ -76,7 +76,7 @@ impl RemoteTool {
             match (reply.state_to_return()?, again) {
                 (Some(state), Some(again)) => params = again.with_request_state(state),
                 _ if call.wants_raw() && reply.is_error() => return Ok(self.redact(text.parse()?)),
-                _ if call.wants_raw() => return Ok(text.parse()?),
+                _ if call.wants_raw() => return Ok(RawValue::from_string(text)?.into()),
                 _ => return reply.into_value(self.is_structured, call),
             }
         }

@@ -3,13 +3,13 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use futures_util::{StreamExt, TryStreamExt};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
-use reqwest::{Response, Url, redirect};
+use reqwest::{Response, redirect};
 use rmcp::{
     model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage},
     transport::{
@@ -25,6 +25,7 @@ use rmcp::{
     },
 };
 use tokio::sync::Notify;
+use url::{Host, Url};
 
 use super::{
     events,
@@ -99,12 +100,18 @@ pub(super) fn transport(
         let stays = next.url().origin() == origin && next.previous().len() <= MOST_REDIRECTS;
         if stays { next.follow() } else { next.stop() }
     });
+    #[expect(deprecated, reason = "the alternative, aws-lc, is a far heavier build")]
+    let provider = rustls::crypto::ring::default_provider();
+
     // This fails if the host has chosen a provider already, which then serves.
-    _ = rustls::crypto::ring::default_provider().install_default();
+    _ = provider.install_default();
     let mut builder = reqwest::Client::builder().default_headers(fixed).redirect(redirects);
     if url.scheme() == "http" {
         // Loading the system's certificates is slow, and fails where there are none.
         builder = builder.tls_certs_only([]);
+    }
+    if is_loopback(&url) {
+        builder = builder.no_proxy();
     }
     let http = builder.connect_timeout(TIME_TO_CONNECT).build().map_err(|error| Failure::from(error).to_string())?;
 
@@ -118,6 +125,15 @@ pub(super) fn transport(
     Ok(HttpTransport::with_client(client, config))
 }
 
+/// A proxy's loopback is another machine's.
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Client {
     http: reqwest::Client,
@@ -125,7 +141,7 @@ pub(super) struct Client {
     limit: usize,
     redactor: Arc<Redactor>,
     changed: Arc<Notify>,
-    greeted: Arc<std::sync::OnceLock<()>>,
+    greeted: Arc<OnceLock<()>>,
 }
 
 impl Client {

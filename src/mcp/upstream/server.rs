@@ -64,14 +64,13 @@ impl Server {
         self.phase.send_replace(Phase::Ready { link, tools });
     }
 
-    /// Records why the server is down, and says whether that is news.
-    pub(super) fn fail(&self, reason: &str) -> bool {
-        let is_news = !matches!(&*self.phase.borrow(), Phase::Failed(known) if known == reason);
-        if is_news {
+    /// Records why the server is down. The model keeps the first reason, since a retry's may differ only in a timestamp
+    /// and each change of the SDK costs it its prompt cache.
+    pub(super) fn fail(&self, reason: &str) {
+        if !matches!(*self.phase.borrow(), Phase::Failed(_)) {
             self.describe_absence(reason);
-            self.phase.send_replace(Phase::Failed(reason.to_owned()));
         }
-        is_news
+        self.phase.send_replace(Phase::Failed(reason.to_owned()));
     }
 
     fn describe_absence(&self, reason: &str) {

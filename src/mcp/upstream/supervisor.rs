@@ -41,13 +41,14 @@ struct Supervisor {
 
 impl Supervisor {
     async fn keep_running(&mut self) -> Infallible {
-        let (server, mut pause) = (self.server.clone(), Duration::ZERO);
+        let (server, mut pause, mut was_running) = (self.server.clone(), Duration::ZERO, false);
         let (name, limit) = (server.name(), server.options.startup_timeout);
         loop {
             let started = timeout(limit, self.start()).await;
             match started.unwrap_or_else(|_| Err(format!("the server was not ready within {limit:?}"))) {
                 Ok(()) => {
                     let since = Instant::now();
+                    was_running = true;
                     let reason = self.follow_changes().await;
                     tracing::warn!("restarting the MCP server {name}: {reason}");
                     pause =
@@ -63,8 +64,10 @@ impl Supervisor {
                         self.disconnect().await;
                         return std::future::pending().await;
                     }
-                    if server.fail(&server.redactor.text(&reason)) {
-                        tracing::info!("{}", server.status());
+                    server.fail(&server.redactor.text(&reason));
+                    // A first start is for the host to report, and each retry would repeat it.
+                    if std::mem::take(&mut was_running) {
+                        tracing::warn!("MCP server {}", server.status());
                     }
                     pause = pause.max(FIRST_PAUSE * 4);
                 }

@@ -91,18 +91,23 @@ struct Envelope<'a> {
 /// Reads one line, event or body.
 pub(super) fn read(bytes: &mut [u8]) -> Incoming<'_> {
     mend_surrogates(bytes);
+    let bytes = &*bytes;
     // What a server prints without a newline, or a byte order mark, ends up in front of its next message.
-    let Some(start) = memchr::memchr(b'{', bytes) else { return Incoming::Noise };
-    let text = &bytes[start..];
-    let Envelope { id, method, result, error, .. } = match serde_json::from_slice(text) {
-        Ok(envelope) => envelope,
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\{\s*"(?:jsonrpc|id|result|error|method)""#));
+    let parse_from = |start| serde_json::from_slice(&bytes[start..]).map(|envelope| (start, envelope));
+    let parsed = parse_from(0).or_else(|error| {
+        let start = OPENING.find(bytes).map(|opening| opening.start()).filter(|&start| start > 0);
+        start.and_then(|start| parse_from(start).ok()).ok_or(error)
+    });
+    let (start, Envelope { id, method, result, error, .. }) = match parsed {
+        Ok(parsed) => parsed,
         Err(error) if error.is_data() => return Incoming::Noise,
         Err(error) => return unreadable(bytes, malformed(&error)),
     };
     let reply = match (method, error, result) {
         // After other text, this is a log of what the server was sent.
         (Some(_), ..) if start > 0 && id.is_some() => return Incoming::Noise,
-        (Some(_), ..) => return serde_json::from_slice(text).map_or(Incoming::Noise, Incoming::Unprompted),
+        (Some(_), ..) => return serde_json::from_slice(&bytes[start..]).map_or(Incoming::Noise, Incoming::Unprompted),
         (None, Some(error), _) => Reply::Error(
             ErrorData::deserialize(&error).unwrap_or_else(|_| ErrorData::internal_error(error.to_string(), None)),
         ),
@@ -131,9 +136,6 @@ fn as_sent(id: RequestId) -> RequestId {
 pub(super) fn unreadable(bytes: &[u8], reason: String) -> Incoming<'static> {
     const VERSION: &str = r#""jsonrpc"\s*:\s*"2\.0""#;
     const ID: &str = r#""id"\s*:\s*"?([0-9]+)"?"#;
-    fn pattern(text: &str) -> Regex {
-        Regex::new(&format!("(?-u){text}")).expect("a valid pattern")
-    }
     static START: LazyLock<Regex> =
         LazyLock::new(|| pattern(&format!(r#"^\s*\{{\s*(?:(?:{VERSION}|{ID})\s*,\s*)*"(?:result|error)"\s*:\s*\{{"#)));
     static END: LazyLock<Regex> =
@@ -143,6 +145,10 @@ pub(super) fn unreadable(bytes: &[u8], reason: String) -> Incoming<'static> {
     let digits = start.get(1).or_else(|| END.captures(bytes)?.iter().skip(1).flatten().next());
     let id = digits.and_then(|digits| str::from_utf8(digits.as_bytes()).ok()?.parse().ok());
     Incoming::Reply(id.map(RequestId::Number), Reply::Unreadable(reason))
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?-u){text}")).expect("a valid pattern")
 }
 
 pub(super) fn failure(id: RequestId, reason: &str) -> ServerJsonRpcMessage {

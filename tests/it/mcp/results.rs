@@ -1,0 +1,142 @@
+//! What a server's reply becomes, well-formed or not.
+
+use ptc_host::{CallStatus, CancellationToken, ErrorCode, ToolCall, mcp::UpstreamOptions};
+use serde_json::{Value, json};
+
+use super::fixture::{Host, Script, assert_has};
+
+fn text(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
+}
+
+#[tokio::test]
+async fn a_result_has_its_declared_type_whatever_the_data_looks_like() {
+    let script = Script::new();
+    let host = script.host().await;
+    let big = json!({ "id": 9_007_199_254_740_995_u64 });
+    for (tool, reply, expected) in [
+        ("say", json!({ "content": [text("{\"n\":3}")] }), json!("{\"n\":3}")),
+        ("say", json!({ "content": [text("a"), text("b")], "structuredContent": { "n": 1 } }), json!("a\nb")),
+        ("say", json!({ "content": [], "structuredContent": { "n": 1 } }), json!("{\"n\":1}")),
+        ("say", json!({}), json!("")),
+        ("typed", json!({ "content": [text("ignored")], "structuredContent": big }), big.clone()),
+        ("typed", json!({ "content": [text("{\"n\":3}")] }), json!({ "n": 3 })),
+    ] {
+        script.will_reply(reply);
+        assert_eq!(host.call(tool, json!({})).await.result, Ok(expected.into()));
+    }
+    script.will_reply(json!({ "content": [text("plain words")] }));
+    let error = host.call("typed", json!({})).await.result.unwrap_err();
+    assert_eq!(error.code, ErrorCode::InvalidOutput);
+    assert_has(error, "plain words");
+}
+
+#[tokio::test]
+async fn images_are_attached_and_other_media_are_described() {
+    let script = Script::new();
+    let host = script.host().await;
+    let resource = |resource: Value| json!({ "type": "resource", "resource": resource });
+    let reply = json!({ "content": [
+        { "type": "image", "mimeType": "image/png", "data": "AAAA" },
+        resource(json!({ "uri": "x:notes", "text": "the notes" })),
+        resource(json!({ "uri": "x:photo", "mimeType": "image/jpeg", "blob": "BBBB" })),
+        resource(json!({ "uri": "x:report", "mimeType": "application/pdf", "blob": "CCCC" })),
+        { "type": "resource_link", "uri": "x:more", "name": "more" },
+        { "type": "hologram" },
+    ] });
+    script.will_reply(reply.clone());
+
+    let result = host.call("say", json!({})).await;
+    let lines = [
+        "the notes",
+        "[resource x:report application/pdf, 3 bytes; .raw() has the data]",
+        "[resource_link x:more]",
+        "[hologram]",
+    ];
+    assert_eq!(result.text(), lines.join("\n"));
+    assert_eq!(result.images.iter().map(|image| &image.data).collect::<Vec<_>>(), ["AAAA", "BBBB"]);
+
+    let raw = host.execute(ToolCall::new("1", "mcp__t__say", "{}").raw(), CancellationToken::new()).await;
+    assert_eq!((raw.result, raw.images.len()), (Ok(reply.into()), 0));
+}
+
+#[tokio::test]
+async fn errors_keep_their_text_and_data_but_no_secret() {
+    let script = Script::new();
+    let host = Host::settled(vec![script.server("t", &[("TOKEN", "sk-12345")])]).await;
+    let data = json!({ "free": 0, "key": "sk-12345" });
+    let result = json!({ "isError": true, "content": [text("sk-12345 is full")], "structuredContent": data });
+    let error = json!({ "code": -32000, "message": "sk-12345 is full", "data": data });
+    for reply in [format!(r#""error":{error}"#), format!(r#""result":{result}"#)] {
+        script.will_print(format!(r#"{{"jsonrpc":"2.0","id":ID,{reply}}}"#));
+        let failed = host.call("say", json!({})).await;
+        assert_eq!(failed.status, CallStatus::Error);
+        let error = failed.result.unwrap_err();
+        assert_eq!(error.message, "[redacted] is full");
+        assert_eq!(error.data, Some(json!({ "free": 0, "key": "[redacted]" }).into()));
+    }
+    let raw = host.execute(ToolCall::new("1", "mcp__t__say", "{}").raw(), CancellationToken::new()).await;
+    assert_has(raw.text(), "[redacted] is full");
+}
+
+#[tokio::test]
+async fn a_reply_that_cannot_be_parsed_fails_its_call_and_not_the_server() {
+    let script = Script::new();
+    let host = script.host().await;
+    let replies: [&[u8]; 8] = [
+        br#"{"jsonrpc": "2.0", "id": ID, "result": {"structuredContent": {"ratio": NaN}}}"#,
+        br#"{"result":{"structuredContent":{"id":99,"x":undefined}},"jsonrpc":"2.0","id":ID}"#,
+        br#"{"result":{"content":[{"type":"text","text":"cut sho"#,
+        b"{\"jsonrpc\":\"2.0\",\"id\":ID,\"result\":{\"content\":[{\"type\":\"text\",\"text\":\"\xff\"}]}}",
+        br#"{"jsonrpc":"2.0","id":ID,"result":{"content":"not a list"}}"#,
+        br#"{"jsonrpc":"2.0","id":ID,"result":null}"#,
+        br#"{"jsonrpc":"2.0","id":ID}"#,
+        br#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"what?"}}"#,
+    ];
+    for reply in replies {
+        script.will_print(reply);
+        assert_eq!(host.call("say", json!({})).await.status, CallStatus::Unknown, "{}", reply.escape_ascii());
+    }
+    assert_eq!(host.text("ping").await, "pong");
+    assert_eq!(script.log(), ["start"]);
+}
+
+#[tokio::test]
+async fn noise_around_a_reply_is_skipped() {
+    let script = Script::new();
+    let host = script.host().await;
+    let reply = r#"{"jsonrpc":"2.0","id":ID,"result":{"content":[{"type":"text","text":"ok"}]}}"#;
+    for noisy in [
+        format!("\n[info] ready\n42\n{{\"level\":30,\"id\":ID,\"result\":{{}}}}\n{{ not: 'json' }}\n{reply}"),
+        format!("got {{\"jsonrpc\":\"2.0\",\"id\":ID,\"method\":\"tools/call\"}}\n{reply}"),
+        format!("{{\"jsonrpc\":\"2.0\",\"id\":9999,\"result\":{{}}}}\n{reply}"),
+        format!("working...{reply}"),
+        format!("{{\"level\":30}}{reply}"),
+        format!("{{\"sending\":{}}}\n{reply}", reply.replace("ok", "log")),
+        format!("\u{feff}{reply}\r"),
+        reply.replace("ID", "\"ID\""),
+    ] {
+        script.will_print(&noisy);
+        assert_eq!(host.text("say").await, "ok", "{noisy}");
+    }
+}
+
+#[tokio::test]
+async fn half_of_a_surrogate_pair_becomes_a_replacement_character() {
+    let script = Script::new();
+    let host = script.host().await;
+    script.will_print(r#"{"jsonrpc":"2.0","id":ID,"result":{"content":[{"text":"\ud83d\ude00 \\ud83d \ud83d"}]}}"#);
+    assert_eq!(host.text("say").await, "😀 \\ud83d \u{fffd}");
+}
+
+#[tokio::test]
+async fn a_large_reply_passes_and_one_past_the_limit_fails_only_its_call() {
+    let script = Script::new();
+    let mut options = UpstreamOptions::default();
+    options.value_bytes = 6 << 20;
+    let host = Host::start(vec![script.server("t", &[])], options);
+    host.upstreams.settled().await;
+    let flood = async |bytes: usize| host.call("flood", json!({ "bytes": bytes.to_string() })).await.text();
+    assert_has(flood(19 << 20).await, "longer than 18 MiB");
+    assert_eq!(flood(17 << 20).await.len(), 17 << 20);
+}
