@@ -7,6 +7,7 @@ use super::{
     encode::{EncodeError, Encoder, Style},
     evaluate,
     exception::{PROGRAM, describe},
+    raw,
     state::{Run, State},
 };
 use crate::{
@@ -58,7 +59,7 @@ impl<'js> EventLoop<'_, 'js> {
         let main: Promise<'js> = self.check(program.call((self.check(bridge.get::<_, Object<'js>>("host"))?,)))?;
         let mut buffer = Vec::new();
         loop {
-            self.ctx.drain_jobs().map_err(|error| error.into_value(self.ctx).map_or(Stop::Over, Stop::Thrown))?;
+            self.check(raw::drain_jobs(self.ctx))?;
             if self.run.is_over() {
                 return Err(Stop::Over);
             }

@@ -24,6 +24,18 @@ pub(super) fn set_gc_threshold(ctx: &Ctx<'_>, bytes: usize) {
     unsafe { qjs::JS_SetGCThreshold(runtime(ctx), bytes as _) }
 }
 
+/// Runs promise jobs until none is left. rquickjs's own loop would keep a job's exception past the end of the run.
+pub(super) fn drain_jobs(ctx: &Ctx<'_>) -> rquickjs::Result<()> {
+    loop {
+        // SAFETY: the context is alive, and is the only one that a job can belong to.
+        match unsafe { qjs::JS_ExecutePendingJob(runtime(ctx), &mut std::ptr::null_mut()) } {
+            0 => return Ok(()),
+            ..0 => return Err(rquickjs::Error::Exception),
+            _ => {}
+        }
+    }
+}
+
 /// Whether `object` has no internal slots, unlike a `Map` or a `Date`.
 pub(super) fn is_ordinary(object: &Object<'_>) -> bool {
     const CLASS_OBJECT: qjs::JSClassID = 1;

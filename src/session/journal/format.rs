@@ -85,15 +85,14 @@ impl FromStr for Journal {
                 Ok(Entry::Outgrown) => return Err(JournalError::Outgrown),
                 Ok(entry) => entries.push(entry),
                 // The writer was killed here, before it could act on this entry.
-                Err(_)
-                    if !line.ends_with('\n')
-                        && serde_json::from_str::<&RawValue>(line).is_err_and(|error| error.is_eof()) =>
-                {
-                    break;
-                }
+                Err(_) if is_torn(line) => break,
                 Err(problem) => return Err(damaged(number, &problem)),
             }
         }
         Ok(Self { start, entries, path: None })
     }
+}
+
+fn is_torn(line: &str) -> bool {
+    !line.ends_with('\n') && line.starts_with('{') && serde_json::from_str::<&RawValue>(line).is_err()
 }

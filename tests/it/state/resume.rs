@@ -1,0 +1,162 @@
+//! Mending a failed program without repeating its calls.
+
+use std::time::Duration;
+
+use ptc_host::{CancellationToken, Decision, ErrorKind, Limits, Options, Session, Step, Tool, ToolCall};
+use serde_json::json;
+
+use crate::support::{World, assert_fails, output, spec};
+
+async fn resume(session: &Session, code: &str) -> Step {
+    session.run_with(code, Options::new().resume()).await
+}
+
+const STEPS: &str = "const save = tag => tools.save({ tag }), read = tag => tools.read({ tag });";
+
+async fn steps(session: &Session, resuming: bool, code: &str) -> Step {
+    let code = format!("{STEPS} {code}");
+    if resuming { resume(session, &code).await } else { session.run(code).await }
+}
+
+#[tokio::test]
+async fn finished_calls_are_reused_only_when_asked() {
+    let world = World::new();
+    let session = world.session();
+    let run = async |arguments| {
+        session.execute([ToolCall::new("id", "run_code", arguments)], CancellationToken::new()).await[0].text()
+    };
+    let code =
+        "await tools.read({ tag: 'r' }); await tools.save({ ms: 1, tag: 'w' }); await tools.save({ ms: 1, tag: 'w' });";
+    for _ in 0..2 {
+        assert!(run(json!({ "code": format!("{code} oops()") })).await.contains("resume: true"));
+    }
+    let mended =
+        format!("{} return tools.save({{ tag: 'w', ms: 1 }})", code.replace("ms: 1, tag: 'w'", "tag: 'w', ms: 1"));
+    assert_eq!(run(json!({ "code": mended, "resume": true })).await, "w\nResumed: 3 calls reused.");
+    assert_eq!(world.log.started().concat(), "rwwrwww");
+    assert_fails(&resume(&session, code).await, ErrorKind::Preflight, &["no failed run"]);
+}
+
+#[tokio::test]
+async fn reads_run_afresh_after_the_first_new_write() {
+    let world = World::new();
+    let session = world.session();
+    steps(&session, false, "await read('a'); await read('b'); await save('W'); throw 1").await;
+    let step = steps(&session, true, "await Promise.all([read('a'), save('N'), read('b'), save('W')])").await;
+    assert_eq!(step.calls.iter().map(|call| call.reused).collect::<Vec<_>>(), [true, false, false, true]);
+    assert_eq!(world.log.started().concat(), "abWNb");
+}
+
+#[tokio::test]
+async fn resuming_twice_keeps_everything_and_names_what_was_left_out() {
+    let world = World::new();
+    let session = world.session();
+    steps(&session, false, "await save('a'); await save('b'); await save('c'); throw 1").await;
+    assert_fails(&steps(&session, true, "a syntax error").await, ErrorKind::Syntax, &["resume: true"]);
+    steps(&session, true, "await save('a'); await save('d'); throw 2").await;
+    steps(&session, false, "await read('x'); throw 'a look at the damage fails too'").await;
+    let step = steps(&session, true, "for (const tag of 'abde') await save(tag); return 1").await;
+    assert_eq!(
+        output(&step),
+        "1\nResumed: 3 calls reused. Earlier writes that stand, though not repeated: save({\"tag\":\"c\"})."
+    );
+    assert_eq!(world.log.started().concat(), "abcdxe");
+}
+
+#[tokio::test]
+async fn a_read_that_another_step_may_have_outdated_is_made_again() {
+    let world = World::new();
+    let session = world.session();
+    let code = "await read('a'); await save('W'); await read('b');";
+    steps(&session, false, &format!("{code} throw 1")).await;
+    steps(&session, false, "await save('F')").await;
+    output(&steps(&session, true, code).await);
+    assert_eq!(world.log.started().concat(), "aWbFb");
+}
+
+#[tokio::test]
+async fn a_write_that_succeeded_on_a_retry_is_not_tried_again() {
+    let world = World::new();
+    let log = world.log.clone();
+    let flaky = move |_, _| {
+        log.push("+try");
+        std::future::ready(if log.started().len() == 1 { Err("busy".into()) } else { Ok(()) })
+    };
+    world.tools.add(Tool::json(spec("flaky"), flaky)).unwrap();
+    let (session, code) = (world.session(), "await tools.flaky().catch(() => tools.flaky());");
+    session.run(format!("{code} throw 1")).await;
+    output(&resume(&session, code).await);
+    assert_eq!(world.log.started().len(), 2);
+}
+
+#[tokio::test]
+async fn a_write_of_unknown_outcome_is_neither_repeated_nor_assumed() {
+    let world = World::new();
+    let session = world.session();
+    let save = "tools.save({ tag: 'w', ms: 300 })";
+    tokio::select! {
+        _ = session.run(save) => unreachable!(),
+        () = world.log.until("+w") => {}
+    }
+    for _ in 0..2 {
+        assert_fails(
+            &resume(&session, save).await,
+            ErrorKind::Exception,
+            &["outcome is unknown", "Outcome unknown: save"],
+        );
+    }
+    assert_eq!(world.log.started(), ["w"]);
+    assert!(output(&resume(&session, &format!("return {save}.catch(() => {save})")).await).starts_with("w\n"));
+}
+
+#[tokio::test]
+async fn generated_ids_match_whatever_order_calls_finished_in() {
+    let world = World::new();
+    let session = world.session();
+    let code = "await Promise.all([60, 1, 30].map(async ms => {
+        await tools.read({ tag: 'r', ms })
+        await tools.save({ tag: `${ms} ${crypto.randomUUID()} ${Math.random()} ${Date.now()} ${new Date().toISOString()}` })
+    }));";
+    session.run(format!("{code} throw Date.now()")).await;
+    tokio::time::sleep(Duration::from_millis(20)).await;
+    let before = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis();
+    let step = resume(&session, &format!("{code} await tools.echo(); return Date.now()")).await;
+    assert!(output(&step).ends_with("Resumed: 6 calls reused."), "{}", step.output);
+    assert!(step.value.unwrap().parse::<u128>().unwrap() >= before, "past the end of the old run, the clock is real");
+}
+
+#[tokio::test]
+async fn scope_and_policy_apply_to_reused_calls() {
+    let world = World::new();
+    let log = world.log.clone();
+    let policy = move |_| {
+        std::future::ready(if log.events().contains(&"forbid".into()) {
+            Decision::Deny("no".into())
+        } else {
+            Decision::Allow
+        })
+    };
+    let session = world.builder().policy(policy).build().unwrap().session();
+    steps(&session, false, "await read('r'); await save('w'); throw 1").await;
+    world.tools.hide(["read"]).unwrap();
+    world.log.push("forbid");
+    let step =
+        steps(&session, true, "return Promise.all([read('r'), save('w')].map(call => call.catch(e => e.code)))").await;
+    assert!(output(&step).starts_with(r#"["UNKNOWN_TOOL","DENIED"]"#));
+}
+
+#[tokio::test]
+async fn a_run_that_outgrows_its_journal_goes_on_but_cannot_be_resumed() {
+    let (world, mut limits) = (World::new(), Limits::default());
+    limits.journal_bytes = 2000;
+    let (session, folder) = (world.builder().limits(limits).build().unwrap().session(), tempfile::tempdir().unwrap());
+    let (code, path) =
+        ("for (let i = 0; i < 50; i++) await tools.save({ tag: 'w' }); throw 1", folder.path().join("journal"));
+    assert_fails(
+        &session.run_with(code, Options::new().journal(&path)).await,
+        ErrorKind::Exception,
+        &["save ×50", "cannot be resumed"],
+    );
+    assert_fails(&resume(&session, code).await, ErrorKind::Preflight, &["cannot be resumed"]);
+    assert!(matches!(ptc_host::Journal::open(path), Err(ptc_host::JournalError::Outgrown)));
+}
