@@ -1,70 +1,46 @@
-//! What `$ref` points at. Only the schema itself is searched: nothing is fetched.
+//! The references of one schema: which definitions they use, and what to call their targets.
 
-use std::{cell::OnceCell, ptr};
+use std::ptr;
 
-use percent_encoding::percent_decode_str;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-const CONTAINERS: [&str; 2] = ["$defs", "definitions"];
+use crate::tool::schema::references::References;
 
-pub(super) struct References<'a> {
+/// A schema, and the one that its pointers start from.
+#[derive(Clone, Copy)]
+pub(super) struct Located<'a> {
+    pub(super) schema: &'a Value,
+    pub(super) resource: &'a Value,
+}
+
+pub(super) struct Definitions<'a> {
     root: &'a Value,
-    /// Subschemas by `$id`, and by `#` and their anchor.
-    labelled: OnceCell<FxHashMap<String, &'a Value>>,
+    references: References<'a>,
     used: FxHashSet<*const Value>,
 }
 
-impl<'a> References<'a> {
+impl<'a> Definitions<'a> {
     pub(super) fn new(root: &'a Value) -> Self {
-        Self { root, labelled: OnceCell::new(), used: FxHashSet::default() }
+        Self { root, references: References::new(root), used: FxHashSet::default() }
     }
 
-    pub(super) fn resolve(&mut self, reference: &str) -> Option<&'a Value> {
-        let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let fragment = percent_decode_str(fragment).decode_utf8().ok()?;
-        let document = if document.is_empty() { self.root } else { self.labelled(last_segment(document))? };
-        let target = document.pointer(&fragment).or_else(|| self.labelled(&format!("#{fragment}")))?;
+    pub(super) fn resolve(&mut self, reference: &str, resource: &'a Value) -> Option<Located<'a>> {
+        let (schema, resource) = self.references.resolve(reference, resource)?;
         // A pointer into a definition uses that definition.
-        let definition = fragment.match_indices('/').nth(2).and_then(|(end, _)| document.pointer(&fragment[..end]));
-        self.used.insert(definition.unwrap_or(target));
-        Some(target)
+        let outer = reference.match_indices('/').nth(2).map(|(end, _)| &reference[..end]);
+        let outer = outer.and_then(|outer| Some(self.references.resolve(outer, resource)?.0));
+        self.used.extend([schema, resource].into_iter().chain(outer).map(ptr::from_ref));
+        Some(Located { schema, resource })
     }
 
     /// The size of the schema as compact JSON, less the definitions that were never resolved.
     pub(super) fn used_bytes(&self) -> usize {
-        let definitions = CONTAINERS.iter().filter_map(|key| self.root.get(key)?.as_object()).flatten();
+        let definitions = ["$defs", "definitions"].iter().filter_map(|key| self.root[key].as_object()).flatten();
         let unused = definitions.filter(|&(_, definition)| !self.used.contains(&ptr::from_ref(definition)));
         let entry_bytes = |(name, definition): (&String, &Value)| name.len() + definition.to_string().len() + 4;
         self.root.to_string().len().saturating_sub(unused.map(entry_bytes).sum())
     }
-
-    fn labelled(&self, label: &str) -> Option<&'a Value> {
-        self.labelled.get_or_init(|| labels(self.root)).get(label).copied()
-    }
-}
-
-fn labels(root: &Value) -> FxHashMap<String, &Value> {
-    let (mut labelled, mut pending) = (FxHashMap::default(), vec![root]);
-    while let Some(value) = pending.pop() {
-        let text = |key: &str| value.get(key)?.as_str();
-        let id = text("$id").or(text("id")).map(|id| last_segment(id.trim_end_matches('#')).to_owned());
-        let anchor = text("$anchor").or(text("$dynamicAnchor")).map(|anchor| format!("#{anchor}"));
-        for label in id.into_iter().chain(anchor) {
-            labelled.entry(label).or_insert(value);
-        }
-        match value {
-            Value::Object(members) => pending.extend(members.values()),
-            Value::Array(items) => pending.extend(items),
-            _ => {}
-        }
-    }
-    labelled
-}
-
-/// What the relative and absolute spellings of an address have in common.
-fn last_segment(address: &str) -> &str {
-    address.rsplit('/').next().unwrap_or(address)
 }
 
 /// The part of a reference that best names its target.

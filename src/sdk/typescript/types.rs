@@ -56,6 +56,8 @@ pub(super) struct AliasId(usize);
 pub(super) struct AliasKey {
     pub(super) reference: String,
     pub(super) name: String,
+    /// Under different `$id`s, one reference has different targets in the same schema.
+    pub(super) ordinal: usize,
     pub(super) variant: u64,
 }
 

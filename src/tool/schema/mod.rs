@@ -10,7 +10,7 @@ mod graph;
 mod judge;
 mod keys;
 mod read;
-mod references;
+pub(crate) mod references;
 mod rule;
 mod subject;
 mod wording;

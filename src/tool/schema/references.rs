@@ -22,7 +22,7 @@ impl<'a> References<'a> {
     }
 
     /// The target of `reference`, written inside `resource`, and the resource that the target lies in.
-    pub(super) fn resolve(&self, reference: &str, resource: &'a Value) -> Option<(&'a Value, &'a Value)> {
+    pub(crate) fn resolve(&self, reference: &str, resource: &'a Value) -> Option<(&'a Value, &'a Value)> {
         let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let fragment = percent_decode_str(fragment).decode_utf8().ok()?;
         let resource = if document.is_empty() { resource } else { self.find(document)? };
@@ -55,6 +55,6 @@ impl<'a> References<'a> {
 }
 
 /// Whether the pointers inside `schema` start from it.
-pub(super) fn is_resource(schema: &Value) -> bool {
+pub(crate) fn is_resource(schema: &Value) -> bool {
     schema["$id"].as_str().is_some_and(|id| !id.is_empty() && !id.starts_with('#'))
 }

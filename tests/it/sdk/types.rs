@@ -119,6 +119,14 @@ fn references_resolve_by_pointer_anchor_and_id() {
 }
 
 #[test]
+fn pointers_start_from_the_nearest_id() {
+    let list =
+        |id: &str, kind: &str| json!({ "$id": id, "properties": { "v": { "type": kind }, "next": { "$ref": "#" } } });
+    let text = definition(object(json!({ "a": list("a.json", "string"), "b": list("b.json", "number") })));
+    assert_text(&text, &["type Shape={v?:string,next?:Shape}", "type Shape2={v?:number,next?:Shape2}"], &[]);
+}
+
+#[test]
 fn recursive_types_are_shared_only_where_they_agree() {
     let tree = |leaf: &str| {
         let node = object(json!({ "leaf": { "type": leaf }, "kids": { "items": { "$ref": "#/$defs/Node" } } }));

@@ -1,21 +1,21 @@
 //! Reads one schema into the graph of types, visiting each definition once.
 
-use std::{collections::BTreeSet, hash::BuildHasher, ptr, slice};
+mod structures;
 
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::{collections::BTreeSet, hash::BuildHasher, mem, ptr, slice};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::{Map, Value};
 
+use self::structures::implied_kind;
 use super::{
     Converted,
     aliases::break_bare_cycles,
-    notes::{is_unsigned, note, tuple_items},
-    references::{References, name_in},
-    types::{AliasId, AliasKey, Field, NEVER, NULL, OBJECT, Type, TypeId, Types, UNKNOWN},
+    notes::{is_unsigned, note},
+    references::{Definitions, Located, name_in},
+    types::{AliasId, AliasKey, NEVER, NULL, Type, TypeId, Types, UNKNOWN},
 };
-use crate::{
-    sdk::prose::{literal, tidy},
-    text::clip,
-};
+use crate::{sdk::prose::literal, text::clip, tool::schema::references::is_resource};
 
 type Schema = Map<String, Value>;
 
@@ -31,21 +31,23 @@ pub(super) fn convert(types: &mut Types, root: &Value, tool: &str, role: &str) -
     loop {
         let mut converter = Converter {
             types,
-            references: References::new(root),
+            definitions: Definitions::new(root),
+            resource: root,
             variant,
             targets: FxHashMap::default(),
+            ordinals: FxHashMap::default(),
             postponed: Vec::new(),
             bodies: Vec::new(),
             faults: BTreeSet::new(),
             depth: 0,
         };
         let ty = converter.document(root, role);
-        let Converter { references, bodies, faults, .. } = converter;
+        let Converter { definitions, bodies, faults, .. } = converter;
         if types.bind(&bodies) {
             for fault in faults {
                 tracing::warn!(tool, "part of a schema is shown as `unknown`: {fault}");
             }
-            return Converted { ty, schema_bytes: references.used_bytes() };
+            return Converted { ty, schema_bytes: definitions.used_bytes() };
         }
         // Another schema means something else by the same reference.
         variant = FxBuildHasher.hash_one((variant, bodies));
@@ -54,10 +56,14 @@ pub(super) fn convert(types: &mut Types, root: &Value, tool: &str, role: &str) -
 
 struct Converter<'a, 't> {
     types: &'t mut Types,
-    references: References<'a>,
+    definitions: Definitions<'a>,
+    /// Where pointers start from.
+    resource: &'a Value,
     variant: u64,
     targets: FxHashMap<*const Value, Target>,
-    postponed: Vec<(AliasId, &'a Value)>,
+    /// How many aliases each reference has.
+    ordinals: FxHashMap<String, usize>,
+    postponed: Vec<(AliasId, Located<'a>)>,
     bodies: Vec<(AliasId, TypeId)>,
     faults: BTreeSet<String>,
     depth: usize,
@@ -86,9 +92,9 @@ const KINDS: [&str; 8] = ["object", "array", "string", "integer", "number", "boo
 
 impl<'a> Converter<'a, '_> {
     fn document(&mut self, root: &'a Value, role: &str) -> TypeId {
-        let ty = self.target(root, "#", root.get("title").and_then(Value::as_str).unwrap_or(role));
-        while let Some((alias, schema)) = self.postponed.pop() {
-            let body = self.schema(schema, Place::default());
+        let ty = self.target(Located { schema: root, resource: root }, "#", root["title"].as_str().unwrap_or(role));
+        while let Some((alias, target)) = self.postponed.pop() {
+            let body = self.definition(target);
             self.bodies.push((alias, body));
         }
         if break_bare_cycles(self.types, &mut self.bodies) {
@@ -101,30 +107,29 @@ impl<'a> Converter<'a, '_> {
     }
 
     fn reference(&mut self, reference: &str) -> TypeId {
-        let Some(schema) = self.references.resolve(reference) else {
+        let Some(target) = self.definitions.resolve(reference, self.resource) else {
             return self.fault(format!("$ref {:?} is not in the schema", clip(reference, 200)));
         };
-        self.target(schema, reference, name_in(reference))
+        self.target(target, reference, name_in(reference))
     }
 
-    fn target(&mut self, schema: &'a Value, reference: &str, name: &str) -> TypeId {
-        let (address, variant) = (ptr::from_ref(schema), self.variant);
-        let key = || AliasKey { reference: reference.to_owned(), name: name.to_owned(), variant };
+    fn target(&mut self, target: Located<'a>, reference: &str, name: &str) -> TypeId {
+        let address = ptr::from_ref(target.schema);
         let alias = match self.targets.get(&address).copied() {
             Some(Target::Done(ty)) => return ty,
             Some(Target::Aliased(alias)) => alias,
-            Some(Target::Open) => self.types.alias(key()),
+            Some(Target::Open) => self.alias(reference, name),
             None if self.depth > ALIAS_DEPTH => {
-                let alias = self.types.alias(key());
-                self.postponed.push((alias, schema));
+                let alias = self.alias(reference, name);
+                self.postponed.push((alias, target));
                 alias
             }
             None => {
                 self.targets.insert(address, Target::Open);
-                let ty = self.schema(schema, Place::default());
+                let ty = self.definition(target);
                 let alias = match self.targets[&address] {
                     Target::Aliased(alias) => alias,
-                    _ if self.depth > 0 && self.types.facts(ty).height > ALIAS_DEPTH => self.types.alias(key()),
+                    _ if self.depth > 0 && self.types.facts(ty).height > ALIAS_DEPTH => self.alias(reference, name),
                     _ => {
                         let named = self.types.add(Type::Named { ty, name: name.to_owned() });
                         self.targets.insert(address, Target::Done(named));
@@ -139,16 +144,38 @@ impl<'a> Converter<'a, '_> {
         self.types.add(Type::Alias(alias))
     }
 
-    fn schema(&mut self, schema: &'a Value, place: Place) -> TypeId {
-        match schema {
+    fn alias(&mut self, reference: &str, name: &str) -> AliasId {
+        let ordinal = *self.ordinals.entry(reference.to_owned()).and_modify(|count| *count += 1).or_default();
+        self.types.alias(AliasKey {
+            reference: reference.to_owned(),
+            name: name.to_owned(),
+            ordinal,
+            variant: self.variant,
+        })
+    }
+
+    fn definition(&mut self, target: Located<'a>) -> TypeId {
+        let outer = mem::replace(&mut self.resource, target.resource);
+        let ty = self.schema(target.schema, Place::default());
+        self.resource = outer;
+        ty
+    }
+
+    fn schema(&mut self, value: &'a Value, place: Place) -> TypeId {
+        match value {
             Value::Bool(true) => UNKNOWN,
             Value::Bool(false) => NEVER,
             Value::Object(_) if self.depth == MAX_DEPTH => self.fault(format!("it nests over {MAX_DEPTH} levels")),
             Value::Object(schema) => {
                 let own = schema.get("type").map(|kinds| self.kinds(kinds));
+                let outer = self.resource;
+                if is_resource(value) {
+                    self.resource = value;
+                }
                 self.depth += 1;
                 let mut ty = self.keywords(schema, own.as_deref().unwrap_or(place.kinds));
                 self.depth -= 1;
+                self.resource = outer;
                 if schema.get("nullable") == Some(&Value::Bool(true)) {
                     ty = self.types.union([ty, NULL]);
                 }
@@ -218,76 +245,8 @@ impl<'a> Converter<'a, '_> {
         }
     }
 
-    fn array(&mut self, schema: &'a Schema) -> TypeId {
-        let further = match schema.get("items") {
-            Some(Value::Array(_)) => schema.get("additionalItems"),
-            items => items,
-        };
-        let further = further.map_or(UNKNOWN, |further| self.schema(further, UNNAMED));
-        let Some(items) = tuple_items(schema) else { return self.types.add(Type::Array(further)) };
-        let items = self.each(items, UNNAMED);
-        let limit = |keyword: &str| usize::try_from(schema.get(keyword)?.as_u64()?).ok();
-        let is_closed = further == NEVER || limit("maxItems").is_some_and(|max| max <= items.len());
-        let required = limit("minItems").unwrap_or(0).min(items.len());
-        self.types.add(Type::Tuple { items, required, rest: (!is_closed).then_some(further) })
-    }
-
-    fn object(&mut self, schema: &'a Schema) -> TypeId {
-        let properties = schema.get("properties").and_then(Value::as_object);
-        let listed =
-            || schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-        let mut missing: FxHashSet<&str> = listed().collect();
-        let mut fields = Vec::new();
-        for (name, property) in properties.into_iter().flatten() {
-            let ty = self.schema(property, Place { name: Some(name), ..UNNAMED });
-            // Draft 3 has the flag on the property.
-            let required = missing.remove(name.as_str()) || property["required"] == true;
-            fields.push(Field { name: name.clone(), ty, required });
-        }
-        let undeclared = listed().filter(|name| missing.remove(name));
-        fields.extend(undeclared.map(|name| Field { name: name.to_owned(), ty: UNKNOWN, required: true }));
-        match self.other_keys(schema) {
-            Some(UNKNOWN) if fields.is_empty() => OBJECT,
-            // Below the root, an empty list of properties is how generators write "any object".
-            None if fields.is_empty() && !is_closed(schema) && (properties.is_none() || self.depth > 1) => OBJECT,
-            rest => self.types.add(Type::Object { fields, rest }),
-        }
-    }
-
-    /// The type of the keys that are not properties, if the schema provides for any.
-    fn other_keys(&mut self, schema: &'a Schema) -> Option<TypeId> {
-        let mut members = Vec::new();
-        for (pattern, value) in schema.get("patternProperties").and_then(Value::as_object).into_iter().flatten() {
-            let ty = self.schema(value, UNNAMED);
-            members.push(self.types.noted(ty, format!("for keys that match /{}/", tidy(pattern))));
-        }
-        let may_add_keys = ["then", "else", "dependentSchemas", "dependencies", "unevaluatedProperties"];
-        match schema.get("additionalProperties") {
-            Some(additional) => members.push(self.schema(additional, UNNAMED)),
-            None if may_add_keys.iter().any(|key| schema.get(*key).is_some_and(|it| it != false)) => {
-                members.push(UNKNOWN);
-            }
-            None => {}
-        }
-        Some(self.types.union(members)).filter(|&ty| ty != NEVER)
-    }
-
     fn fault(&mut self, fault: String) -> TypeId {
         self.faults.insert(fault);
         UNKNOWN
     }
-}
-
-/// The kind of value whose structure the schema describes.
-fn implied_kind(schema: &Schema) -> Option<&'static str> {
-    schema.iter().find_map(|(keyword, value)| match keyword.as_str() {
-        "properties" | "additionalProperties" | "patternProperties" => Some("object"),
-        "required" if value.is_array() => Some("object"),
-        "items" | "prefixItems" => Some("array"),
-        _ => None,
-    })
-}
-
-fn is_closed(schema: &Schema) -> bool {
-    schema.get("additionalProperties") == Some(&Value::Bool(false))
 }
