@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::{
     invalid,
     root::{Root, failure, or_dot, require_file},
-    stop_if_cancelled,
+    stop_if_cancelled, without_defaults,
 };
 use crate::{CancellationToken, ToolError};
 
@@ -20,15 +20,16 @@ pub(super) const DESCRIPTION: &str = "List the files under a folder, at any dept
 
 const MAX_FILES: usize = 200_000;
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(transform = without_defaults)]
 pub(super) struct Selection {
     /// Default: the root.
-    pub(super) path: Option<String>,
-    /// From path, such as *.md or src/**.
-    pub(super) glob: Option<String>,
+    pub(super) path: String,
+    /// From path, such as **/*.md.
+    pub(super) glob: String,
     /// A glob of files and folders to skip.
-    pub(super) exclude: Option<String>,
+    pub(super) exclude: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -36,13 +37,14 @@ pub(super) struct Selection {
 pub(super) struct Entry {
     #[serde(serialize_with = "lossy")]
     pub(super) path: PathBuf,
+    #[schemars(with = "f64")]
     size: u64,
 }
 
 pub(super) fn list(root: &Root, selection: Selection, cancel: &CancellationToken) -> Result<Vec<Entry>, ToolError> {
-    let start = root.relative(selection.path.as_deref().unwrap_or_default());
-    let glob = Glob::new(selection.glob.as_deref().unwrap_or("**"))?;
-    let exclude = selection.exclude.as_deref().map(Glob::new).transpose()?;
+    let start = root.relative(&selection.path);
+    let glob = Glob::new(if selection.glob.is_empty() { "**" } else { &selection.glob })?;
+    let exclude = Glob::new(&selection.exclude)?;
 
     let metadata = root.metadata(&start).map_err(|error| failure(&start, &error))?;
     if !metadata.is_dir() {
@@ -61,13 +63,12 @@ pub(super) fn list(root: &Root, selection: Selection, cancel: &CancellationToken
             stop_if_cancelled(cancel)?;
             let entry = entry.map_err(unlistable)?;
             let below = folder.join(entry.file_name());
-            if exclude.as_ref().is_some_and(|exclude| exclude.matcher.is_match(&below)) {
+            if exclude.matcher.is_match(&below) {
                 continue;
             }
             // A link to a folder is not followed: it may form a cycle, and its files have another name.
             if entry.file_type().map_err(unlistable)?.is_dir() {
-                let excluded = exclude.as_ref().is_some_and(|exclude| exclude.covers(&below));
-                folders.extend((glob.may_match_under(&below) && !excluded).then_some(below));
+                folders.extend((glob.may_match_under(&below) && !exclude.covers(&below)).then_some(below));
             } else if glob.matcher.is_match(&below) {
                 let path = start.join(below);
                 // This fails for a link that dangles or leaves the root, which is no file of ours.

@@ -20,7 +20,7 @@ mod write;
 
 use std::{io, path::Path, sync::Arc};
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, transform::transform_subschemas};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{CancellationToken, ErrorCode, Tool, ToolError};
@@ -82,6 +82,12 @@ impl FileTools {
         })
         .toolset("files")
     }
+}
+
+/// An empty default stands for an absent argument, and would only cost a model tokens.
+fn without_defaults(schema: &mut Schema) {
+    schema.remove("default");
+    transform_subschemas(&mut without_defaults, schema);
 }
 
 fn stop_if_cancelled(cancel: &CancellationToken) -> Result<(), ToolError> {

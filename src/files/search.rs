@@ -14,7 +14,7 @@ use super::{
     list::{Selection, list},
     read::BOM,
     root::{Root, reason},
-    stop_if_cancelled,
+    stop_if_cancelled, without_defaults,
 };
 use crate::{CancellationToken, ToolError, text::byte_size};
 
@@ -26,12 +26,17 @@ const MATCH_OVERHEAD: usize = 40;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(transform = without_defaults)]
 pub(super) struct Arguments {
     pattern: String,
-    ignore_case: Option<bool>,
-    path: Option<String>,
-    glob: Option<String>,
-    exclude: Option<String>,
+    #[serde(default)]
+    ignore_case: bool,
+    #[serde(default)]
+    path: String,
+    #[serde(default)]
+    glob: String,
+    #[serde(default)]
+    exclude: String,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -44,6 +49,7 @@ pub(super) struct Found {
 #[schemars(inline)]
 struct Match {
     path: String,
+    #[schemars(with = "f64")]
     line: u64,
     text: String,
 }
@@ -57,7 +63,7 @@ struct Skipped {
 
 pub(super) fn search(root: &Root, arguments: Arguments, cancel: &CancellationToken) -> Result<Found, ToolError> {
     let Arguments { pattern, ignore_case, path, glob, exclude } = arguments;
-    let regex = RegexBuilder::new(&pattern).case_insensitive(ignore_case == Some(true)).build().map_err(invalid)?;
+    let regex = RegexBuilder::new(&pattern).case_insensitive(ignore_case).build().map_err(invalid)?;
     let mut search = Search { root, regex, cancel, bytes: 0 };
     let mut found = Found::default();
     for file in list(root, Selection { path, glob, exclude }, cancel)? {

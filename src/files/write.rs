@@ -32,6 +32,7 @@ pub(super) struct Arguments {
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Written {
+    #[schemars(with = "f64")]
     size: usize,
 }
 

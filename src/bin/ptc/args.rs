@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::{path::PathBuf, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{
     Args, Parser, Subcommand, ValueHint,
@@ -34,6 +34,9 @@ pub(crate) enum Command {
     /// List servers and tools, or show definitions
     #[command(after_help = include_str!("help/tools.txt"))]
     Tools(Tools),
+    /// Be an MCP server in front of the configured ones
+    #[command(after_help = include_str!("help/serve.txt"))]
+    Serve(Serve),
     /// Print a completion script for a shell
     #[command(after_help = include_str!("help/completions.txt"))]
     Completions { shell: clap_complete::Shell },
@@ -70,7 +73,7 @@ pub(crate) struct Program {
 #[derive(Args)]
 pub(crate) struct Overrides {
     /// Time for a run, such as 500ms or 2m [default: 120s]
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
     pub(crate) timeout: Option<Duration>,
     /// Heap for a run, such as 32MiB [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
@@ -145,7 +148,36 @@ pub(crate) struct Tools {
     pub(crate) view: View,
 }
 
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// Listen on this port or address instead of stdio; beyond loopback, PTC_TOKEN must hold a bearer token
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    pub(crate) http: Option<SocketAddr>,
+    /// Also accept this Host, such as that of a reverse proxy; repeatable
+    #[arg(long, value_name = "HOST", requires = "http")]
+    pub(crate) allow_host: Vec<String>,
+    /// Also accept requests from web pages of this origin; repeatable
+    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    pub(crate) allow_origin: Vec<String>,
+    #[command(flatten)]
+    pub(crate) overrides: Overrides,
+    #[command(flatten)]
+    pub(crate) sources: Sources,
+}
+
 fn presentations() -> impl TypedValueParser<Value = Presentation> {
     PossibleValuesParser::new(["full", "selective", "signatures", "catalog"])
         .try_map(|name| name.parse::<Presentation>())
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, String> {
+    let timeout = parse_duration(text).map_err(|error| error.to_string())?;
+    if timeout.is_zero() { Err("must be more than 0".into()) } else { Ok(timeout) }
+}
+
+/// A port alone means loopback.
+fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
+    let loopback = port.parse().map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
+    loopback.or_else(|_| text.parse()).map_err(|_| "expected a port, or an IP address and port such as 127.0.0.1:8080")
 }

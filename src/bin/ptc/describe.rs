@@ -70,18 +70,16 @@ fn add_catalog(setup: &Setup, file: &Path) -> Result<()> {
 }
 
 fn print_definitions(host: &Host, names: &[String]) -> Result<()> {
-    let (sdk, mut unknown) = (host.sdk(), Vec::new());
+    let sdk = host.sdk();
     for name in names {
-        match sdk.definition(name) {
-            Some(definition) => output::print(definition.trim_end())?,
-            None => unknown.push(name.clone()),
-        }
+        let Some(definition) = sdk.definition(name) else {
+            // The answer that a model would get begins with the nearest name.
+            let answer = sdk.help(&HelpQuery { names: vec![name.clone()], ..HelpQuery::default() })?;
+            return Err(answer.lines().next().unwrap_or_default().trim_start_matches("// ").into());
+        };
+        output::print(definition.trim_end())?;
     }
-    if unknown.is_empty() {
-        return Ok(());
-    }
-    // The answer that a model would get names the nearest tools.
-    Err(sdk.help(&HelpQuery { names: unknown, ..HelpQuery::default() })?.into())
+    Ok(())
 }
 
 fn print_overview(host: &Host, words: &[String]) -> Result<()> {

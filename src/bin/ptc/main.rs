@@ -6,6 +6,7 @@ mod describe;
 mod host;
 mod output;
 mod run;
+mod serve;
 mod signals;
 mod source;
 
@@ -35,6 +36,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Check(arguments) => run::check(arguments),
         Command::Sdk(arguments) => describe::sdk(arguments),
         Command::Tools(arguments) => describe::tools(arguments),
+        Command::Serve(arguments) => serve::serve(arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "ptc", &mut script);

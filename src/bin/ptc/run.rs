@@ -1,15 +1,18 @@
 //! `ptc run` and `ptc check`.
 
-use std::{process::ExitCode, time::Duration};
+use std::{path::Path, process::ExitCode, time::Duration};
 
-use ptc_host::{CancellationToken, Journal, Options, Registry, Session, Step};
+use ptc_host::{
+    CancellationToken, Journal, JournalError, Options, Session, Step,
+    mcp::{ServerState, ServerStatus},
+};
 use tokio::runtime::Builder;
 
 use crate::{
     Result,
     approval::Terminal,
     args::{Check, Program, Run},
-    host::Setup,
+    host::{Host, Setup},
     output, signals, source,
 };
 
@@ -22,7 +25,7 @@ pub(crate) fn run(arguments: Run) -> Result<ExitCode> {
     let terminal = Terminal::default();
     let mut options = Options::new().one_shot().approver(move |request| terminal.clone().approve(request));
     if let Some(path) = &arguments.resume {
-        options = options.resume_from(Journal::open(path)?);
+        options = options.resume_from(open_journal(path)?);
     }
     // A resumed run that went unrecorded would have its writes repeated by the next.
     if let Some(path) = arguments.journal.or(arguments.resume) {
@@ -33,6 +36,13 @@ pub(crate) fn run(arguments: Run) -> Result<ExitCode> {
 
 pub(crate) fn check(arguments: Check) -> Result<ExitCode> {
     step(Setup::new(&arguments.sources)?, &arguments.program, async |session, code, _| session.check(code).await)
+}
+
+fn open_journal(path: &Path) -> Result<Journal> {
+    Journal::open(path).map_err(|error| match error {
+        JournalError::Io { .. } => error.into(),
+        _ => format!("{}: {error}", path.display()).into(),
+    })
 }
 
 fn step(
@@ -49,7 +59,7 @@ fn step(
                 tokio::select! {
                     biased;
                     () = host.upstreams.settled() => {}
-                    () = needs_no_more_servers(&code, runtime.tools()) => {}
+                    () = needs_no_more_servers(&code, host) => {}
                     () = cancel.cancelled() => {}
                 }
                 host.report();
@@ -59,14 +69,18 @@ fn step(
     })
 }
 
-/// Resolves once every tool that `code` can reach is there, so that a slow server holds up only its own users.
-async fn needs_no_more_servers(code: &str, tools: &Registry) {
+/// Resolves once no server that `code` can reach is starting, so that a slow one holds up only its own users.
+async fn needs_no_more_servers(code: &str, host: &Host) {
     tokio::time::sleep(WAIT_FOR_EVERY_SERVER).await;
-    let (named, mut changes) = (source::named_tools(code), tools.changes());
-    while !named.as_ref().is_some_and(|names| names.iter().all(|name| tools.get(name).is_some())) {
-        // `tools` holds the sender, so this cannot fail.
-        let _ = changes.changed().await;
-    }
+    let named = source::named_tools(code);
+    let is_awaited = |server: &ServerStatus| {
+        let prefix = format!("mcp__{}__", server.name);
+        server.state == ServerState::Starting
+            && named.as_ref().is_none_or(|names| names.iter().any(|name| name.starts_with(&prefix)))
+    };
+    // A server that becomes ready or fails changes its toolset.
+    let mut changes = host.visible_tools().changes();
+    while host.upstreams.status().iter().any(is_awaited) && changes.changed().await.is_ok() {}
 }
 
 fn print(step: &Step, json: bool) -> Result<ExitCode> {
