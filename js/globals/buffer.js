@@ -38,8 +38,10 @@ function search(bytes, pattern, from, find) {
   if (pattern.length === 0) return Math.max(0, Math.min(from < 0 ? from + bytes.length : from, bytes.length));
   const step = find === "indexOf" ? 1 : -1;
   for (let at = from; ; at += step) {
-    at = Uint8Array.prototype[find].call(bytes, pattern[0], at);
-    if (at < 0 || pattern.every((byte, index) => byte === bytes[at + index])) return at;
+    at = bytes[find](pattern[0], at);
+    let matched = 0;
+    while (matched < pattern.length && pattern[matched] === bytes[at + matched]) matched++;
+    if (at < 0 || matched === pattern.length) return at;
     if (at + step < 0) return -1;
   }
 }

@@ -73,6 +73,9 @@ function fromLatin1(text) {
   }
 }
 
+/** @param {string} character */
+const withoutHighBit = (character) => String.fromCharCode(character.charCodeAt(0) & 0x7f);
+
 /** @satisfies {Record<string, Codec>} */
 const codecs = {
   utf8: { encode: native.encodeUtf8, decode: (bytes) => native.decodeUtf8(bytes.toBase64(), false) ?? "" },
@@ -80,7 +83,7 @@ const codecs = {
   base64url: { encode: fromBase64, decode: (bytes) => bytes.toBase64({ alphabet: "base64url", omitPadding: true }) },
   hex: { encode: fromHex, decode: (bytes) => bytes.toHex() },
   latin1: { encode: fromLatin1, decode: (bytes) => atob(bytes.toBase64()) },
-  ascii: { encode: fromLatin1, decode: (bytes) => atob(bytes.map((byte) => byte & 0x7f).toBase64()) },
+  ascii: { encode: fromLatin1, decode: (bytes) => atob(bytes.toBase64()).replace(/[\x80-\xff]/g, withoutHighBit) },
   utf16le: {
     encode: (text) => new Uint8Array(toCodeUnits(text).buffer),
     decode: (bytes) => fromCodeUnits(new Uint16Array(new Uint8Array(bytes).buffer, 0, bytes.length >> 1)),
