@@ -1,4 +1,4 @@
-//! A runtime for programmatic tool calling.
+#![doc = include_str!("../README.md")]
 
 #[cfg(feature = "config")]
 pub mod config;
@@ -7,6 +7,9 @@ mod executor;
 mod failure;
 #[cfg(feature = "files")]
 pub mod files;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzz;
 mod json;
 mod limits;
 mod literal;
@@ -38,3 +41,9 @@ pub use tool::{
     TOOL_HELP, Tool, ToolError, ToolSpec, Toolset,
 };
 pub use worker::Placement;
+
+/// Compiles and runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/state.md")]
+struct Manual;

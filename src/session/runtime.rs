@@ -63,6 +63,11 @@ impl Runtime {
         &self.0.settings.sdk
     }
 
+    #[cfg(fuzzing)]
+    pub(crate) fn pool(&self) -> &Pool {
+        &self.0.pool
+    }
+
     /// Waits for the runs under way, then ends the workers. Later runs fail as aborted.
     ///
     /// Dropping every clone of the runtime and its sessions also ends the workers, as does the host's death.

@@ -149,6 +149,18 @@ impl Pool {
         })
     }
 
+    /// Makes the next run's worker one that has sent these messages, and a last one that ends the run.
+    #[cfg(fuzzing)]
+    pub(crate) fn add_impostor<'a>(&self, messages: impl Iterator<Item = &'a [u8]>) {
+        let (ring, end) = Ring::pair().unwrap();
+        let mut impostor = Ring::open(end).unwrap();
+        for message in messages.chain([&[u8::MAX][..]]) {
+            impostor.write(&[&(message.len() as u32).to_le_bytes(), message].concat());
+        }
+        *lock(&self.idle) =
+            vec![Idle { worker: Worker::new(ring, None, 1 << 20), since: Instant::now(), has_greeted: true }];
+    }
+
     fn retire_idle(&self) {
         let mut idle = lock(&self.idle);
         let retired: Vec<Idle> = idle.extract_if(.., |idle| idle.since.elapsed() >= self.limits.worker_idle).collect();

@@ -1,0 +1,11 @@
+// For the whole repository. It lives here, beside the packages that it imports.
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: ["**/target/", "**/.venv/"] },
+  js.configs.recommended,
+  { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["js/prelude/*.js"], languageOptions: { sourceType: "script" } },
+  { files: ["js/globals/**/*.js"], languageOptions: { sourceType: "commonjs" } },
+];
