@@ -76,6 +76,12 @@ pub(super) fn for_method(name: &str) -> Option<&'static str> {
     })
 }
 
+/// For a regular expression in the dialect of another language.
+pub(super) fn for_pattern(pattern: &str) -> Option<&'static str> {
+    let is_foreign = ["(?P<", "(?i)", "(?s)", "(?m)", "(?x)"].iter().any(|part| pattern.contains(part));
+    is_foreign.then_some("Write flags after the closing slash, and a named group as (?<name>…).")
+}
+
 /// For the rest of the engine's messages.
 pub(super) fn for_message(message: &str) -> Option<&'static str> {
     Some(match message {
@@ -117,6 +123,8 @@ pub(super) fn for_syntax(code: &str, at: usize, error: &SyntaxError) -> Option<&
         Some("This looks like JSON. Send the program itself; to give an object as the result, `return` it.")
     } else if *error == SyntaxError::UnterminatedStrLit && rest.contains('\n') {
         Some("A quoted string cannot span lines. Use \\n or a `template`.")
+    } else if is_sentence(line) {
+        Some(ONLY_CODE)
     } else if *error == SyntaxError::NonTopLevelImportExport {
         Some("`tools` is a global and needs no import.")
     } else {
@@ -131,6 +139,10 @@ pub(super) fn for_language(line: &str) -> Option<&'static str> {
 
 fn is_after_await(code: &str, at: usize) -> bool {
     code[at..].starts_with("await ") || code[..at].trim_end().ends_with("await")
+}
+
+fn is_sentence(line: &str) -> bool {
+    line.starts_with(char::is_uppercase) && line.ends_with(['.', ':']) && line.matches(' ').count() > 1
 }
 
 fn is_python(line: &str) -> bool {

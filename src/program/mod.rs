@@ -7,20 +7,13 @@ mod edit;
 mod entry;
 mod erase;
 mod explain;
-mod flow;
-mod growth;
-mod height;
 mod hint;
-mod literal;
 mod lower;
-mod meter;
 mod module;
 mod parse;
 mod rewrite;
 mod sites;
 mod source;
-mod survey;
-mod suspects;
 mod tree;
 
 use std::panic::{UnwindSafe, catch_unwind};
@@ -175,7 +168,10 @@ impl Fault {
     fn into_refusal(self, source: &str) -> Refusal {
         Refusal {
             kind: self.kind,
-            message: self.message,
+            message: match self.kind {
+                RefusalKind::Syntax => format!("SyntaxError: {}", self.message),
+                RefusalKind::Limit => self.message,
+            },
             position: self.offset.map(|offset| Position::of(&source::with_plain_line_ends(source), offset)),
             hint: self.hint.map(String::from),
         }

@@ -1,6 +1,12 @@
 //! From text to a tree that is safe to walk, or to a syntax error.
 
+mod height;
+mod meter;
+mod names;
+mod survey;
+
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use swc_common::{BytePos, GLOBALS, Globals, Mark, Spanned};
 use swc_ecma_ast::{EsVersion, ExprStmt, Module, Stmt};
@@ -10,8 +16,8 @@ use swc_ecma_parser::{Lexer, PResult, Parser, StringInput, Syntax, TsSyntax};
 use swc_ecma_transforms_base::resolver;
 use swc_ecma_visit::VisitMutWith;
 
-use super::meter::{Excess, Meter};
-use super::survey::Survey;
+use self::meter::{Excess, Meter};
+pub(super) use self::names::Survey;
 use super::tree::{byte_pos, offset};
 use super::{Fault, hint};
 use crate::text::clip;
@@ -55,7 +61,9 @@ impl<'a> Input<'a> {
         let input = StringInput::new(&self.text[start..end], byte_pos(start), byte_pos(end));
         let lexer = Lexer::new(syntax, EsVersion::latest(), input, None);
         let mut parser = Parser::new_from(Meter::new(lexer, self.max_depth));
-        let result = goal(&mut parser);
+        // SWC panics on a few broken inputs, such as `enum A { B "`. The token that it had reached is the fault.
+        let result = catch_unwind(AssertUnwindSafe(|| goal(&mut parser)))
+            .unwrap_or_else(|_| Err(Error::new(parser.input().prev_span, SyntaxError::TS1109)));
         if let Some((excess, at)) = parser.input().iter.excess {
             return Err(too_much(excess, self.max_depth, offset(at)));
         }
@@ -64,8 +72,12 @@ impl<'a> Input<'a> {
         let first = |errors: Vec<Error>| errors.into_iter().min_by_key(|error| error.span().lo);
         match (result, first(errors)) {
             (Ok(tree), None) => Ok(tree),
-            (Err(fatal), Some(recovered)) if fatal.span().lo <= recovered.span().lo => Err(self.describe(&fatal)),
-            (_, Some(error)) | (Err(error), None) => Err(self.describe(&error)),
+            (Err(fatal), Some(recovered)) => {
+                let fault = self.describe(&fatal);
+                let matters_more = fault.hint == Some(hint::CUT_OFF) || fatal.span().lo <= recovered.span().lo;
+                Err(if matters_more { fault } else { self.describe(&recovered) })
+            }
+            (Ok(_), Some(error)) | (Err(error), None) => Err(self.describe(&error)),
         }
     }
 
@@ -128,7 +140,7 @@ fn first_token(text: &str) -> &str {
     &text[..length]
 }
 
-pub(super) fn too_much(excess: Excess, max_depth: usize, at: usize) -> Fault {
+fn too_much(excess: Excess, max_depth: usize, at: usize) -> Fault {
     let message = match excess {
         Excess::Nesting => format!("the source is nested more than {max_depth} levels deep"),
         Excess::Operators => "the source chains too many operators".to_owned(),

@@ -2,7 +2,7 @@
 
 use swc_ecma_ast::*;
 
-use super::tree::bare;
+use crate::program::tree::bare;
 
 /// Whether `stmt` may return from its function, or loop for ever. One that throws fails the run anyway.
 pub(super) fn may_leave(stmt: &Stmt) -> bool {

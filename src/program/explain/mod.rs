@@ -1,7 +1,9 @@
 //! Improves on the engine's account of an uncaught error.
 
+mod suspects;
+
+use self::suspects::{Action, Findings, Operand, Source, Suspect};
 use super::parse::Parsed;
-use super::suspects::{self, Action, Findings, Operand, Source, Suspect};
 use super::{Position, hint, source};
 use crate::text::{clip, nearest};
 
@@ -18,9 +20,11 @@ pub(super) fn error(source: &str, max_depth: usize, name: &str, message: &str, a
     let mut explanation =
         Explanation { message: message.to_owned(), hint: hint::for_message(message).map(String::from), position: at };
     let parsed = source::code_range(source).and_then(|range| Parsed::new(source, range, max_depth));
-    if let (Ok(parsed), Some(at)) = (parsed, at.and_then(|at| at.offset(source))) {
+    if let Ok(parsed) = parsed {
+        let at = at.and_then(|at| at.offset(source));
         let findings = suspects::find(&parsed.module, source, at);
-        Scene { source, at, findings, explanation: &mut explanation }.explain(name, message);
+        Scene { source, at: at.unwrap_or(parsed.range.start), findings, explanation: &mut explanation }
+            .explain(name, message);
     }
     explanation
 }
@@ -61,13 +65,22 @@ struct Verdict {
     offset: Option<usize>,
 }
 
+impl Verdict {
+    fn at(offset: usize) -> Self {
+        Self { offset: Some(offset), ..Self::default() }
+    }
+}
+
 impl Scene<'_> {
     fn explain(self, name: &str, message: &str) {
         let verdict = match name {
             "TypeError" => self.type_error(message),
             "ReferenceError" => message.strip_suffix(" is not defined").map(|name| self.undefined(name)),
             "SyntaxError" if message.starts_with("invalid redefinition") => self.redeclared(),
-            "ToolCallError" => self.tool_call(),
+            "ToolCallError" => self.call(|callee| callee.root.as_deref() == Some("tools")),
+            "SyntaxError" if self.explanation.position.is_none() => self.pattern(),
+            "SyntaxError" => self.call(|callee| callee.property.as_deref() == Some("parse")),
+            "Uncaught" => self.plain_throw(),
             _ => None,
         };
         let Some(verdict) = verdict.or_else(|| self.constructed(name)) else { return };
@@ -83,9 +96,7 @@ impl Scene<'_> {
             .find_map(|start| message.strip_prefix(start)?.rsplit_once("' of "));
         match (message, access) {
             ("not a function", _) => self.not_a_function(),
-            ("not a constructor", _) => {
-                self.blame(|it| matches!(it, Action::Construct), |it| format!("{it} is not a constructor"))
-            }
+            ("not a constructor", _) => self.not_a_constructor(),
             ("value is not iterable", _) => {
                 self.blame(|it| matches!(it, Action::Iterate), |it| format!("{it} is not iterable"))
             }
@@ -105,7 +116,7 @@ impl Scene<'_> {
                 let name = message.strip_prefix('\'')?.strip_suffix("' is read-only")?;
                 let is_variable =
                     self.findings.variables.contains_key(name) && !self.line().contains(&format!(".{name}"));
-                is_variable.then(|| Verdict { hint: Some(hint::CONSTANT.into()), ..Verdict::default() })
+                self.assignment(name, hint::CONSTANT).filter(|_| is_variable)
             }
         }
     }
@@ -114,17 +125,25 @@ impl Scene<'_> {
     fn blame(&self, wanted: impl Fn(&Action) -> bool, describe: impl Fn(&str) -> String) -> Option<Verdict> {
         let suspects: Vec<_> = self.findings.suspects.iter().filter(|it| wanted(&it.action)).collect();
         let subjects: Vec<_> = suspects.iter().map(|it| &it.subject).collect();
+        let parts = if suspects.iter().any(|it| it.has_parts) { " or a part of it" } else { "" };
         Some(Verdict {
             offset: Some(suspects.first()?.offset),
-            message: Some(describe(&self.either(&subjects))),
+            message: Some(describe(&(self.either(&subjects) + parts))),
             hint: self.hint_for(&subjects).map(String::from),
         })
+    }
+
+    fn not_a_constructor(&self) -> Option<Verdict> {
+        self.blame(|it| matches!(it, Action::Construct), |it| format!("{it} is not a constructor"))
     }
 
     fn not_a_function(&self) -> Option<Verdict> {
         let calls = || self.findings.suspects.iter().filter(|it| matches!(it.action, Action::Call(_)));
         let mut suspects: Vec<&Suspect> = calls().filter(|it| !self.is_function(&it.subject)).collect();
         if suspects.is_empty() {
+            if let Some(verdict) = self.not_a_constructor() {
+                return Some(verdict);
+            }
             suspects = calls().collect();
         }
         let first = suspects.first()?;
@@ -149,30 +168,38 @@ impl Scene<'_> {
 
     fn undefined(&self, name: &str) -> Verdict {
         let after = self.source[self.at..].strip_prefix(name).map(str::trim_start);
-        let is_assigned = after.is_some_and(|it| it.starts_with('=') && !it.starts_with("=="));
-        let misspelt = || nearest(name, self.findings.variables.keys().map(String::as_str).chain(["tools", "console"]));
-        let hint = match hint::for_language(self.line().trim()).or(hint::for_undefined(name)) {
-            _ if is_assigned || self.is_assigned(name) => hint::for_undeclared(self.source).to_owned(),
-            Some(hint) => hint.to_owned(),
-            None if self.findings.variables.contains_key(name) => "It is declared in another block.".to_owned(),
-            None => match misspelt() {
-                Some(meant) if name.len() > 2 => format!("Did you mean {meant}?"),
-                _ if after.is_some_and(|it| it.starts_with('(')) => format!("If it is a tool, call tools.{name}(…)."),
-                // A capital suggests a class of the platform rather than a variable of an earlier run.
-                _ if name.starts_with(char::is_uppercase) => return Verdict::default(),
-                _ => hint::FRESH_RUN.to_owned(),
-            },
+        let misspelt = nearest(name, self.findings.variables.keys().map(String::as_str).chain(["tools", "console"]));
+        let misspelt = misspelt.filter(|_| name.len() > 2);
+        let hint = if self.findings.variables.contains_key(name) {
+            "It is declared in another block.".to_owned()
+        } else if let Some(verdict) = self.assignment(name, hint::for_undeclared(self.source)) {
+            return verdict;
+        } else if let Some(hint) = hint::for_language(self.line().trim()).or(hint::for_undefined(name)) {
+            hint.to_owned()
+        } else if let Some(meant) = misspelt {
+            format!("Did you mean {meant}?")
+        } else if name.starts_with(char::is_uppercase) {
+            // More likely a class of some platform than a tool or a variable of an earlier run.
+            return Verdict::default();
+        } else if after.is_some_and(|it| it.starts_with('(')) {
+            format!("If it is a tool, call tools.{name}(…).")
+        } else {
+            hint::FRESH_RUN.to_owned()
         };
         Verdict { hint: Some(hint), ..Verdict::default() }
     }
 
-    /// Whether the line assigns to `name`, or loops over it. The error is reported at the value.
-    fn is_assigned(&self, name: &str) -> bool {
-        let line = self.line().trim_start();
-        let target = line.strip_prefix("for").map_or(line, |head| head.trim_start_matches([' ', '(']));
-        target
-            .strip_prefix(name)
-            .is_some_and(|rest| ["= ", "of ", "in "].iter().any(|it| rest.trim_start().starts_with(it)))
+    /// Blames the latest assignment to `name` that may have run.
+    fn assignment(&self, name: &str, hint: &str) -> Option<Verdict> {
+        let offsets = || self.findings.assigned.iter().filter(|it| it.0 == name).map(|it| it.1);
+        let offset = offsets().filter(|&offset| offset <= self.at).max().or_else(|| offsets().min())?;
+        Some(Verdict { message: None, hint: Some(hint.to_owned()), offset: Some(offset) })
+    }
+
+    /// What is no error has no stack, but there may be just one place that it can come from.
+    fn plain_throw(&self) -> Option<Verdict> {
+        let [offset] = self.findings.plain_throws[..] else { return None };
+        (!self.source.contains("reject") && !self.source.contains("Promise(")).then(|| Verdict::at(offset))
     }
 
     /// QuickJS names nothing, and points at the name or at the token after it.
@@ -187,10 +214,19 @@ impl Scene<'_> {
         Some(Verdict { message: Some(format!("{name} is already declared")), hint: None, offset: Some(offset) })
     }
 
-    fn tool_call(&self) -> Option<Verdict> {
-        let is_tool =
-            |it: &&Suspect| matches!(it.action, Action::Call(_)) && it.subject.root.as_deref() == Some("tools");
-        Some(Verdict { offset: Some(self.findings.suspects.iter().find(is_tool)?.offset), ..Verdict::default() })
+    fn pattern(&self) -> Option<Verdict> {
+        let patterns = &self.findings.patterns;
+        let foreign = patterns.iter().find_map(|it| Some((it.start, hint::for_pattern(&self.source[it.clone()])?)));
+        match (foreign, &patterns[..]) {
+            (Some((offset, hint)), _) => Some(Verdict { hint: Some(hint.to_owned()), ..Verdict::at(offset) }),
+            (None, [only]) => Some(Verdict::at(only.start)),
+            _ => None,
+        }
+    }
+
+    fn call(&self, wanted: impl Fn(&Operand) -> bool) -> Option<Verdict> {
+        let is_wanted = |it: &&Suspect| matches!(it.action, Action::Call(_)) && wanted(&it.subject);
+        Some(Verdict::at(self.findings.suspects.iter().find(is_wanted)?.offset))
     }
 
     /// An error that the program made is where its `new` is.
@@ -201,8 +237,7 @@ impl Scene<'_> {
         };
         let is_made_by_engine = matches!(name, "TypeError" | "ReferenceError" | "RangeError" | "SyntaxError");
         let suspect = self.findings.suspects.iter().find(is_error)?;
-        (!is_made_by_engine || self.text(&suspect.subject) == name)
-            .then(|| Verdict { offset: Some(suspect.offset), ..Verdict::default() })
+        (!is_made_by_engine || self.text(&suspect.subject) == name).then(|| Verdict::at(suspect.offset))
     }
 
     fn origin(&self, operand: &Operand) -> Option<Source> {

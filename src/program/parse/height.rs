@@ -15,12 +15,16 @@ struct State {
     /// Each `else` may be a link, even after a `;`, and counts more: SWC takes quadratic time over their chains.
     elses: u32,
     is_after_operand: bool,
+    /// The length of the parentheses that the last token closed.
+    closed_bytes: u32,
 }
 
 /// What is between a pair of brackets.
 #[derive(Clone, Copy, Default)]
 struct Group {
     outer: Option<u32>,
+    start: u32,
+    depth: u32,
     /// Of the item or statement being read.
     height: u32,
     /// Of those before it.
@@ -41,17 +45,27 @@ impl Height {
         self.suspended.truncate(suspended);
     }
 
+    pub(super) fn open_brackets(&self) -> usize {
+        self.state.group.depth as usize
+    }
+
+    pub(super) fn closed_bytes(&self) -> usize {
+        self.state.closed_bytes as usize
+    }
+
     /// The bound once `token` has been read.
     #[inline]
     pub(super) fn after(&mut self, token: TokenAndSpan) -> u32 {
         use Token::*;
-        let State { group, elses, is_after_operand } = &mut self.state;
+        let State { group, elses, is_after_operand, closed_bytes } = &mut self.state;
+        *closed_bytes = if token.token == RParen { token.span.hi.0.saturating_sub(group.start) } else { 0 };
         let starts_statement = token.had_line_break && *is_after_operand;
         *is_after_operand = matches!(token.token, Ident | Num | Str | RParen | RBracket | RBrace);
         match token.token {
             LParen | LBracket | LBrace | TemplateHead | TemplateMiddle => {
                 self.suspended.push(*group);
-                *group = Group { outer: Some(self.suspended.len() as u32 - 1), ..Group::default() };
+                let outer = Some(self.suspended.len() as u32 - 1);
+                *group = Group { outer, start: token.span.lo.0, depth: group.depth + 1, ..Group::default() };
             }
             RParen | RBracket | RBrace => {
                 if let Some(outer) = group.outer.and_then(|outer| self.suspended.get(outer as usize)) {

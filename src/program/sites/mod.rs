@@ -3,15 +3,18 @@
 //! A site is reported only if every run that gets past the code before it makes the call and fails when the call does.
 //! Whatever this file does not understand is left to run time.
 
+mod flow;
+mod literal;
+
 use rustc_hash::FxHashMap;
 use swc_ecma_ast::*;
 
+use self::flow::{may_jump, may_leave};
 use super::entry::Entry;
-use super::flow::{may_jump, may_leave};
+use super::module;
 use super::parse::Parsed;
-use super::survey::Survey;
+use super::parse::Survey;
 use super::tree::{Body, Callable, bare, callee, declaration, named_member, range};
-use super::{literal, module};
 use crate::literal::Literal;
 
 /// How many of the program's own functions, one calling the next, are followed.

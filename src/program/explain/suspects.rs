@@ -10,7 +10,9 @@ use swc_common::Spanned;
 use swc_ecma_ast::*;
 use swc_ecma_visit::{Visit, VisitWith};
 
-use super::tree::{Callable, bare, named_member, offset, property, range, root};
+use crate::program::tree::{Callable, bare, named_member, offset, property, range, root};
+
+const NOWHERE: usize = usize::MAX - 1;
 
 /// Something that throws if its subject is of the wrong kind.
 pub(super) struct Suspect {
@@ -18,6 +20,8 @@ pub(super) struct Suspect {
     pub subject: Operand,
     /// Where a reader would say that it is.
     pub offset: usize,
+    /// A pattern also takes apart what the subject holds, so the fault may lie there.
+    pub has_parts: bool,
 }
 
 pub(super) enum Action {
@@ -52,17 +56,27 @@ pub(super) enum Source {
     Other,
 }
 
+#[derive(Default)]
 pub(super) struct Findings {
     pub suspects: Vec<Suspect>,
     /// By name, whatever the scope.
     pub variables: FxHashMap<String, Source>,
+    /// The offsets of the variables that are assigned to. QuickJS reports these at some later code.
+    pub assigned: Vec<(String, usize)>,
+    /// The offsets of the `throw`s of what is no `new` object, and so may carry no position.
+    pub plain_throws: Vec<usize>,
+    /// The regular expressions, whose syntax errors QuickJS gives no position.
+    pub patterns: Vec<Range<usize>>,
 }
 
-pub(super) fn find(module: &Module, text: &str, at: usize) -> Findings {
-    let findings = Findings { suspects: Vec::new(), variables: FxHashMap::default() };
-    let mut walk = Walk { window: window(text, at), noted: 0, declaring: None, findings };
+/// Without `at`, the error came before the first position was noted.
+pub(super) fn find(module: &Module, text: &str, at: Option<usize>) -> Findings {
+    let window = at.map_or(NOWHERE..usize::MAX, |at| window(text, at));
+    let mut walk = Walk { window, noted: NOWHERE, declaring: None, findings: Findings::default() };
     // Functions are hoisted.
-    for (name, function) in module.body.iter().filter_map(super::tree::declaration).flat_map(Callable::declared) {
+    for (name, function) in
+        module.body.iter().filter_map(crate::program::tree::declaration).flat_map(Callable::declared)
+    {
         walk.findings.variables.insert(name.sym.to_string(), of_function(function));
     }
     module.visit_with(&mut walk);
@@ -85,6 +99,10 @@ fn of_function(function: Callable) -> Source {
     }
 }
 
+fn assignment(name: &Ident) -> (String, usize) {
+    (name.sym.to_string(), range(name).start)
+}
+
 struct Walk {
     window: Range<usize>,
     noted: usize,
@@ -101,9 +119,24 @@ impl Walk {
     fn suspect(&mut self, action: impl FnOnce(&Self) -> Action, subject: &Expr, at: &impl Spanned) {
         const MAX_SUSPECTS: usize = 32;
         if self.window.contains(&self.noted) && self.findings.suspects.len() < MAX_SUSPECTS {
-            let suspect = Suspect { action: action(self), subject: self.operand(subject), offset: range(at).start };
-            self.findings.suspects.push(suspect);
+            let (action, subject) = (action(self), self.operand(subject));
+            self.findings.suspects.push(Suspect { action, subject, offset: range(at).start, has_parts: false });
         }
+    }
+
+    /// Suspects a `pattern` that takes apart `value`, or each item of it.
+    fn destructure(&mut self, pattern: &Pat, value: &Expr, is_item: bool) {
+        let is_nested = |part: &Pat| part.is_array() || part.is_object();
+        let (action, is_nested) = match pattern {
+            Pat::Array(it) => (Action::Iterate, it.elems.iter().flatten().any(is_nested)),
+            Pat::Object(it) => {
+                (Action::Unpack, it.props.iter().filter_map(|it| it.as_key_value()).any(|it| is_nested(&it.value)))
+            }
+            _ => return,
+        };
+        let first = self.findings.suspects.len();
+        self.suspect(|_| action, value, value);
+        self.findings.suspects[first..].iter_mut().for_each(|it| it.has_parts = is_item || is_nested);
     }
 
     fn operand(&self, expr: &Expr) -> Operand {
@@ -120,7 +153,7 @@ impl Walk {
     }
 
     fn source(&self, value: &Expr) -> Source {
-        let callee = |value| bare(value).as_call().and_then(super::tree::callee);
+        let callee = |value| bare(value).as_call().and_then(crate::program::tree::callee);
         let is_tool = |callee: &Expr| callee.is_member() && root(callee).is_some_and(|name| name.sym == "tools");
         let is_async = |callee: &Expr| {
             let declared = callee.as_ident().and_then(|name| self.findings.variables.get(&*name.sym));
@@ -137,6 +170,14 @@ impl Walk {
             }
             _ => Callable::of(value).map_or(Source::Other, of_function),
         }
+    }
+
+    /// The positions inside a function are its own.
+    fn function(&mut self, function: &(impl Spanned + VisitWith<Self>)) {
+        let outer = self.noted;
+        self.note(function);
+        function.visit_children_with(self);
+        self.noted = outer;
     }
 
     fn arguments(&mut self, arguments: &[ExprOrSpread], whole: &impl Spanned) {
@@ -164,6 +205,7 @@ impl Visit for Walk {
     fn visit_expr(&mut self, expr: &Expr) {
         match expr {
             Expr::Ident(name) => self.note(name),
+            Expr::Lit(Lit::Regex(pattern)) => self.findings.patterns.push(range(pattern)),
             Expr::Bin(it) if !it.op.may_short_circuit() => {
                 it.left.visit_with(self);
                 self.note(&it.right);
@@ -179,13 +221,7 @@ impl Visit for Walk {
                     self.suspect(|_| Action::Iterate, &first.expr, first);
                 }
             }
-            // The positions inside a function are its own.
-            Expr::Fn(_) | Expr::Arrow(_) => {
-                let outer = self.noted;
-                self.note(expr);
-                expr.visit_children_with(self);
-                self.noted = outer;
-            }
+
             _ => expr.visit_children_with(self),
         }
     }
@@ -207,8 +243,14 @@ impl Visit for Walk {
     }
 
     fn visit_for_of_stmt(&mut self, stmt: &ForOfStmt) {
+        let pattern = stmt.left.as_var_decl().and_then(|variables| variables.decls.first()).map(|it| &it.name);
+        pattern.inspect(|pattern| self.destructure(pattern, &stmt.right, true));
         stmt.right.visit_with(self);
-        self.suspect(|_| Action::Iterate, &stmt.right, &stmt.right);
+        pattern.inspect(|pattern| self.destructure(pattern, &stmt.right, true));
+        if !pattern.is_some_and(Pat::is_array) {
+            self.suspect(|_| Action::Iterate, &stmt.right, &stmt.right);
+        }
+        self.findings.assigned.extend(stmt.left.as_pat().and_then(|it| it.as_ident()).map(|it| assignment(it)));
         stmt.left.visit_with(self);
         stmt.body.visit_with(self);
     }
@@ -217,11 +259,10 @@ impl Visit for Walk {
         self.declaring = variable.init.as_ref().map(|value| self.source(value));
         variable.name.visit_with(self);
         self.declaring = None;
-        variable.init.visit_with(self);
-        match (&variable.name, &variable.init) {
-            (Pat::Array(_), Some(value)) => self.suspect(|_| Action::Iterate, value, value),
-            (Pat::Object(_), Some(value)) => self.suspect(|_| Action::Unpack, value, value),
-            _ => {}
+        // The code of a pattern comes before that of its value.
+        if let Some(value) = &variable.init {
+            self.destructure(&variable.name, value, false);
+            value.visit_with(self);
         }
     }
 
@@ -232,12 +273,31 @@ impl Visit for Walk {
 
     fn visit_assign_target(&mut self, target: &AssignTarget) {
         match target.as_ident() {
-            Some(name) => self.note(name),
+            Some(name) => {
+                self.note(name);
+                self.findings.assigned.push(assignment(name));
+            }
             None => target.visit_children_with(self),
         }
     }
 
+    fn visit_update_expr(&mut self, update: &UpdateExpr) {
+        self.findings.assigned.extend(update.arg.as_ident().map(assignment));
+        update.visit_children_with(self);
+    }
+
+    fn visit_function(&mut self, function: &Function) {
+        self.function(function);
+    }
+
+    fn visit_arrow_expr(&mut self, arrow: &ArrowExpr) {
+        self.function(arrow);
+    }
+
     fn visit_stmt(&mut self, stmt: &Stmt) {
+        if matches!(stmt, Stmt::Throw(it) if !bare(&it.arg).is_new()) {
+            self.findings.plain_throws.push(range(stmt).start);
+        }
         if matches!(stmt, Stmt::Expr(_) | Stmt::Throw(_)) {
             self.note(stmt);
         }

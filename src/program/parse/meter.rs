@@ -37,7 +37,7 @@ pub(super) struct Meter<'a> {
     bytes_left: usize,
     /// The depths of the stack at the colons that may still be open, ascending.
     colons: Vec<usize>,
-    max_colons: usize,
+    max_depth: usize,
     end: BytePos,
     height: Height,
     pub excess: Option<(Excess, BytePos)>,
@@ -46,12 +46,13 @@ pub(super) struct Meter<'a> {
 impl<'a> Meter<'a> {
     pub(super) fn new(lexer: Lexer<'a>, max_depth: usize) -> Self {
         let length = (lexer.end_pos() - lexer.start_pos()).0 as usize;
+        let max_depth = max_depth.saturating_add(8);
         Self {
             stack_start: stack_address(),
-            max_stack: max_depth.saturating_add(8).saturating_mul(STACK_PER_LEVEL).min(MAX_STACK),
+            max_stack: max_depth.saturating_mul(STACK_PER_LEVEL).min(MAX_STACK),
             bytes_left: FREE_BYTES + MAX_PASSES * length,
             colons: Vec::new(),
-            max_colons: max_depth.saturating_add(8).saturating_mul(2),
+            max_depth,
             end: lexer.start_pos(),
             height: Height::default(),
             excess: None,
@@ -65,14 +66,18 @@ impl<'a> Meter<'a> {
         self.bytes_left = self.bytes_left.saturating_sub(read as usize);
         self.end = token.span.hi;
         let stack = self.stack_start.abs_diff(stack_address());
-        // A label takes little stack, but SWC compares it with each label around it.
         if token.token == Token::Colon {
+            // SWC copies what is in `(…):` to try it as parameters.
+            self.bytes_left = self.bytes_left.saturating_sub(self.height.closed_bytes());
+            // A label takes little stack, but SWC compares it with each label around it.
             self.colons.truncate(self.colons.partition_point(|&outer| outer < stack));
             self.colons.push(stack);
         }
-        let excess = if stack > self.max_stack || self.colons.len() > self.max_colons {
+        let height = self.height.after(token);
+        let levels = self.height.open_brackets().max(self.colons.len() / 2);
+        let excess = if stack > self.max_stack || levels > self.max_depth {
             Excess::Nesting
-        } else if self.height.after(token) > MAX_HEIGHT {
+        } else if height > MAX_HEIGHT {
             Excess::Operators
         } else if self.bytes_left == 0 {
             Excess::Backtracking

@@ -1,5 +1,7 @@
 //! Compiles TypeScript that has a meaning at run time, such as enums, namespaces and decorators, with SWC.
 
+mod growth;
+
 use swc_common::errors::{HANDLER, Handler};
 use swc_common::sync::Lrc;
 use swc_common::{BytePos, GLOBALS, Globals, LineCol, Mark, SourceMap, SyntaxContext};
@@ -14,10 +16,10 @@ use swc_ecma_transforms_proposal::decorator_2023_11::decorator_2023_11;
 use swc_ecma_transforms_typescript::{Config, typescript};
 use swc_ecma_visit::{VisitMut, VisitMutWith};
 
+use super::Fault;
 use super::edit::{Mapped, Origin, Part};
 use super::parse::Parsed;
 use super::tree::offset;
-use super::{Fault, growth};
 
 pub(super) fn to_javascript(parsed: Parsed) -> Result<Mapped, Fault> {
     growth::check(&parsed.module, parsed.range.len())?;

@@ -1,52 +1,19 @@
 //! The first walk of a tree: checks its depth, which makes later walks safe, and notes how names are used.
 
-use std::ops::Range;
-
-use rustc_hash::FxHashMap;
 use swc_common::Spanned;
 use swc_ecma_ast::*;
 use swc_ecma_visit::{Visit, VisitWith};
 
 use super::meter::Excess;
-use super::parse::too_much;
-use super::tree::{bare, is_type_only, named_member, offset, root};
-use super::{Fault, hint, rewrite};
+use super::names::{Survey, Usage};
+use super::too_much;
+use crate::program::tree::{bare, is_type_only, named_member, offset, root};
+use crate::program::{Fault, hint, rewrite};
 
 /// Links of chains such as `a + b + c`, `a.b().c()` and `else if`, which look flat but are deep in the tree.
 const MAX_LINKS: usize = 10_000;
 /// What the stack is sure to hold, whatever the host allows.
 const MAX_DEPTH: usize = 4_000;
-
-/// How one variable is used. Until the resolver has run, all variables of one name count as one.
-#[derive(Default)]
-pub(super) struct Usage {
-    pub declarations: usize,
-    /// The offsets of the first and the last mention as a value.
-    mentions: Option<(usize, usize)>,
-    /// It is assigned to, or a property under it is.
-    pub is_written: bool,
-    /// It is used other than to reach a property, so other code may change its properties.
-    pub escapes: bool,
-}
-
-impl Usage {
-    pub(super) fn is_mentioned(&self) -> bool {
-        self.mentions.is_some()
-    }
-
-    pub(super) fn is_mentioned_outside(&self, range: &Range<usize>) -> bool {
-        self.mentions.is_some_and(|(first, last)| !range.contains(&first) || !range.contains(&last))
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Survey {
-    names: FxHashMap<Id, Usage>,
-    /// The variables of imports and default exports.
-    linked: Vec<Id>,
-    /// Whether `rewrite` may find something to do.
-    pub needs_rewrite: bool,
-}
 
 impl Survey {
     pub(super) fn of(module: &Module, text: &str, max_depth: usize) -> Result<Self, Fault> {
@@ -62,31 +29,6 @@ impl Survey {
         };
         module.visit_with(&mut walk);
         walk.fault.map_or(Ok(walk.survey), Err)
-    }
-
-    pub(super) fn usage(&self, name: &Ident) -> &Usage {
-        const UNUSED: &Usage = &Usage { declarations: 0, mentions: None, is_written: false, escapes: false };
-        self.names.get(&name.to_id()).unwrap_or(UNUSED)
-    }
-
-    /// Whether `expr` is the global called `name`.
-    pub(super) fn is_global(&self, expr: &Expr, name: &str) -> bool {
-        bare(expr).as_ident().is_some_and(|ident| ident.sym == name && self.usage(ident).declarations == 0)
-    }
-
-    /// The globals that the program uses.
-    pub(super) fn globals(&self) -> impl Iterator<Item = (&str, &Usage)> {
-        self.names.iter().filter(|(_, usage)| usage.declarations == 0).map(|((name, _), usage)| (&**name, usage))
-    }
-
-    /// Whether a name that decides what runs may stand for several variables.
-    pub(super) fn is_ambiguous(&self) -> bool {
-        let is_shared = |id: &Id| self.names.get(id).is_some_and(|usage| usage.declarations > 1);
-        let is_imported = |name: &str| self.linked.iter().any(|(linked, _)| linked == name);
-        self.linked.iter().any(is_shared)
-            || is_shared(&("main".into(), Default::default()))
-            || (self.names.get(&("tools".into(), Default::default())).is_some_and(|usage| usage.declarations > 0)
-                && !is_imported("tools"))
     }
 }
 
