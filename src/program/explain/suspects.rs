@@ -180,14 +180,17 @@ impl Walk {
         self.noted = outer;
     }
 
-    fn arguments(&mut self, arguments: &[ExprOrSpread], whole: &impl Spanned) {
-        self.noted = arguments.first().map_or(range(whole).end - 1, |first| range(first).start);
-        arguments.visit_with(self);
+    fn loop_head(&mut self, head: &ForHead) {
+        match head.as_pat().and_then(|it| it.as_ident()) {
+            Some(name) => self.findings.assigned.push(assignment(name)),
+            None => head.visit_with(self),
+        }
     }
 
     fn call(&mut self, callee: &Expr, arguments: &[ExprOrSpread], whole: &impl Spanned) {
         callee.visit_with(self);
-        self.arguments(arguments, whole);
+        self.noted = arguments.first().map_or(range(whole).end - 1, |first| range(first).start);
+        arguments.visit_with(self);
         let first = arguments.first().map(|first| &*first.expr).filter(|first| Callable::of(first).is_none());
         let name = bare(callee).as_member().map_or(callee.span(), |member| member.prop.span());
         self.suspect(|walk| Action::Call(first.map(|first| walk.operand(first))), callee, &name);
@@ -215,7 +218,7 @@ impl Visit for Walk {
             Expr::New(it) => {
                 self.note(&it.callee);
                 it.callee.visit_with(self);
-                it.args.iter().for_each(|arguments| self.arguments(arguments, it));
+                it.args.visit_with(self);
                 self.suspect(|_| Action::Construct, &it.callee, it);
                 if let Some(first) = it.args.iter().flatten().next() {
                     self.suspect(|_| Action::Iterate, &first.expr, first);
@@ -250,8 +253,13 @@ impl Visit for Walk {
         if !pattern.is_some_and(Pat::is_array) {
             self.suspect(|_| Action::Iterate, &stmt.right, &stmt.right);
         }
-        self.findings.assigned.extend(stmt.left.as_pat().and_then(|it| it.as_ident()).map(|it| assignment(it)));
-        stmt.left.visit_with(self);
+        self.loop_head(&stmt.left);
+        stmt.body.visit_with(self);
+    }
+
+    fn visit_for_in_stmt(&mut self, stmt: &ForInStmt) {
+        stmt.right.visit_with(self);
+        self.loop_head(&stmt.left);
         stmt.body.visit_with(self);
     }
 

@@ -69,16 +69,17 @@ impl<'a> Input<'a> {
         }
         let mut errors = parser.take_errors();
         errors.retain(|error| *error.kind() != SyntaxError::ReturnNotAllowed);
-        let first = |errors: Vec<Error>| errors.into_iter().min_by_key(|error| error.span().lo);
-        match (result, first(errors)) {
-            (Ok(tree), None) => Ok(tree),
-            (Err(fatal), Some(recovered)) => {
-                let fault = self.describe(&fatal);
-                let matters_more = fault.hint == Some(hint::CUT_OFF) || fatal.span().lo <= recovered.span().lo;
-                Err(if matters_more { fault } else { self.describe(&recovered) })
-            }
-            (Ok(_), Some(error)) | (Err(error), None) => Err(self.describe(&error)),
-        }
+        let tree = result.map_err(|fatal| errors.insert(0, fatal)).ok();
+        let Some(first) = errors.iter().min_by_key(|error| error.span().lo) else {
+            return tree.ok_or_else(|| Fault::syntax("the program could not be parsed", None));
+        };
+        // On the last line of a program that is cut off, SWC first complains of the unfinished declaration.
+        let is_on_last_line = !self.text[self.token_start(first.span().lo)..end].contains('\n');
+        let last = errors.iter().max_by_key(|error| error.span().lo).map(|last| self.describe(last));
+        let first = self.describe(first);
+        Err(last
+            .filter(|last| is_on_last_line && first.hint.is_none() && last.hint == Some(hint::CUT_OFF))
+            .unwrap_or(first))
     }
 
     /// `async function () {}` is a lone function, although the grammar wants a statement to give it a name.

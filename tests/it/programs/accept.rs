@@ -1,0 +1,125 @@
+use super::{assert_outputs, outcome, session};
+
+#[tokio::test]
+async fn what_surrounds_the_code_is_ignored() {
+    let programs = [
+        "```\nreturn 7\n```",
+        "\n  ```TypeScript  \r\nreturn 7\r\n  ```  \n\n",
+        "```ts title=\"a.ts\"\nreturn 7\n```",
+        "````js\nreturn '```'.length + 4\n````",
+        "~~~ts\nreturn 7\n~~~",
+        "```ts\nreturn 7```",
+        "```ts\nreturn `7````",
+        "```return 7```",
+        "```js return 7```",
+        "\u{feff}```ts\n#!/usr/bin/env -S npx tsx\nreturn 7 // done\n```",
+        "\u{feff}#!/usr/bin/env node\r\nreturn 7",
+        "// a comment\rreturn 7",
+        "~~~-8",
+    ];
+    assert_outputs(&programs.map(|program| (program, "7"))).await;
+}
+
+#[tokio::test]
+async fn an_entry_function_is_called_exactly_once() {
+    let session = session();
+    for program in [
+        "async () => { BODY }",
+        "(async () => { BODY });",
+        "(async () => { BODY })()",
+        "async function () { BODY }",
+        "async function run() { BODY }",
+        "'use strict'; type T = 1; export const run = async (): Promise<string> => { BODY }",
+        "async (tools) => { BODY }",
+        "async function main({ tools }) { BODY }",
+        "const unused = 1; async () => { BODY }",
+        "export default async () => { BODY }",
+        "export default async function () { BODY }\n[].length",
+        "export default async function run() { BODY }",
+        "export default async function run() { BODY }\nawait run()",
+        "async function run() { BODY }; const n = 1; export default run",
+        "async function run() { BODY }; const n = 1; export { run as default }",
+        "async function main() { BODY }; export default main()",
+        "async function main() { BODY }; export default main; main()",
+        "export default async function main() { BODY }; if (import.meta.main) await main()",
+        "export async function main() { BODY }",
+        "const main = async () => { BODY }; const note = { main: 'main()' }; note.main // main()",
+        "async function main(n = 2) { if (n) return main(n - 1); BODY }",
+        "async function main() { BODY }; function other(main) { return main }",
+        "async function main() { BODY }; main()",
+        "async function main() { BODY }; await [main][0]()",
+        "enum E { A }; async function main() { BODY }",
+    ] {
+        let step = session.run(&program.replace("BODY", "return await tools.save({ tag: 'w' })")).await;
+        assert_eq!((step.output.as_str(), step.calls.len()), ("w", 1), "{program}");
+    }
+}
+
+#[tokio::test]
+async fn other_functions_are_not_called() {
+    let session = session();
+    for program in [
+        "async function helper() { BODY }; const n = 1",
+        "async function remove(id) { BODY }",
+        "async function main() { BODY }; if (false) main()",
+        "async function main() { BODY }; return",
+        "function outer(n) { async function main() { BODY } }",
+    ] {
+        let step = session.run(&program.replace("BODY", "await tools.save({ tag: 'w' })")).await;
+        assert!(step.ok && step.calls.is_empty(), "{program}: {}", step.output);
+    }
+}
+
+#[tokio::test]
+async fn the_last_expression_is_the_result_of_a_silent_program() {
+    assert_outputs(&[
+        ("1 + 1 // two", "2"),
+        ("const a = 1;\n({ a });;", r#"{"a":1}"#),
+        ("'text'", "text"),
+        ("let n = 0; n++, n + 1", "2"),
+        ("tools.save({ tag: 'w' })", "w"),
+        ("twice(2) as number\nfunction twice(n) { return 2 * n }\ntype T = 1", "4"),
+        ("if (1 > 2) 'yes'; else { 'no' }", "no"),
+        ("try { await tools.fail({}) } catch (error) { error.code }", "TOOL_ERROR"),
+        ("Math.max(...[1, 2])", "2"),
+        ("console.log('printed'); 5", "printed"),
+        ("if (true) return 'returned'; 5", "returned"),
+        ("export default { a: 1 }", r#"{"a":1}"#),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_program_may_have_its_own_tools() {
+    assert_outputs(&[
+        ("let tools = 1; tools++; return tools", "2"),
+        ("function tools() { return 3 }; return tools()", "3"),
+        ("import api from 'tools'; const tools = [await api.save({ tag: 'w' })]; return tools", r#"["w"]"#),
+        ("const count = (tools) => tools.length; return count(await tools.save({ tag: 'four' }))", "4"),
+        ("declare const tools: any; return tools.save({ tag: 'w' })", "w"),
+        ("const { tools } = globalThis; return tools.save({ tag: 'w' })", "w"),
+        ("import { tools } from 'tools'; return tools.save({ tag: 'w' })", "w"),
+        ("import tools = require('tools'); return tools.save({ tag: 'w' })", "w"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn broken_syntax_runs_nothing() {
+    let session = session();
+    for program in [
+        "SAVE; console.log(1",
+        "SAVE }); (async function () {",
+        "```ts\nSAVE\n",
+        "```ts\nSAVE\n```\nThis saves it.",
+        "```ts\nSAVE\n```\n\n```ts\nSAVE\n```",
+        "SAVE\n```\n```",
+        "SAVE; const a = 1; const a = 2",
+        "SAVE; /(/",
+        "SAVE; import { readFile } from 'fs'; readFile()",
+        "SAVE; import 'polyfill'",
+    ] {
+        let step = session.run(&program.replace("SAVE", "await tools.save({ tag: 'w' })")).await;
+        assert_eq!((outcome(&step).as_str(), step.calls.len()), ("syntax", 0), "{program}: {}", step.output);
+    }
+}
