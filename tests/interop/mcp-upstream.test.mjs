@@ -59,7 +59,9 @@ test("a configuration that lists its own gateway starts every other server once"
   const folder = scratch();
   const starts = join(folder, "starts");
   const memory = { command: "sh", args: ["-c", 'echo started >>"$0"; exec mcp-server-memory', starts] };
-  const config = saveConfig({ mcpServers: { memory, ptc: gateway(join(folder, "ptc.json")) } }, folder);
+  // Behind a wrapper, nothing in the entry shows what it starts.
+  const ptc = { command: "sh", args: ["-c", 'exec "$0" serve --config "$1/ptc.json"', PTC, folder] };
+  const config = saveConfig({ mcpServers: { memory, ptc } }, folder);
   const { stdout, stderr } = await promisify(execFile)(PTC, ["tools", "--config", config]).catch((it) => it);
   assert.match(stdout, /mcp__memory__read_graph/);
   assert.match(stdout + stderr, /ptc.*lists this gateway itself/);
