@@ -36,7 +36,7 @@ impl Field {
     }
 
     pub(super) fn flag(&self) -> Result<bool, ConfigError> {
-        match self.scalar("true or false")?.to_ascii_lowercase().as_str() {
+        match self.scalar("true or false")?.trim().to_ascii_lowercase().as_str() {
             "true" | "yes" | "on" => Ok(true),
             "false" | "no" | "off" => Ok(false),
             _ => Err(self.error("expected true or false")),
@@ -45,7 +45,7 @@ impl Field {
 
     pub(super) fn count(&self) -> Result<usize, ConfigError> {
         let text = self.scalar("a number")?;
-        let count = text.replace('_', "").parse();
+        let count = text.trim().trim_end_matches(".0").replace('_', "").parse();
         count.map_err(|_| self.error(format!("expected a whole number, found {:?}", clip(text, 40))))
     }
 
@@ -68,7 +68,7 @@ impl Field {
 
     /// One of an enum's names, in any letter case.
     pub(super) fn choice<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
-        T::deserialize(StrDeserializer::<serde::de::value::Error>::new(&self.text()?.to_lowercase()))
+        T::deserialize(StrDeserializer::<serde::de::value::Error>::new(&self.text()?.trim().to_lowercase()))
             .map_err(|error| self.error(error.to_string().replace("variant", "value")))
     }
 
@@ -105,9 +105,16 @@ impl Field {
         Ok(map)
     }
 
-    /// The values of a map that must have the `keys` and no others.
-    pub(super) fn record<const N: usize>(&self, keys: [&str; N]) -> Result<[Option<Self>; N], ConfigError> {
+    /// The entries of a map whose keys are ours, without remarks.
+    pub(super) fn settings(&self) -> Result<IndexMap<&str, Self>, ConfigError> {
         let mut entries = self.entries()?;
+        entries.retain(|key, _| !is_remark(key));
+        Ok(entries)
+    }
+
+    /// The values of a map that may have the `keys` and no others.
+    pub(super) fn record<const N: usize>(&self, keys: [&str; N]) -> Result<[Option<Self>; N], ConfigError> {
+        let mut entries = self.settings()?;
         let values = keys.map(|key| entries.shift_remove(key));
         entries.first().map_or(Ok(values), |(key, field)| Err(field.unknown(key, &keys)))
     }
@@ -143,4 +150,9 @@ impl Field {
         };
         self.error(format!("expected {expected}, found {found}"))
     }
+}
+
+/// Plain JSON has no comments, so people write `"_comment"`, or put a key aside as `"_args"`.
+pub(super) fn is_remark(key: &str) -> bool {
+    key.starts_with(['_', '$', '#']) || key == "comment"
 }

@@ -26,7 +26,7 @@ const SETTERS: [(&str, Setter); 17] = [
 ];
 
 pub(super) fn merge(limits: &mut Limits, field: &Field) -> Result<(), ConfigError> {
-    for (key, field) in field.entries()? {
+    for (key, field) in field.settings()? {
         let setter = SETTERS.iter().find(|(name, _)| *name == key);
         let (_, set) = setter.ok_or_else(|| field.unknown(key, &SETTERS.map(|(name, _)| name)))?;
         set(limits, &field)?;

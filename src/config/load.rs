@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::{
     Config, UnsupportedServer,
     error::{ConfigError, Place},
-    field::Field,
+    field::{Field, is_remark},
     limits,
     rules::{self, Globs},
     server::{Entry, Reader},
@@ -41,8 +41,6 @@ const SETTERS: [(&str, Setter); 15] = [
     ("maxDocumentBytes", |to, field| field.positive(Field::size).map(|value| to.config.sdk.max_document_bytes = value)),
     ("maxSdkBytes", |to, field| field.positive(Field::size).map(|value| to.config.sdk.max_sdk_bytes = value)),
 ];
-/// Other programs' keys that look like misspellings of ours.
-const FOREIGN: [&str; 1] = ["model"];
 
 #[derive(Default)]
 struct Loader {
@@ -76,7 +74,7 @@ pub(super) fn load(files: &[&Path], lookup: Lookup<'_>) -> Result<Config, Config
 
 impl Loader {
     fn file(&mut self, root: &Field) -> Result<(), ConfigError> {
-        let entries = root.entries()?;
+        let entries = root.settings()?;
         let mut understood = entries.is_empty();
         for (&key, field) in &entries {
             if let Some((_, set)) = SETTERS.iter().find(|(name, _)| *name == key) {
@@ -87,7 +85,7 @@ impl Loader {
                 understood = true;
             } else if limits::is_key(key) {
                 return Err(field.error("belongs under the key limits"));
-            } else if !FOREIGN.contains(&key) {
+            } else if !is_foreign(key, &entries) {
                 rules::refuse_misplaced(key, field)?;
                 field.refuse_misspelling(key, &SETTERS.map(|(name, _)| name))?;
             }
@@ -100,7 +98,8 @@ impl Loader {
 
     /// An entry replaces an earlier one whole, so that one server's credentials never go to another.
     fn servers(&mut self, field: &Field) -> Result<(), ConfigError> {
-        self.servers.extend(field.entries()?.into_iter().map(|(name, entry)| (name.to_owned(), entry)));
+        let entries = field.entries()?.into_iter().filter(|(name, entry)| !(is_remark(name) && entry.text().is_ok()));
+        self.servers.extend(entries.map(|(name, entry)| (name.to_owned(), entry)));
         Ok(())
     }
 
@@ -137,6 +136,11 @@ impl Loader {
         self.config.sdk.summaries = by_name.into_values().collect();
         Ok(())
     }
+}
+
+/// Whether `key` only looks like a misspelling: another program's `model`, or `mcpServersOld` beside `mcpServers`.
+fn is_foreign(key: &str, siblings: &IndexMap<&str, Field>) -> bool {
+    key == "model" || (key.starts_with("mcpServers") && siblings.contains_key("mcpServers"))
 }
 
 /// VS Code's `settings.json` keeps them at `mcp.servers`.

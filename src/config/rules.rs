@@ -56,7 +56,7 @@ pub(super) struct ToolRules {
 impl ToolRules {
     /// Restrictions add up, so that a later file cannot drop one by accident. What loosens is replaced.
     pub(super) fn merge(&mut self, field: &Field) -> Result<(), ConfigError> {
-        for (key, field) in field.entries()? {
+        for (key, field) in field.settings()? {
             match key {
                 "only" => self.only.push(Globs::read(&field)?),
                 "hide" => self.hide.add(&field)?,

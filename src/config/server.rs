@@ -15,7 +15,7 @@ use crate::{
     text::{clip, fold},
 };
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "command",
     "args",
     "env",
@@ -26,14 +26,13 @@ const KEYS: [&str; 13] = [
     "headers",
     "type",
     "transport",
+    "transportType",
     "disabled",
     "enabled",
     "disabledTools",
 ];
-/// Other clients' keys that look like misspellings of ours.
-const FOREIGN: [&str; 1] = ["dev"];
 /// Other clients' ways to choose a server's tools, which must not be ignored in silence.
-const FOREIGN_FILTERS: [&str; 4] = ["tools", "includeTools", "excludeTools", "allowedTools"];
+const FOREIGN_FILTERS: [&str; 5] = ["tools", "enabledTools", "includeTools", "excludeTools", "allowedTools"];
 
 type Keys<'a> = IndexMap<&'a str, Field>;
 
@@ -58,7 +57,7 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     pub(super) fn entry(&mut self, name: &str, field: &Field) -> Result<Entry, ConfigError> {
-        let keys = field.entries()?;
+        let keys = field.settings()?;
         let flag = |key| keys.get(key).map(Field::flag).transpose();
         if flag("disabled")? == Some(true) || flag("enabled")? == Some(false) {
             return Ok(Entry::Off);
@@ -68,7 +67,7 @@ impl Reader<'_> {
         }
         self.check_other_keys(&keys)?;
 
-        let kind = keys.get("type").or(keys.get("transport"));
+        let kind = ["type", "transport", "transportType"].into_iter().find_map(|key| keys.get(key));
         let wants_url = match kind.map(|kind| Ok((kind, fold(kind.text()?)))).transpose()? {
             None => None,
             Some((_, name)) if name == "stdio" => Some(false),
@@ -106,9 +105,10 @@ impl Reader<'_> {
     }
 
     fn check_other_keys(&mut self, keys: &Keys<'_>) -> Result<(), ConfigError> {
-        for (key, field) in keys.iter().filter(|(key, _)| !KEYS.contains(key) && !FOREIGN.contains(key)) {
+        for (key, field) in keys.iter().filter(|(key, _)| !KEYS.contains(key)) {
             if FOREIGN_FILTERS.contains(key) {
                 self.warnings.push(field.error("ignored; use tools.only or tools.hide at the top level").to_string());
+                continue;
             }
             rules::refuse_misplaced(key, field)?;
             field.refuse_misspelling(key, &KEYS)?;

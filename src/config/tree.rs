@@ -42,7 +42,8 @@ pub(super) fn read(file: &Place) -> Result<Node, ConfigError> {
         _ => text.trim_start().starts_with(['{', '/']),
     };
     let root = if is_json { json(&text, file) } else { yaml(&text, file) }?;
-    Ok(root.unwrap_or(Node { line: 1, value: Value::Null }))
+    // A file that was cut to nothing must not pass for one without restrictions.
+    root.ok_or_else(|| file.error("the file is empty; write {} for no settings"))
 }
 
 /// The text of a file, without a byte-order mark.
@@ -106,6 +107,7 @@ struct Open {
 }
 
 fn yaml(text: &str, file: &Place) -> Result<Option<Node>, ConfigError> {
+    refuse_no_break_spaces(text, file)?;
     let (mut current, mut outer, mut anchors) = (Open::default(), Vec::new(), HashMap::new());
     for event in Parser::new_from_str(text) {
         let (event, span) =
@@ -149,6 +151,16 @@ fn yaml(text: &str, file: &Place) -> Result<Option<Node>, ConfigError> {
         (_, Some(second)) => Err(file.at(second.line).error("a second YAML document; give it a file of its own")),
         (first, None) => Ok(first),
     }
+}
+
+/// Text pasted from a web page has them. YAML takes them for part of a key, which then lands at the wrong level.
+fn refuse_no_break_spaces(text: &str, file: &Place) -> Result<(), ConfigError> {
+    let has_one = |line: &str| {
+        let content = line.trim_start_matches([' ', '-']);
+        content.starts_with('\u{a0}') || content.split(' ').next().is_some_and(|key| key.contains(":\u{a0}"))
+    };
+    let line = text.lines().position(has_one);
+    line.map_or(Ok(()), |index| Err(file.at(index + 1).error("a no-break space (U+00A0); use an ordinary one")))
 }
 
 /// Pairs keys with values, and takes from the maps under `<<` what is not yet there.

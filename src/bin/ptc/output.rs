@@ -30,6 +30,13 @@ pub(crate) fn warn(warnings: impl IntoIterator<Item = impl Display>) {
     }
 }
 
+/// A terminal echoes Ctrl-C as `^C`, and leaves the cursor behind it.
+pub(crate) fn end_echoed_line() {
+    if io::stderr().is_terminal() {
+        let _ = writeln!(io::stderr());
+    }
+}
+
 /// `text` with JSON's escapes for the characters that could move the cursor, or hide or reorder what is shown.
 pub(crate) fn inert(text: &str) -> Cow<'_, str> {
     if !text.contains(is_deceptive) {

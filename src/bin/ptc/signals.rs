@@ -8,7 +8,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use crate::Result;
+use crate::{Result, output};
 
 /// The first SIGINT or SIGTERM cancels `command`, so that it can report and close its servers. A second drops it.
 pub(crate) fn block_on(
@@ -23,7 +23,7 @@ pub(crate) fn block_on(
         loop {
             tokio::select! {
                 result = &mut running => return result,
-                _ = interrupt.recv() => {}
+                _ = interrupt.recv() => output::end_echoed_line(),
                 _ = terminate.recv() => {}
             }
             if cancel.is_cancelled() {

@@ -23,6 +23,8 @@ fn a_fault_names_its_file_line_and_key() {
         ("maxParallelToolCalls: 0", "1: maxParallelToolCalls: must be more than 0"),
         ("mode: code", "1: mode: unknown value `code`, expected one of"),
         ("toolsets:\n- name: a", "2: toolsets[0]: needs name and tools"),
+        ("tools:\n\u{a0}\u{a0}hide: [a]", "2: a no-break space"),
+        ("# Nothing yet", " the file is empty"),
         ("mode: ptc\n---\nmode: both", "3: a second YAML document"),
         ("mode: ptc\n  a: b", "2: not valid YAML"),
     ] {
@@ -59,7 +61,7 @@ fn a_fault_does_not_quote_what_may_be_a_secret() {
 #[test]
 fn a_file_with_nothing_for_us_gets_a_warning() {
     assert!(json(r#"{ "name": "app" }"#).unwrap().warnings[0].contains("has no mcpServers"));
-    assert!(yaml("# Nothing yet\n").unwrap().warnings.is_empty());
+    assert!(yaml("{}").unwrap().warnings.is_empty());
 }
 
 #[test]

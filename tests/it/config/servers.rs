@@ -15,9 +15,10 @@ fn names(config: &Config) -> Vec<&str> {
 
 #[test]
 fn each_client_s_file_works_unchanged() {
-    let server = r#"{ "notes": { "type": "stdio", "command": "npx", "args": ["-y"], "autoApprove": [], "dev": {} } }"#;
+    let server = r#"{ "notes": { "type": "stdio", "command": "npx", "args": ["-y"], "autoApprove": [], "dev": {},
+        "_comment": "Mine", "comment": "", "transportType": "stdio", "timeout": 60 }, "_note": "Add more here" }"#;
     for text in [
-        format!(r#"{{ "globalShortcut": "", "model": "any", "mcpServers": {server} }}"#),
+        format!(r#"{{ "globalShortcut": "", "model": "any", "mcpServers_old": {{}}, "mcpServers": {server} }}"#),
         format!("\u{feff}// Mine\r\n{{\r\n /* both */ \"inputs\": [], \"servers\": {server},\r\n}}\r\n"),
         format!(r#"{{ "editor.tabSize": 2, "mcp": {{ "servers": {server} }} }}"#),
     ] {
