@@ -15,7 +15,7 @@ pub struct UnitError {
     found: String,
 }
 
-/// Reads `500ms`, `30s`, `1.5m` or `1h 30m`. A bare number is refused: some tools would mean seconds, others milliseconds.
+/// Reads `500ms`, `30s`, `1.5m` or `1h 30m`. A bare number is refused: it could be seconds or milliseconds.
 pub fn parse_duration(text: &str) -> Result<Duration, UnitError> {
     let signed = text.trim().to_lowercase().parse::<jiff::SignedDuration>().ok();
     signed

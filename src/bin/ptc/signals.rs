@@ -1,6 +1,6 @@
 //! Running a command until it ends or a signal arrives.
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use ptc_host::CancellationToken;
 use tokio::{
@@ -32,7 +32,7 @@ pub(crate) fn block_on(
             cancel.cancel();
         }
     });
-    // Time for tasks to be dropped, which ends their child processes. A thread that reads stdin would never finish.
-    tokio.shutdown_timeout(Duration::from_millis(100));
+    // The servers have ended by now, and a thread that waits for an answer on the terminal never would.
+    tokio.shutdown_background();
     result
 }

@@ -2,7 +2,8 @@ use super::Shell;
 
 const CATALOG: &str = r#"{ "server": "shop", "tools": [
     { "name": "price", "description": "Quote a price.", "annotations": { "readOnlyHint": true },
-      "inputSchema": { "type": "object", "properties": { "sku": { "type": "string", "description": "As on the box." } } } },
+      "inputSchema": { "type": "object",
+        "properties": { "sku": { "type": "string", "description": "As on the box." } } } },
     { "name": "refund", "description": "Pay an order back.", "inputSchema": { "type": "object" } },
     { "name": "wipe", "description": "Delete everything.", "inputSchema": { "type": "object" } }
 ] }"#;

@@ -3,9 +3,9 @@ use super::Shell;
 /// `ptc` itself, offering the file tools directly, is a real server that is always at hand.
 fn with_servers(other: &str) -> Shell {
     let config = format!(
-        "servers:\n  docs: {{ command: '${{PTC_BINARY}}', args: [serve, --root, ., -c, native.yaml] }}\n  other: {other}"
+        "servers:\n  docs: {{ command: '${{PTC_BINARY}}', args: [serve, --root, ., -c, n.yaml] }}\n  other: {other}"
     );
-    Shell::new(&[("a.yaml", &config), ("native.yaml", "mode: native"), ("note.txt", "hello")])
+    Shell::new(&[("a.yaml", &config), ("n.yaml", "mode: native"), ("note.txt", "hello")])
 }
 
 const READ: &str = "return tools.mcp__docs__read_file.raw({ path: 'note.txt' }).then(reply => reply.content[0].text)";

@@ -18,8 +18,8 @@ fn registry(names: &[&str]) -> Registry {
 #[test]
 fn every_limit_can_be_set() {
     let config = yaml(
-        "limits: { timeout: 1m 30s, compute: 1.5s, grace: 0s, memory: 32MiB, sourceBytes: 1 kB, sourceDepth: 2, calls: 3,
-          valueBytes: 4, valueDepth: 5, printedBytes: 6, outputBytes: 7, attachmentBytes: 8, storedBytes: 9,
+        "limits: { timeout: 1m 30s, compute: 1.5s, grace: 0s, memory: 32MiB, sourceBytes: 1 kB, sourceDepth: 2,
+          calls: 3, valueBytes: 4, valueDepth: 5, printedBytes: 6, outputBytes: 7, attachmentBytes: 8, storedBytes: 9,
           journalBytes: 10, runs: 11, totalMemory: 1GiB, workerIdle: 500ms }",
     );
     let Limits { timeout, compute, grace, worker_idle, total_memory, .. } = config.clone().unwrap().limits;
@@ -34,7 +34,8 @@ fn every_limit_can_be_set() {
 fn a_later_file_changes_only_what_it_names() {
     let config = layered(
         "{ mode: both, presentation: full, limits: { timeout: 1s, calls: 5 }, toolsets: [{ name: a, tools: x }] }",
-        "{ presentation: Catalog, limits: { calls: 6 }, toolsets: [{ name: b, tools: y }, { name: a, description: new, tools: z }] }",
+        "{ presentation: Catalog, limits: { calls: 6 },
+           toolsets: [{ name: b, tools: y }, { name: a, description: new, tools: z }] }",
     );
     assert_eq!((config.mode, config.sdk.presentation), (Mode::Both, Some(Presentation::Catalog)));
     assert_eq!((config.limits.timeout, config.limits.calls), (Duration::from_secs(1), 6));
@@ -50,9 +51,7 @@ fn a_later_server_entry_replaces_or_disables_the_earlier_one() {
         "mcpServers: { a: { url: 'http://localhost:2' }, b: { disabled: true } }",
     );
     assert_eq!(config.servers.len(), 1);
-    assert!(
-        matches!(&config.servers[0].transport, Transport::Http { url, headers } if url.ends_with('2') && headers.is_empty())
-    );
+    assert_eq!(config.servers[0].transport, Transport::Http { url: "http://localhost:2".into(), headers: [].into() });
 }
 
 #[tokio::test]
