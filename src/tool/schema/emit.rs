@@ -71,7 +71,7 @@ impl Emitter<'_> {
         let collections: [(_, Value); 7] = [
             ("type", node.types.iter().map(|name| name.as_str()).collect()),
             ("enum", node.values.iter().flatten().cloned().collect()),
-            ("required", node.required.clone().into()),
+            ("required", node.required.iter().cloned().collect()),
             ("properties", node.properties.iter().map(|(key, id)| (key.as_str(), sub(id))).collect()),
             ("patternProperties", patterns.map(|(pattern, id)| (pattern, sub(id))).collect()),
             ("prefixItems", node.prefix.iter().map(&mut sub).collect()),

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jsonschema::JsonType;
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ pub(super) struct Node {
     pub(super) values: Option<Vec<Value>>,
     pub(super) rules: Vec<Rule>,
 
-    pub(super) required: Vec<String>,
+    pub(super) required: IndexSet<String>,
     pub(super) properties: IndexMap<String, Id>,
     pub(super) patterns: Vec<(Rule, Id)>,
     pub(super) additional: Option<Id>,

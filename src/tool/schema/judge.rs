@@ -17,6 +17,8 @@ use super::{
 
 /// A verdict that took this many steps is kept, so that subschemas which share others cannot multiply the work.
 const WORTH_KEEPING: usize = 32;
+/// An object with more keys than this is looked into by the keys that a node declares.
+const WIDE: usize = 32;
 
 pub(super) struct Judge<'a> {
     pub(super) graph: &'a Graph,
@@ -76,7 +78,15 @@ impl<'a> Judge<'a> {
     fn fields(&mut self, case: &mut Case<'a>) {
         let Case { node, subject, .. } = *case;
         node.required.iter().filter(|key| subject.lacks(key)).for_each(|key| case.fault(Problem::Missing(key)));
-        for (key, field) in subject.fields() {
+        // Each of a union's many small branches would otherwise read all of a wide object.
+        let only_declared = node.patterns.is_empty() && node.additional.or(node.names).is_none();
+        let fields: Vec<_> = match subject {
+            Subject::Exact(Value::Object(all)) if only_declared && all.len() > WIDE => {
+                node.properties.keys().filter_map(|key| Some((&**key, Subject::Exact(all.get(key)?)))).collect()
+            }
+            _ => subject.fields().collect(),
+        };
+        for (key, field) in fields {
             case.verdict.known_keys += usize::from(node.properties.contains_key(key));
             for id in node.field(key) {
                 if id == Graph::NEVER && !node.properties.contains_key(key) {

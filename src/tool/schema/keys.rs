@@ -153,7 +153,7 @@ fn stray_keys<'a>(judge: &mut Judge<'a>, direct: Vec<(Id, Bearing)>, subject: Su
 /// Whether the node declares `key`, or explicitly allows it as an extra.
 fn allows(node: &Node, key: &str) -> bool {
     node.properties.contains_key(key)
-        || node.required.iter().any(|required| required == key)
+        || node.required.contains(key)
         || node.field(key).into_iter().chain(node.unevaluated_properties).any(|id| id != Graph::NEVER)
 }
 
@@ -162,11 +162,12 @@ fn applying<'a>(judge: &mut Judge<'a>, mut pending: Vec<(Id, Bearing)>, subject:
     let graph = judge.graph;
     let mut nodes = Nodes::new();
     while let Some((id, bearing)) = pending.pop() {
-        let known = nodes.entry(id).or_default();
-        let joined = bearing.or(*known);
-        if std::mem::replace(known, joined) == joined {
+        let known = nodes.get(&id).copied().unwrap_or_default();
+        let joined = bearing.or(known);
+        if joined == known {
             continue;
         }
+        nodes.insert(id, joined);
         let node = &graph[id];
         pending.extend(node.all_of.iter().map(|&id| (id, joined)));
         for union in &node.unions {

@@ -148,7 +148,7 @@ impl<'a> Reader<'a> {
                     Some(required) => self.add(object(required)),
                     None => self.subschema_or_lost(key, dependent),
                 };
-                node.conditions.push([self.add(object(vec![key.clone()])), then, Graph::ANY]);
+                node.conditions.push([self.add(object([key.clone()].into())), then, Graph::ANY]);
             }
         }
     }
@@ -212,14 +212,13 @@ fn is_exclusive_flag(keyword: &str, value: &Value) -> bool {
 }
 
 fn types(value: &Value) -> Option<Vec<JsonType>> {
-    let names = names(value).or_else(|| Some(vec![value.as_str()?.to_owned()]))?;
+    let names = names(value).or_else(|| Some([value.as_str()?.to_owned()].into()))?;
     names.iter().map(|name| name.parse().ok()).collect()
 }
 
 /// An array of strings, without repeats.
-fn names(value: &Value) -> Option<Vec<String>> {
-    let names: IndexSet<&str> = value.as_array()?.iter().map(Value::as_str).collect::<Option<_>>()?;
-    Some(names.into_iter().map(str::to_owned).collect())
+fn names(value: &Value) -> Option<IndexSet<String>> {
+    value.as_array()?.iter().map(|name| name.as_str().map(str::to_owned)).collect()
 }
 
 fn size(value: &Value) -> Option<u64> {

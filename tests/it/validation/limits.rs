@@ -106,3 +106,14 @@ async fn patterns_that_backtrack_catastrophically_finish() {
         field(json!({ "pattern": unchecked })).accepts(json!({ "v": text })).await;
     }
 }
+
+#[tokio::test]
+async fn a_wide_object_against_a_wide_union_finishes() {
+    const WIDTH: usize = 5000;
+    let keys = Value::from_iter((0..WIDTH).map(|n| format!("key{n}")));
+    let branches = Value::from_iter((0..WIDTH).map(|n| object(json!({ "tag": { "const": n } }))));
+    let tool = Checked::new(json!({ "required": keys, "anyOf": branches }));
+    let mut arguments = Value::from_iter((0..WIDTH).map(|n| (format!("key{n}"), n)));
+    (arguments["tag"], arguments["KEY7"]) = (json!(7), json!(0));
+    tool.refuses(arguments, "KEY7: unknown key (did you mean key7?)").await;
+}
