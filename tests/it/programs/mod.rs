@@ -7,11 +7,15 @@ mod mutation;
 mod nesting;
 mod preflight;
 
-use ptc_host::{Registry, Runtime, Session, Step, Tool, ToolError, ToolSpec};
+use ptc_host::{Registry, Runtime, RuntimeBuilder, Session, Step, Tool, ToolError, ToolSpec};
 use serde_json::{Value, json};
 
-/// A session with `echo`, `fail`, and `save({ tag, count?, mode? })`.
 fn session() -> Session {
+    builder().build().unwrap().session()
+}
+
+/// A runtime with `echo`, `fail`, and `save({ tag, count?, mode? })`.
+fn builder() -> RuntimeBuilder {
     let anything = || json!({ "type": "object" });
     let saved = json!({
         "type": "object",
@@ -27,7 +31,7 @@ fn session() -> Session {
     add("echo", anything(), Ok);
     add("fail", anything(), |_| Err(ToolError::new("disk full")));
     add("save", saved, |arguments| Ok(arguments["tag"].clone()));
-    Runtime::builder().tools(tools).build().unwrap().session()
+    Runtime::builder().tools(tools)
 }
 
 /// The kind of the step's error, as `--json` spells it, or `"ok"`.

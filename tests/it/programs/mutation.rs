@@ -1,4 +1,4 @@
-//! Damaged programs get an answer, never a crash or a script that differs from what was parsed.
+//! Damaged programs get an answer, never a crash or a changed meaning.
 
 use super::{outcome, session};
 
@@ -44,4 +44,23 @@ async fn mutated_programs_never_break_the_parser() {
         accepted += usize::from(step.ok);
     }
     assert!(accepted > 100, "only {accepted} programs got past the parser");
+}
+
+#[tokio::test]
+async fn cutting_types_out_agrees_with_compiling_them() {
+    let session = session();
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut compared = 0;
+    for source in SOURCES[..2].iter().cycle().take(600) {
+        let program = mutate(&mut random, source);
+        // A namespace sends the whole program through SWC's transform.
+        let compiled = session.run(&format!("namespace Empty {{}}\n{program}")).await;
+        // SWC drops a decorator that is on no class, where QuickJS refuses it.
+        if compiled.ok && !program.contains('@') {
+            let cut = session.run(&program).await;
+            assert_eq!(cut.output, compiled.output, "{program}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 30, "only {compared} programs ran");
 }

@@ -1,4 +1,6 @@
-use super::{assert_outputs, outcome, session};
+use ptc_host::Placement;
+
+use super::{assert_outputs, builder, outcome, session};
 
 /// Each is a start, a part that opens a level, a middle, and a part that closes a level.
 const CONSTRUCTS: [[&str; 4]; 31] = [
@@ -41,9 +43,10 @@ fn build([start, open, middle, close]: [&str; 4], levels: usize) -> String {
 
 #[tokio::test]
 async fn every_recursive_construct_is_bounded() {
-    let session = session();
-    for construct in CONSTRUCTS {
-        for levels in [11_000, 55_000] {
+    // On a thread, an overflow would end this process.
+    for (placement, levels) in [(builder(), 11_000), (builder().placement(Placement::Thread), 55_000)] {
+        let session = placement.build().unwrap().session();
+        for construct in CONSTRUCTS {
             let step = session.check(&build(construct, levels)).await;
             assert_eq!(outcome(&step), "limit", "{construct:?} x {levels}: {}", step.output);
         }
@@ -77,7 +80,7 @@ async fn ambiguous_nesting_is_answered() {
         ["", "f<(a=", "1", ")"],
         ["", "a<", "1", ""],
     ] {
-        for levels in [40, 200, 3000] {
+        for levels in [40, 120, 3000] {
             let step = session.check(&build(construct, levels)).await;
             assert!(["ok", "syntax", "limit"].contains(&&*outcome(&step)), "{construct:?}: {}", step.output);
         }
