@@ -5,6 +5,7 @@ mod config;
 mod gateway;
 mod nesting;
 mod redact;
+mod surrogates;
 mod upstream;
 
 pub use config::{ServerConfig, Transport, UpstreamOptions};

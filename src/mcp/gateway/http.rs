@@ -20,7 +20,7 @@ use tokio::{net::TcpListener, sync::Semaphore, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Client, Gateway};
-use crate::text::byte_size;
+use crate::{mcp::surrogates, text::byte_size};
 
 pub(super) const REQUEST_BYTES: usize = 16 << 20;
 const PATH: &str = "/mcp";
@@ -169,7 +169,11 @@ impl Door {
         }
         let _turn = self.bodies.acquire().await;
         match timeout(TIME_TO_SEND_BODY, axum::body::to_bytes(body, limit)).await {
-            Ok(bytes) => bytes.map(Body::from).map_err(|_| too_large()),
+            Ok(bytes) => {
+                let mut bytes = Vec::from(bytes.map_err(|_| too_large())?);
+                surrogates::mend(&mut bytes);
+                Ok(bytes.into())
+            }
             Err(_) => Err((StatusCode::REQUEST_TIMEOUT, "The request did not arrive in time.".to_owned())),
         }
     }

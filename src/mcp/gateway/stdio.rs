@@ -9,18 +9,20 @@ use std::{
     },
 };
 
+use futures_util::stream;
 use rmcp::{
     ServiceExt,
     service::ServerInitializeError,
     transport::{async_rw::AsyncRwTransport, io::stdio_pipes},
 };
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader},
     net::UnixStream,
 };
-use tokio_util::either::Either;
+use tokio_util::{either::Either, io::StreamReader};
 
 use super::{Client, Shared};
+use crate::mcp::surrogates;
 
 pub(super) async fn serve(
     client: Client,
@@ -29,12 +31,23 @@ pub(super) async fn serve(
     shared: &Shared,
 ) -> io::Result<()> {
     let longest_line = shared.runtime.limits().value_bytes.max(super::http::REQUEST_BYTES);
-    let transport = AsyncRwTransport::new_server(input, output).with_max_line_length(longest_line);
+    let transport =
+        AsyncRwTransport::new_server(Box::pin(mended(input, longest_line)), output).with_max_line_length(longest_line);
     match client.serve_with_ct(transport, shared.stop.child_token()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::Cancelled | ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),
     }
+}
+
+/// `input` without lone surrogates, for which rmcp would drop a request unanswered.
+fn mended(input: impl AsyncRead + Unpin, longest_line: usize) -> impl AsyncRead {
+    StreamReader::new(stream::try_unfold(BufReader::new(input), move |mut input| async move {
+        let mut line = Vec::new();
+        (&mut input).take(longest_line as u64).read_until(b'\n', &mut line).await?;
+        surrogates::mend(&mut line);
+        io::Result::Ok((!line.is_empty()).then(|| (io::Cursor::new(line), input)))
+    }))
 }
 
 /// Standard input and output, without a hop to a blocking thread for each message. Node gives its children sockets,

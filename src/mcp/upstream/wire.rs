@@ -11,7 +11,10 @@ use rmcp::model::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json, value::RawValue};
 
-use crate::text::{byte_size, clip, count};
+use crate::{
+    mcp::surrogates,
+    text::{byte_size, clip, count},
+};
 
 /// Marks an error as made here, for a reply that could not be read. It lies outside the ranges that MCP uses.
 pub(super) const UNREADABLE: ErrorCode = ErrorCode(-1_970_171_489);
@@ -90,7 +93,7 @@ struct Envelope<'a> {
 
 /// Reads one line, event or body.
 pub(super) fn read(bytes: &mut [u8]) -> Incoming<'_> {
-    mend_surrogates(bytes);
+    surrogates::mend(bytes);
     let bytes = &*bytes;
     // What a server prints without a newline, or a byte order mark, ends up in front of its next message.
     static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\{\s*"(?:jsonrpc|id|result|error|method)""#));
@@ -168,27 +171,6 @@ pub(super) fn result_text(result: ServerResult) -> String {
     match result {
         ServerResult::CustomResult(CustomResult(Value::String(text))) => text,
         parsed => json!(parsed).to_string(),
-    }
-}
-
-/// Turns each half of a surrogate pair into U+FFFD. JavaScript servers leave them wherever they cut a string.
-fn mend_surrogates(json: &mut [u8]) {
-    let unit_at = |json: &[u8], at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
-    };
-    if ["\\ud", "\\uD"].iter().all(|start| memchr::memmem::find(json, start.as_bytes()).is_none()) {
-        return;
-    }
-    let mut at = 0;
-    while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += offset;
-        match (unit_at(json, at), unit_at(json, at + 6)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 6,
-            (Some(0xD800..=0xDFFF), _) => json[at..at + 6].copy_from_slice(b"\\ufffd"),
-            _ => {}
-        }
-        at += 2;
     }
 }
 

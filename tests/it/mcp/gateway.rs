@@ -184,3 +184,11 @@ async fn a_line_that_is_not_a_message_does_not_end_the_conversation() {
     }
     assert_eq!(text(&reply), "1");
 }
+
+#[tokio::test]
+async fn a_request_with_half_of_a_surrogate_pair_is_answered() {
+    let mut client = Client::connect(Gateway::new(guarded()), json!({})).await;
+    let request = json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": program("return 'HALF'") });
+    client.input.write_all(format!("{request}\n").replace("HALF", r"\ud83d").as_bytes()).await.unwrap();
+    assert_eq!(text(&client.receive().await), "\u{fffd}");
+}

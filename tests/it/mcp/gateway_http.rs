@@ -6,6 +6,10 @@ use ptc_host::{
 };
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
+use tokio::{
+    io::copy_bidirectional,
+    net::{TcpListener, TcpStream},
+};
 
 use super::{
     fixture::{Host, assert_has, remote},
@@ -135,13 +139,19 @@ async fn a_gateway_that_lists_its_own_url_skips_it() {
     let tools = Registry::new();
     tools.set_mode(Mode::Both);
     let runtime = Runtime::builder().tools(tools.clone()).build().unwrap();
-    let mut bound = Gateway::new(runtime.clone()).bind_http(loopback()).await.unwrap();
-    let (address, own) = (bound.address(), remote("own", &bound.url(), &[]));
-    drop(bound);
-
+    // The URL must be known before the gateway exists, so it is that of a tunnel to the gateway.
+    let tunnel = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let own = remote("own", &format!("http://{}/mcp", tunnel.local_addr().unwrap()), &[]);
     let upstreams = Upstreams::start(vec![own], &tools, UpstreamOptions::default());
-    bound = Gateway::new(runtime).upstreams(&upstreams).bind_http(HttpOptions::new(address)).await.unwrap();
+    let bound = Gateway::new(runtime).upstreams(&upstreams).bind_http(loopback()).await.unwrap();
+    let address = bound.address();
     tokio::spawn(bound.serve(CancellationToken::new()));
+    tokio::spawn(async move {
+        while let Ok((mut near, _)) = tunnel.accept().await {
+            tokio::spawn(async move { copy_bidirectional(&mut near, &mut TcpStream::connect(address).await?).await });
+        }
+    });
+
     upstreams.settled().await;
     assert_has(&upstreams.status()[0], "lists this gateway itself");
 }
