@@ -16,7 +16,11 @@ def checks(files, _memory):
     header, *rows = sheet.values
     yield "the header is right", header == ("Year", *harvest.WANTED, "State")
     yield "the years and states are right", [(row[0], row[-1]) for row in rows] == [(year, "Draft") for year in YEARS]
-    rates = ((year, crop, rate) for year, row in zip(YEARS, rows) for crop, rate in zip(harvest.WANTED, row[1:]))
+    rates = [
+        (year, crop, sheet.cell(r, c).value)
+        for r, year in enumerate(YEARS, 2)
+        for c, crop in enumerate(harvest.WANTED, 2)
+    ]
     yield "the rates are right", all(is_growth(*rate) for rate in rates)
     yield "the rates show as percentages", harvest.has_format(sheet, "B2:D11", "0.0%")
     yield "the header row is frozen", sheet.freeze_panes == "A2"
@@ -43,5 +47,5 @@ def stops(rule):
     scale = rule.colorScale
     return scale and [
         (point.type if point.type in ("min", "max") else (point.type, float(point.val)), colour.rgb[-6:].upper())
-        for point, colour in zip(scale.cfvo, scale.color)
+        for point, colour in zip(scale.cfvo, scale.color, strict=True)
     ]

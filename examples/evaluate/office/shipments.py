@@ -47,11 +47,11 @@ def summary(depot):
 
 
 def checks(files, memory):
-    amounts, lines = zip(*map(summary, DEPOTS))
+    wanted = {depot: summary(depot) for depot in DEPOTS}
     written = [line.strip() for line in (files / "summary.md").read_text().splitlines() if line.strip()]
-    yield "the summary is right", written == list(lines)
+    yield "the summary is right", written == [line for _, line in wanted.values()]
 
     graph = [json.loads(line) for line in memory.read_text().splitlines()] if memory.exists() else []
     stored = {it["name"]: " ".join(it["observations"]) for it in graph if it.get("entityType") == "depot"}
-    has_amounts = all(amount in stored.get(depot, "") for depot, amount in zip(DEPOTS, amounts))
+    has_amounts = all(amount in stored.get(depot, "") for depot, (amount, _) in wanted.items())
     yield "the depots are in the memory graph", has_amounts and len(stored) == len(DEPOTS)
