@@ -9,8 +9,8 @@ use std::{
     rc::Rc,
 };
 
+use granit_parser::{Event, Parser, ScalarStyle};
 use jsonc_parser::{ast, common::Ranged};
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 use super::error::{ConfigError, Place};
 use crate::text::byte_size;

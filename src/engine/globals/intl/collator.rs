@@ -1,10 +1,10 @@
 //! The order of strings.
 
-use icu::collator::{
+use icu_collator::{
     Collator, CollatorBorrowed,
     options::{AlternateHandling, CaseLevel, CollatorOptions, Strength},
 };
-use icu::locale::Locale;
+use icu_locale_core::Locale;
 use rquickjs::{Ctx, Function, Object, Result};
 use serde::Deserialize;
 

@@ -8,7 +8,7 @@ mod rounding;
 mod words;
 mod zones;
 
-use icu::locale::Locale;
+use icu_locale_core::Locale;
 use rquickjs::{Ctx, Exception, Function, Object, Result};
 
 use super::utf8::Text;

@@ -1,10 +1,10 @@
 //! `Intl.NumberFormat`, from ICU4X's data: its formatters cannot combine the options freely.
 
 use fixed_decimal::{Decimal, Sign, SignDisplay};
-use icu::decimal::provider::{Baked, DecimalCompactLongV1, DecimalCompactShortV1, DecimalDigitsV1, DecimalSymbolsV1};
-use icu::locale::Locale;
-use icu::plurals::PluralRules;
+use icu_decimal::provider::{Baked, DecimalCompactLongV1, DecimalCompactShortV1, DecimalDigitsV1, DecimalSymbolsV1};
+use icu_locale_core::Locale;
 use icu_pattern::PatternItem;
+use icu_plurals::PluralRules;
 use icu_provider::prelude::*;
 use rquickjs::{Ctx, Function, Object, Result};
 use serde::Deserialize;

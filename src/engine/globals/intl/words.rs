@@ -1,9 +1,9 @@
 //! Plurals, letter case and graphemes.
 
-use icu::casemap::CaseMapper;
-use icu::locale::Locale;
-use icu::plurals::{PluralCategory, PluralRules};
-use icu::segmenter::GraphemeClusterSegmenter;
+use icu_casemap::CaseMapper;
+use icu_locale_core::Locale;
+use icu_plurals::{PluralCategory, PluralRules};
+use icu_segmenter::GraphemeClusterSegmenter;
 use rquickjs::{Array, Ctx, Function, Object, Result};
 
 use super::rounding::{Rounding, parse_decimal};

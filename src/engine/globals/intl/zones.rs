@@ -1,8 +1,8 @@
 //! Time zones: their clocks, from jiff, and their names, from ICU4X.
 
-use icu::datetime::{NoCalendarFormatter, fieldsets::zone};
-use icu::locale::Locale;
-use icu::time::zone::{IanaParser, UtcOffset, ZoneNameTimestamp, iana::IanaParserExtended};
+use icu_datetime::{NoCalendarFormatter, fieldsets::zone};
+use icu_locale_core::Locale;
+use icu_time::zone::{IanaParser, UtcOffset, ZoneNameTimestamp, iana::IanaParserExtended};
 use jiff::tz::TimeZone;
 use rquickjs::{Ctx, Function, Object, Result};
 
