@@ -15,7 +15,8 @@ async fn main() {
     let selection = common::selection();
     let wanted = |name: &str| selection.is_empty() || selection.iter().any(|word| word == name);
     if wanted("native") {
-        native().await;
+        // A server calls from inside a task, where starting another task need not wake a thread.
+        tokio::spawn(native()).await.unwrap();
     }
     if wanted("catalog") {
         catalog().await;
@@ -31,7 +32,7 @@ async fn main() {
     }
 }
 
-async fn time<T>(case: &str, size: usize, run: impl AsyncFnMut() -> T, check: impl Fn(T)) {
+async fn time<F: Future>(case: &str, size: usize, run: impl FnMut() -> F, check: impl Fn(F::Output)) {
     common::report(
         json!({ "case": case, "size": size }),
         common::sample(Duration::from_millis(700), 3, run, check).await,
@@ -60,7 +61,7 @@ async fn native() {
             let calls: Vec<_> = (0..size)
                 .map(|i| ToolCall::new(format!("c{i}"), tool, format!(r#"{{"i":{i},"label":"item"}}"#)))
                 .collect();
-            let run = async || session.execute(calls.clone(), CancellationToken::new()).await;
+            let run = || session.execute(calls.clone(), CancellationToken::new());
             time(case, size, run, |results| assert!(results.iter().all(|result| !result.is_error()))).await;
         }
     }

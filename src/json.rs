@@ -7,22 +7,27 @@ use serde_json::{Value, value::RawValue};
 
 /// One valid JSON value, held as text. Clones share the text, and equality compares it.
 #[derive(Clone)]
-pub struct Json(Arc<Box<RawValue>>);
+pub struct Json(Arc<String>);
 
 impl Json {
     /// Serialises `value`.
     pub fn new<T: Serialize + ?Sized>(value: &T) -> serde_json::Result<Self> {
-        serde_json::value::to_raw_value(value).map(Self::from)
+        serde_json::to_string(value).map(|text| Self(Arc::new(text)))
     }
 
     /// The JSON text.
     pub fn as_str(&self) -> &str {
-        self.0.get()
+        &self.0
     }
 
     /// Deserialises the text, for example into a [`Value`].
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
         serde_json::from_str(self.as_str())
+    }
+
+    /// Whether both are clones of one value, which is cheaper to tell than equality.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// The value as a model reads it: a string without its quotes, anything else as JSON.
@@ -33,7 +38,7 @@ impl Json {
 
 impl From<Box<RawValue>> for Json {
     fn from(text: Box<RawValue>) -> Self {
-        Self(Arc::new(text))
+        Self(Arc::new(Box::<str>::from(text).into()))
     }
 }
 
@@ -73,7 +78,7 @@ impl fmt::Debug for Json {
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
+        self.parse::<&RawValue>().map_err(serde::ser::Error::custom)?.serialize(serializer)
     }
 }
 

@@ -21,6 +21,14 @@ pub(crate) enum Command<'a> {
         call: u32,
         value: &'a str,
     },
+    /// A result to decode now, while the host validates it. The program sees it only at `ResolveStaged`.
+    Stage {
+        call: u32,
+        value: &'a str,
+    },
+    ResolveStaged {
+        call: u32,
+    },
     Reject {
         call: u32,
         error: &'a str,

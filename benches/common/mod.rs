@@ -52,11 +52,11 @@ pub(crate) fn tools() -> Registry {
 }
 
 /// Times `run` for about `period`, and at least `least` times. `check` sees each result, off the clock.
-pub(crate) async fn sample<T>(
+pub(crate) async fn sample<F: Future>(
     period: Duration,
     least: usize,
-    mut run: impl AsyncFnMut() -> T,
-    check: impl Fn(T),
+    mut run: impl FnMut() -> F,
+    check: impl Fn(F::Output),
 ) -> Value {
     let (mut times, end) = (Vec::new(), Instant::now() + period);
     while times.len() < least || Instant::now() < end {

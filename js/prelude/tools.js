@@ -13,6 +13,7 @@
      * @typedef {object} Pending
      * @property {string} tool
      * @property {Error} origin made at the call, for its stack; it becomes the error if the call fails
+     * @property {unknown} staged a result that the host has yet to clear
      * @property {(value: unknown) => void} resolve
      * @property {(error: Error) => void} reject
      */
@@ -43,7 +44,7 @@
           if (typeof call === "string") {
             throw toError(origin, tool, { code: "INVALID_ARGS", message: `invalid arguments for ${tool}: ${call}` });
           }
-          pending[call] = { tool, origin, resolve, reject };
+          pending[call] = { tool, origin, staged: undefined, resolve, reject };
           bridge.waiting++;
         });
       };
@@ -56,14 +57,13 @@
       return entry;
     }
 
-    bridge.resolve = (call, value) => take(call).resolve(value);
-    bridge.reject = (call, failure) => {
+    const tooDeep = { code: "INVALID_OUTPUT", message: "the tool finished, but its result is nested too deeply" };
+    bridge.stage = (call, value) => void (pending[call].staged = value);
+    bridge.resolve = (call, value = pending[call].staged) =>
+      value === undefined ? bridge.reject(call) : take(call).resolve(value);
+    bridge.reject = (call, failure = tooDeep) => {
       const { tool, origin, reject } = take(call);
       reject(toError(origin, tool, failure));
-    };
-    bridge.rejectTooDeep = (call, depth) => {
-      const message = `${pending[call].tool} finished, but its result is nested more than ${depth} levels deep`;
-      bridge.reject(call, { code: "INVALID_OUTPUT", message });
     };
 
     /** @type {Record<string | symbol, unknown>} */

@@ -41,9 +41,10 @@ interface Bridge {
   /** Calls and timers that keep the run alive. */
   waiting: number;
   define(target: object, properties: object): void;
-  resolve(call: number, value: unknown): void;
-  reject(call: number, failure: CallFailure): void;
-  rejectTooDeep(call: number, depth: number): void;
+  stage(call: number, value: unknown): void;
+  /** Without a value, gives the staged one. A value or a failure that is nested too deeply arrives as `undefined`. */
+  resolve(call: number, value?: unknown): void;
+  reject(call: number, failure?: CallFailure): void;
   fire(timer: number): void;
   trackRejection(promise: object, reason: unknown, handled: boolean): void;
   /** Whether anything could still wake the program. Throws the first unhandled rejection. */

@@ -2,7 +2,10 @@
 
 use rquickjs::{Coerced, Value};
 
-use super::encode::{EncodeError, Encoder, with_text};
+use super::{
+    encode::{EncodeError, Encoder},
+    utf8::with_text,
+};
 
 /// Appends `values` as Node's `util.format` would, but with objects as compact JSON.
 pub(super) fn format<'js>(encoder: &mut Encoder<'_, 'js>, values: &[Value<'js>]) -> Result<(), EncodeError> {

@@ -1,6 +1,6 @@
 //! From JSON text to JavaScript values.
 //!
-//! Unlike QuickJS's parser this keeps 64-bit integers exact, and looks each key up once rather than once a record.
+//! Unlike QuickJS's parser this keeps 64-bit integers exact, and shares keys, shapes and short strings among records.
 //! The host has checked the text; were it malformed all the same, the result would be an error or a wrong value,
 //! never a bad access.
 #![expect(unsafe_code, reason = "builds values through the C API, which is the bulk of a large result's cost")]
@@ -10,12 +10,15 @@ use std::{borrow::Cow, fmt};
 use rquickjs::{Ctx, Value, qjs};
 use serde::{Deserializer, de::Visitor};
 
-use super::{raw, state::Run};
+use super::{
+    raw,
+    shapes::{Shape, Shapes},
+    state::Run,
+};
 
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
-const CACHE_SLOTS: usize = 256;
-/// Values up to this length are often repeated, as the members of an enum are.
-const SHORT_STRING: usize = 16;
+/// Below this size there are too few repeats to pay for remembering them.
+const WORTH_CACHING: usize = 1024;
 
 pub(super) enum DecodeError {
     TooDeep,
@@ -27,16 +30,18 @@ pub(super) fn decode<'js>(ctx: &Ctx<'js>, text: &str, run: &Run, heap_bytes: usi
     // Nothing made here is garbage, so looking for cycles meanwhile would be wasted.
     let (threshold, used_before) = (raw::gc_threshold(ctx), run.heap_used.get());
     raw::set_gc_threshold(ctx, usize::MAX);
-    let slots = if text.len() < 1024 { 0 } else { CACHE_SLOTS };
+    let (raw_ctx, caches) = (ctx.as_raw().as_ptr(), text.len() >= WORTH_CACHING);
+    let strings = vec![(0, qjs::JS_UNDEFINED); if caches { 256 } else { 0 }];
     let mut decoder = Decoder {
-        ctx: ctx.as_raw().as_ptr(),
+        ctx: raw_ctx,
         text: text.as_bytes(),
         at: 0,
-        keys: vec![None; slots],
-        strings: vec![None; slots],
+        shapes: Shapes::new(raw_ctx),
+        strings,
         items: Vec::new(),
     };
-    let value = decoder.value(run.bounds.value_depth);
+    let root = caches.then(|| decoder.shapes.root());
+    let value = decoder.value(run.bounds.value_depth, root);
     drop(decoder);
     let raised = threshold.saturating_add((run.heap_used.get() - used_before) * 2);
     raw::set_gc_threshold(ctx, raised.min(heap_bytes / 4 * 3).max(threshold));
@@ -49,18 +54,20 @@ struct Decoder<'a> {
     ctx: *mut qjs::JSContext,
     text: &'a [u8],
     at: usize,
-    keys: Vec<Option<(&'a [u8], qjs::JSAtom)>>,
-    strings: Vec<Option<(&'a [u8], qjs::JSValue)>>,
+    shapes: Shapes<'a>,
+    /// Strings of up to seven bytes, such as the members of an enum, by those bytes and the closing quote.
+    strings: Vec<(u64, qjs::JSValue)>,
     /// The elements of the arrays that are still open.
     items: Vec<qjs::JSValue>,
 }
 
 impl<'a> Decoder<'a> {
-    fn value(&mut self, depth: usize) -> Result<qjs::JSValue, DecodeError> {
+    /// `empty` is the shape from which the objects at this place in the document start.
+    fn value(&mut self, depth: usize, empty: Option<Shape>) -> Result<qjs::JSValue, DecodeError> {
         let value = match self.peek()? {
             b'{' | b'[' if depth == 0 => return Err(DecodeError::TooDeep),
-            b'{' => self.object(depth - 1)?,
-            b'[' => self.array(depth - 1)?,
+            b'{' => self.object(depth - 1, empty)?,
+            b'[' => self.array(depth - 1, empty)?,
             b'"' => self.string()?,
             b't' => self.word("true", qjs::JS_TRUE),
             b'f' => self.word("false", qjs::JS_FALSE),
@@ -70,19 +77,24 @@ impl<'a> Decoder<'a> {
         checked(value)
     }
 
-    fn object(&mut self, depth: usize) -> Result<qjs::JSValue, DecodeError> {
+    fn object(&mut self, depth: usize, mut shape: Option<Shape>) -> Result<qjs::JSValue, DecodeError> {
         // SAFETY: the context is alive.
         let object = checked(unsafe { qjs::JS_NewObject(self.ctx) })?;
         let filled = self.members(b'}', |decoder| {
-            let key = decoder.key()?;
+            let key = decoder.key(&mut shape)?;
             decoder.peek()?;
             decoder.at += 1;
-            let value = decoder.value(depth);
-            // SAFETY: defining takes over `value`, and ignores setters such as `__proto__`. The atom is ours.
+            let inner =
+                shape.filter(|_| matches!(decoder.peek(), Ok(b'{' | b'['))).map(|shape| decoder.shapes.inner(shape));
+            let value = decoder.value(depth, inner);
+            // SAFETY: defining takes over `value`, and ignores setters such as `__proto__`. The atom is ours unless a
+            // shape holds it.
             unsafe {
-                let flags = qjs::JS_PROP_C_W_E as _;
-                let defined = value.map(|value| qjs::JS_DefinePropertyValue(decoder.ctx, object, key, value, flags));
-                qjs::JS_FreeAtom(decoder.ctx, key);
+                let defined = value
+                    .map(|value| qjs::JS_DefinePropertyValue(decoder.ctx, object, key, value, qjs::JS_PROP_C_W_E as _));
+                if shape.is_none() {
+                    qjs::JS_FreeAtom(decoder.ctx, key);
+                }
                 if defined? < 0 { Err(DecodeError::Failed) } else { Ok(()) }
             }
         });
@@ -90,9 +102,9 @@ impl<'a> Decoder<'a> {
         filled.map(|()| object).inspect_err(|_| unsafe { qjs::JS_FreeValue(self.ctx, object) })
     }
 
-    fn array(&mut self, depth: usize) -> Result<qjs::JSValue, DecodeError> {
+    fn array(&mut self, depth: usize, empty: Option<Shape>) -> Result<qjs::JSValue, DecodeError> {
         let first = self.items.len();
-        self.members(b']', |decoder| decoder.value(depth).map(|item| decoder.items.push(item)))?;
+        self.members(b']', |decoder| decoder.value(depth, empty).map(|item| decoder.items.push(item)))?;
         let items = &self.items[first..];
         let count = items.len().try_into().map_err(|_| DecodeError::Failed)?;
         // SAFETY: the array takes over the items, even if it fails.
@@ -119,50 +131,60 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    fn key(&mut self) -> Result<qjs::JSAtom, DecodeError> {
-        let (ctx, key) = (self.ctx, self.quoted()?);
-        // SAFETY: the pointer and length describe `key`. Going through a string decodes it as any other text.
-        let create = || unsafe {
-            let string = checked(qjs::JS_NewStringLen(ctx, key.as_ptr().cast(), key.len() as _))?;
-            let atom = qjs::JS_ValueToAtom(ctx, string);
-            qjs::JS_FreeValue(ctx, string);
-            if atom == qjs::JS_ATOM_NULL { Err(DecodeError::Failed) } else { Ok(atom) }
+    /// Reads a key and moves `shape` on past it. If there is then no shape, the caller owns the atom.
+    fn key(&mut self, shape: &mut Option<Shape>) -> Result<qjs::JSAtom, DecodeError> {
+        let (text, start) = (self.text, self.at);
+        if let Some((next, atom, length)) = shape.and_then(|shape| self.shapes.follow(shape, &text[start..])) {
+            (*shape, self.at) = (Some(next), start + length);
+            return Ok(atom);
+        }
+        let string = self.new_string()?;
+        // SAFETY: the string is ours. Going through one decodes a key as any other text.
+        let atom = unsafe {
+            let atom = qjs::JS_ValueToAtom(self.ctx, string);
+            qjs::JS_FreeValue(self.ctx, string);
+            atom
         };
-        let (&Cow::Borrowed(text), Some(slot)) = (&key, self.keys.get_mut(slot_of(&key))) else { return create() };
-        let atom = match *slot {
-            Some((cached, atom)) if cached == text => atom,
-            _ => {
-                let atom = create()?;
-                if let Some((_, evicted)) = slot.replace((text, atom)) {
-                    // SAFETY: the cache owned this reference.
-                    unsafe { qjs::JS_FreeAtom(ctx, evicted) };
-                }
-                atom
-            }
-        };
-        // SAFETY: the cache keeps the atom alive.
-        Ok(unsafe { qjs::JS_DupAtom(ctx, atom) })
+        if atom == qjs::JS_ATOM_NULL {
+            return Err(DecodeError::Failed);
+        }
+        *shape = shape.and_then(|shape| self.shapes.extend(shape, &text[start..self.at], atom));
+        Ok(atom)
     }
 
     fn string(&mut self) -> Result<qjs::JSValue, DecodeError> {
-        let (ctx, string) = (self.ctx, self.quoted()?);
-        // SAFETY: the pointer and length describe `string`.
-        let create = || checked(unsafe { qjs::JS_NewStringLen(ctx, string.as_ptr().cast(), string.len() as _) });
-        let slot = (string.len() <= SHORT_STRING).then(|| self.strings.get_mut(slot_of(&string))).flatten();
-        let (&Cow::Borrowed(text), Some(slot)) = (&string, slot) else { return create() };
-        let value = match *slot {
-            Some((cached, value)) if cached == text => value,
-            _ => {
-                let value = create()?;
-                if let Some((_, evicted)) = slot.replace((text, value)) {
-                    // SAFETY: the cache owned this reference.
-                    unsafe { qjs::JS_FreeValue(ctx, evicted) };
-                }
-                value
-            }
+        let Some((word, length)) = self.short_string().filter(|_| !self.strings.is_empty()) else {
+            return self.new_string();
         };
+        let slot = (word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize;
+        if self.strings[slot].0 == word {
+            self.at += length + 2;
+        } else {
+            let string = self.new_string()?;
+            // SAFETY: the cache owned this reference.
+            unsafe { qjs::JS_FreeValue(self.ctx, std::mem::replace(&mut self.strings[slot], (word, string)).1) };
+        }
         // SAFETY: the cache keeps the value alive.
-        Ok(unsafe { qjs::JS_DupValue(ctx, value) })
+        Ok(unsafe { qjs::JS_DupValue(self.ctx, self.strings[slot].1) })
+    }
+
+    /// The bytes and the length of the string that starts here, if it is short and has no escape.
+    fn short_string(&self) -> Option<(u64, usize)> {
+        let word = u64::from_le_bytes(*self.text.get(self.at + 1..)?.first_chunk()?);
+        // The lowest set bit marks the first byte that equals `byte`.
+        let find = |byte: u8| {
+            let differences = word ^ u64::from_ne_bytes([byte; 8]);
+            (differences.wrapping_sub(u64::from_ne_bytes([1; 8])) & !differences & u64::from_ne_bytes([0x80; 8]))
+                .trailing_zeros()
+        };
+        let quote = find(b'"');
+        (quote < find(b'\\')).then(|| (word & (u64::MAX >> (63 - quote)), quote as usize / 8))
+    }
+
+    fn new_string(&mut self) -> Result<qjs::JSValue, DecodeError> {
+        let string = self.quoted()?;
+        // SAFETY: the pointer and length describe `string`.
+        checked(unsafe { qjs::JS_NewStringLen(self.ctx, string.as_ptr().cast(), string.len() as _) })
     }
 
     /// The contents of the string that starts here, in UTF-8 that may hold lone surrogates.
@@ -224,11 +246,9 @@ impl<'a> Decoder<'a> {
 
 impl Drop for Decoder<'_> {
     fn drop(&mut self) {
-        let values = self.strings.iter().flatten().map(|&(_, value)| value).chain(self.items.iter().copied());
-        // SAFETY: the decoder owns one reference to each.
-        unsafe {
-            self.keys.iter().flatten().for_each(|&(_, atom)| qjs::JS_FreeAtom(self.ctx, atom));
-            values.for_each(|value| qjs::JS_FreeValue(self.ctx, value));
+        for value in self.strings.iter().map(|&(_, value)| value).chain(self.items.iter().copied()) {
+            // SAFETY: the decoder owns one reference to each.
+            unsafe { qjs::JS_FreeValue(self.ctx, value) };
         }
     }
 }
@@ -236,11 +256,6 @@ impl Drop for Decoder<'_> {
 fn checked(value: qjs::JSValue) -> Result<qjs::JSValue, DecodeError> {
     // SAFETY: this only reads the tag.
     if unsafe { qjs::JS_IsException(value) } { Err(DecodeError::Failed) } else { Ok(value) }
-}
-
-fn slot_of(text: &[u8]) -> usize {
-    use std::hash::BuildHasher;
-    rustc_hash::FxBuildHasher.hash_one(text) as usize % CACHE_SLOTS
 }
 
 /// Asking serde_json for bytes rather than a string lets lone surrogates through.

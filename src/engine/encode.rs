@@ -2,7 +2,7 @@
 
 use rquickjs::{Array, Atom, Coerced, Ctx, Filter, Object, Type, Value, atom::PredefinedAtom};
 
-use super::{raw, state::State};
+use super::{raw, state::State, utf8::with_text};
 use crate::text::{clip, member};
 
 /// Deep enough for any real value, and far from the end of the stack.
@@ -219,18 +219,4 @@ impl<'a, 'js> Encoder<'a, 'js> {
         }
         self.push("}")
     }
-}
-
-/// Lends out the text of a string, with U+FFFD for each lone surrogate.
-pub(super) fn with_text<T>(string: &rquickjs::String<'_>, read: impl FnOnce(&str) -> T) -> rquickjs::Result<T> {
-    let encoded = string.clone().to_cstring()?;
-    if let Ok(text) = str::from_utf8(encoded.as_bytes()) {
-        return Ok(read(text));
-    }
-    // A surrogate takes three bytes, of which only the first is 0xED.
-    let mended = encoded
-        .as_bytes()
-        .utf8_chunks()
-        .flat_map(|chunk| [chunk.valid(), if chunk.invalid() == [0xed] { "\u{fffd}" } else { "" }]);
-    Ok(read(&mended.collect::<String>()))
 }

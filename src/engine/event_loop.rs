@@ -1,5 +1,7 @@
 //! One run: start the program, hand it each command, and report how it ends.
 
+use std::mem::ManuallyDrop;
+
 use rquickjs::{Ctx, Function, Object, Promise, Value, promise::PromiseState};
 
 use super::{
@@ -57,7 +59,7 @@ impl<'js> EventLoop<'_, 'js> {
         let entry = |name: &str| self.check(bridge.get::<_, Function<'js>>(name));
         let (resolve, is_busy) = (entry("resolve")?, entry("isBusy")?);
         let main: Promise<'js> = self.check(program.call((self.check(bridge.get::<_, Object<'js>>("host"))?,)))?;
-        let mut buffer = Vec::new();
+        let (mut buffer, mut kept) = (Vec::new(), ManuallyDrop::new(None));
         loop {
             self.check(raw::drain_jobs(self.ctx))?;
             if self.run.is_over() {
@@ -72,16 +74,13 @@ impl<'js> EventLoop<'_, 'js> {
             }
             self.run.report_clock();
             match self.run.host.receive(&mut buffer).ok_or(Stop::Over)? {
-                Command::Resolve { call, value } => match decode(self.ctx, value, self.run, self.state.heap_bytes) {
-                    Ok(value) => self.check(resolve.call::<_, ()>((call, value)))?,
-                    Err(DecodeError::TooDeep) => self.call("rejectTooDeep", (call, self.run.bounds.value_depth))?,
-                    Err(DecodeError::Failed) => return Err(self.undecodable()),
-                },
-                Command::Reject { call, error } => match decode(self.ctx, error, self.run, self.state.heap_bytes) {
-                    Ok(error) => self.call("reject", (call, error))?,
-                    Err(DecodeError::TooDeep) => self.call("rejectTooDeep", (call, self.run.bounds.value_depth))?,
-                    Err(DecodeError::Failed) => return Err(self.undecodable()),
-                },
+                Command::Resolve { call, value } => {
+                    let value = self.decode(value, &mut kept)?;
+                    self.check(resolve.call::<_, ()>((call, value)))?;
+                }
+                Command::Stage { call, value } => self.call("stage", (call, self.decode(value, &mut kept)?))?,
+                Command::ResolveStaged { call } => self.check(resolve.call::<_, ()>((call,)))?,
+                Command::Reject { call, error } => self.call("reject", (call, self.decode(error, &mut kept)?))?,
                 Command::Fire { timer } => self.call("fire", (timer,))?,
                 Command::UseRealClock => self.run.clock.borrow_mut().forget_recorded(),
                 Command::Run(_) | Command::Proceed(_) | Command::Answer(_) => return Err(Stop::Over),
@@ -138,7 +137,26 @@ impl<'js> EventLoop<'_, 'js> {
         }
     }
 
-    fn undecodable(&self) -> Stop<'js> {
-        Stop::Failed(Failure::new(ErrorKind::Limit, "a tool's result is too large for JavaScript"))
+    /// Gives `undefined` for a value that is nested too deeply.
+    ///
+    /// A program's last result is often its largest, and freeing it piece by piece is wasted on a heap that is about
+    /// to be restored. So while memory is plentiful, the latest large one is `kept` alive.
+    fn decode(&self, text: &str, kept: &mut Option<Value<'js>>) -> Result<Value<'js>, Stop<'js>> {
+        const LARGE: usize = 64 << 10;
+        kept.take_if(|_| text.len() > LARGE);
+        let value = match decode(self.ctx, text, self.run, self.state.heap_bytes) {
+            Ok(value) => value,
+            Err(DecodeError::TooDeep) => Value::new_undefined(self.ctx.clone()),
+            Err(DecodeError::Failed) => {
+                return Err(Stop::Failed(Failure::new(
+                    ErrorKind::Limit,
+                    "a tool's result is too large for JavaScript",
+                )));
+            }
+        };
+        if text.len() > LARGE && self.run.heap_used.get() < self.state.heap_bytes / 16 {
+            *kept = Some(value.clone());
+        }
+        Ok(value)
     }
 }

@@ -2,7 +2,7 @@
 
 use rquickjs::{Ctx, Object, String as JsString, Value};
 
-use super::{encode::with_text, state::State};
+use super::{state::State, utf8::with_text};
 use crate::{
     failure::{ErrorKind, Failure},
     program::{Position, Program},

@@ -14,7 +14,9 @@ mod globals;
 mod heap;
 mod natives;
 mod raw;
+mod shapes;
 mod state;
+mod utf8;
 
 use std::rc::Rc;
 
@@ -65,8 +67,10 @@ impl Engine {
         let (interrupts, rejections) = (state.clone(), state.clone());
         runtime.set_interrupt_handler(Some(Box::new(move || interrupts.is_over())));
         runtime.set_host_promise_rejection_tracker(Some(Box::new(move |ctx, promise, reason, handled| {
-            // Only a full heap or stack can fail this, and the run is then ending for that reason.
-            let _ = rejections.call::<_, ()>(&ctx, "trackRejection", (promise, reason, handled));
+            // Only a full heap can fail this, and the run is then ending for that reason.
+            let _ = raw::with_spare_stack(&ctx, || {
+                rejections.call::<_, ()>(&ctx, "trackRejection", (promise, reason, handled))
+            });
         })));
         let context = Context::full(&runtime)?;
         context.with(|ctx| {

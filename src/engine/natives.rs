@@ -7,9 +7,10 @@ use rquickjs::{Ctx, Exception, Function, Object, Result, String as JsString, Typ
 use super::{
     console,
     decode::decode,
-    encode::{EncodeError, Encoder, Style, path_text, with_text},
+    encode::{EncodeError, Encoder, Style, path_text},
     exception,
     state::{Run, State},
+    utf8::with_text,
 };
 use crate::{
     failure::Failure,

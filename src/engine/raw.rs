@@ -13,6 +13,16 @@ pub(super) fn configure(ctx: &Ctx<'_>, heap_bytes: usize) {
     set_gc_threshold(ctx, (heap_bytes / 8).min(16 << 20));
 }
 
+/// Runs `work` even if the program has used up its stack.
+pub(super) fn with_spare_stack<T>(ctx: &Ctx<'_>, work: impl FnOnce() -> T) -> T {
+    // SAFETY: the context is alive, and the thread's stack is larger than either limit.
+    let set_limit = |bytes: usize| unsafe { qjs::JS_SetMaxStackSize(runtime(ctx), bytes as _) };
+    set_limit(JS_STACK_BYTES + (1 << 20));
+    let result = work();
+    set_limit(JS_STACK_BYTES);
+    result
+}
+
 /// The heap size at which QuickJS next looks for cycles.
 pub(super) fn gc_threshold(ctx: &Ctx<'_>) -> usize {
     // SAFETY: the context is alive.

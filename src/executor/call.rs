@@ -80,6 +80,20 @@ pub enum Answer {
     Error(ToolError),
 }
 
+impl Answer {
+    pub(crate) fn is_result(&self) -> bool {
+        matches!(self, Self::Result(_) | Self::Error(_))
+    }
+
+    pub(super) fn into_result(self) -> Option<Result<Json, ToolError>> {
+        match self {
+            Self::Result(value) => Some(Ok(value)),
+            Self::Error(error) => Some(Err(error)),
+            Self::Approve | Self::Deny(_) => None,
+        }
+    }
+}
+
 /// The result of one [`ToolCall`].
 #[derive(Clone, Debug)]
 pub struct CallResult {

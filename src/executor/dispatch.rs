@@ -12,41 +12,102 @@ use futures_util::{FutureExt, future::BoxFuture};
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, field::Empty};
 
-use super::{CallResult, Event, Pipeline, Request, call::Waiting, hooks::Validated};
-use crate::{Call, CallStatus, ErrorCode, Json, ToolError, text::byte_size};
+use super::{CallResult, Event, LARGE_JSON, Pipeline, Request, call::Waiting, hooks::Validated};
+use crate::{Call, CallStatus, ErrorCode, Json, Tool, ToolError, text::byte_size};
 
-/// `given` is the result of an external tool, which has no body here.
-pub(super) async fn dispatch(
-    pipeline: &Pipeline,
-    request: Request,
-    given: Option<Result<Json, ToolError>>,
-    cancel: CancellationToken,
-) -> CallResult {
-    let span = span(pipeline, &request);
-    let started = pipeline.events.is_some().then(Instant::now);
-    pipeline.emit(|| Event::CallStart {
-        id: request.id().to_owned(),
-        parent: request.parent_id().map(str::to_owned),
-        tool: request.tool().name().to_owned(),
-    });
-    let result = match &pipeline.after_call {
-        None => execute(pipeline, request, given, &cancel).instrument(span.clone()).await,
-        Some(hook) => {
-            let result = execute(pipeline, request.clone(), given, &cancel).instrument(span.clone()).await;
-            let reviewing = (result.status != CallStatus::Pending).then(|| hook((request, result.clone())));
-            match reviewing {
-                Some(reviewing) => review(result, reviewing, &cancel, pipeline.grace).await,
-                None => result,
-            }
+type Outcome = Result<Json, ToolError>;
+
+pub(super) struct Dispatch<P> {
+    pub(super) pipeline: Arc<Pipeline>,
+    pub(super) cancel: CancellationToken,
+    /// Is shown a large result while it is being validated.
+    pub(super) preview: P,
+}
+
+impl<P: Fn(&Json)> Dispatch<P> {
+    /// `given` is the result of an external tool, which has no body here.
+    pub(super) async fn run(&self, request: Request, given: Option<Outcome>) -> CallResult {
+        let pipeline = &*self.pipeline;
+        let (span, started) = (span(pipeline, &request), pipeline.events.is_some().then(Instant::now));
+        pipeline.emit(|| Event::CallStart {
+            id: request.id().to_owned(),
+            parent: request.parent_id().map(str::to_owned),
+            tool: request.tool().name().to_owned(),
+        });
+        let hook = pipeline.after_call.as_ref().map(|hook| (hook, request.clone()));
+        let mut result = self.execute(request, given).instrument(span.clone()).await;
+        if let Some((hook, request)) = hook.filter(|_| result.status != CallStatus::Pending) {
+            let reviewing = hook((request, result.clone()));
+            result = Box::pin(review(result, reviewing, &self.cancel, pipeline.grace)).await;
         }
-    };
-    match &result.result {
-        Ok(value) if pipeline.trace_content => span.record("gen_ai.tool.call.result", value.as_str()),
-        Ok(_) => &span,
-        Err(error) => span.record("error.type", tracing::field::display(error.code)),
-    };
-    announce_end(pipeline, &result, started.map_or(Duration::ZERO, |started| started.elapsed()));
-    result
+        match &result.result {
+            Ok(value) if pipeline.trace_content => span.record("gen_ai.tool.call.result", value.as_str()),
+            Ok(_) => &span,
+            Err(error) => span.record("error.type", tracing::field::display(error.code)),
+        };
+        announce_end(pipeline, &result, started.map_or(Duration::ZERO, |started| started.elapsed()));
+        result
+    }
+
+    async fn execute(&self, request: Request, given: Option<Outcome>) -> CallResult {
+        let pipeline = &*self.pipeline;
+        let Validated { id, tool, arguments, access, raw, context, .. } = Arc::unwrap_or_clone(request.0);
+        let call = Call::new(id.clone(), raw, self.cancel.child_token(), context);
+        let (status, mut result) = match (given, tool.body()) {
+            (None, Some(body)) => {
+                let body = AssertUnwindSafe(async { body(arguments, call.clone()).await }).catch_unwind();
+                let body = body.map(|caught| caught.unwrap_or_else(|panic| Err(panicked(&*panic))));
+                // A program bounds its own wait for its calls; dropping it would lose its account of them.
+                let grace = if pipeline.is_reserved(&tool) { Duration::MAX } else { pipeline.grace };
+                supervise(body, call.cancellation(), tool.time_limit(), grace).await
+            }
+            (given, _) => settle(given.unwrap_or_else(|| Err("the tool is executed elsewhere".into())), false),
+        };
+        let (mut images, continuation) = call.take_extras();
+        let mut problem = None;
+        if images.iter().map(|image| image.data.len()).sum::<usize>() > pipeline.attachment_bytes {
+            images.clear();
+            problem =
+                result.is_ok().then(|| format!("has more than {} of images", byte_size(pipeline.attachment_bytes)));
+        } else if let Ok(value) = &result {
+            problem = self.check(&tool, value, raw).await.err();
+        }
+        if let Some(problem) = problem {
+            result = Err(ToolError::with_code(
+                ErrorCode::InvalidOutput,
+                format!("{} finished, but its result {problem}", tool.name()),
+            ));
+        }
+        let waiting = continuation.map(Waiting::Inner);
+        let status = if waiting.is_some() { CallStatus::Pending } else { status };
+        CallResult {
+            images,
+            access: Some(access),
+            waiting,
+            ..CallResult::new(id, tool.name().to_owned(), status, result)
+        }
+    }
+
+    async fn check(&self, tool: &Arc<Tool>, value: &Json, raw: bool) -> Result<(), String> {
+        let (bytes, limit) = (value.as_str().len(), self.pipeline.value_bytes);
+        let checked = match bytes {
+            _ if bytes > limit => return Err(format!("is larger than {}", byte_size(limit))),
+            _ if raw || tool.spec().output_schema.is_none() => Ok(()),
+            ..LARGE_JSON => tool.check_result(value),
+            _ => {
+                // What an after-hook may withhold must not leave the host.
+                if self.pipeline.after_call.is_none() {
+                    (self.preview)(value);
+                }
+                let (tool, value) = (tool.clone(), value.clone());
+                tokio::task::spawn_blocking(move || tool.check_result(&value))
+                    .await
+                    .map_err(|error| error.to_string())
+                    .flatten()
+            }
+        };
+        checked.map_err(|violations| format!("does not fit its declared type: {violations}"))
+    }
 }
 
 pub(super) fn announce_end(pipeline: &Pipeline, result: &CallResult, elapsed: Duration) {
@@ -73,70 +134,18 @@ fn span(pipeline: &Pipeline, request: &Request) -> Span {
     )
 }
 
-async fn execute(
-    pipeline: &Pipeline,
-    request: Request,
-    given: Option<Result<Json, ToolError>>,
-    cancel: &CancellationToken,
-) -> CallResult {
-    let Validated { id, tool, arguments, access, raw, context, .. } = Arc::unwrap_or_clone(request.0);
-    let call = Call::new(id.clone(), raw, cancel.child_token(), context);
-    let body = async {
-        match (given, tool.body()) {
-            (Some(result), _) => result,
-            (None, Some(body)) => body(arguments, call.clone()).await,
-            (None, None) => {
-                Err(ToolError::with_code(ErrorCode::AbortedBeforeDispatch, "the tool is executed elsewhere"))
-            }
-        }
-    };
-    let body =
-        AssertUnwindSafe(body).catch_unwind().map(|caught| caught.unwrap_or_else(|panic| Err(panicked(&*panic))));
-    let (status, result) = if pipeline.is_reserved(&tool) {
-        // A program bounds its own wait for its calls; dropping it would lose its account of them.
-        settle(body.await, call.cancellation().is_cancelled())
-    } else {
-        supervise(body, call.cancellation(), tool.time_limit(), pipeline.grace).await
-    };
-    let (images, continuation) = call.take_extras();
-    let image_bytes: usize = images.iter().map(|image| image.data.len()).sum();
-    let refused = |problem: String| {
-        ToolError::with_code(ErrorCode::InvalidOutput, format!("{} finished, but its result {problem}", tool.name()))
-    };
-    let result = result.and_then(|value| {
-        if value.as_str().len() > pipeline.value_bytes {
-            return Err(refused(format!("is larger than {}", byte_size(pipeline.value_bytes))));
-        }
-        if image_bytes > pipeline.attachment_bytes {
-            return Err(refused(format!("has more than {} of images", byte_size(pipeline.attachment_bytes))));
-        }
-        if !raw {
-            tool.check_result(&value)
-                .map_err(|violations| refused(format!("does not fit its declared type: {violations}")))?;
-        }
-        Ok(value)
-    });
-    let waiting = continuation.map(Waiting::Inner);
-    CallResult {
-        images: if image_bytes > pipeline.attachment_bytes { Vec::new() } else { images },
-        access: Some(access),
-        status: if waiting.is_some() { CallStatus::Pending } else { status },
-        waiting,
-        ..CallResult::new(id, tool.name().to_owned(), status, result)
-    }
-}
-
 /// Waits for `body`. Once it is cancelled or late it is signalled, and has `grace` to return.
+/// The timers are boxed because every call pays for the size of this future.
 async fn supervise(
-    body: impl Future<Output = Result<Json, ToolError>>,
+    body: impl Future<Output = Outcome>,
     signal: &CancellationToken,
     timeout: Option<Duration>,
     grace: Duration,
-) -> (CallStatus, Result<Json, ToolError>) {
+) -> (CallStatus, Outcome) {
     let mut body = pin!(body);
     let expiry = async {
         match timeout {
-            Some(timeout) => tokio::time::sleep(timeout).await,
+            Some(timeout) => Box::pin(tokio::time::sleep(timeout)).await,
             None => std::future::pending().await,
         }
     };
@@ -147,7 +156,7 @@ async fn supervise(
         () = expiry => (ErrorCode::Timeout, format!("timed out after {:?}", timeout.unwrap_or_default())),
     };
     signal.cancel();
-    let Ok(result) = tokio::time::timeout(grace, body).await else {
+    let Ok(result) = Box::pin(tokio::time::timeout(grace, body)).await else {
         return (
             CallStatus::Unknown,
             Err(ToolError::with_code(code, format!("{cause} and did not stop; outcome unknown"))),
@@ -162,7 +171,7 @@ async fn supervise(
 }
 
 /// A tool that succeeds has finished, signalled or not.
-fn settle(result: Result<Json, ToolError>, signalled: bool) -> (CallStatus, Result<Json, ToolError>) {
+fn settle(result: Outcome, signalled: bool) -> (CallStatus, Outcome) {
     let Err(mut error) = result else { return (CallStatus::Ok, result) };
     if error.code == ErrorCode::AbortedBeforeDispatch {
         return (CallStatus::NotStarted, Err(error));

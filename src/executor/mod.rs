@@ -1,6 +1,6 @@
 //! The one call pipeline and the one scheduler, shared by native batches and by programs.
 //!
-//! A call is resolved and validated in `admission`, waits its turn and meets the policy in `scheduler`,
+//! A call is resolved and validated in `admission`, waits its turn in `scheduler`, meets the policy in `head`,
 //! and runs in `dispatch`.
 
 mod admission;
@@ -8,6 +8,7 @@ mod call;
 mod dispatch;
 mod event;
 mod gate;
+mod head;
 mod hooks;
 mod scheduler;
 
@@ -18,11 +19,15 @@ pub(crate) use call::Waiting;
 pub use call::{Answer, Arguments, CallResult, ToolCall};
 pub use event::{Event, EventSender, Events, event_channel};
 pub(crate) use gate::Gate;
+pub(crate) use head::Recorded;
 pub(crate) use hooks::{AfterCall, Approver, Policy, boxed};
 pub use hooks::{Approval, Decision, Request};
-pub(crate) use scheduler::{Progress, Recorded, Scheduler};
+pub(crate) use scheduler::{Progress, Scheduler};
 
 use crate::{Registry, Tool};
+
+/// JSON text of this size takes long enough to parse or validate that it is done off the async threads.
+const LARGE_JSON: usize = 256 << 10;
 
 /// Where the bound on overlapping calls comes from.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! Decides when each call starts.
 //!
-//! Calls leave the queue in order, one at a time: the *head* is validated, waits for its turn, meets the policy and
-//! the approver, and passes the session's gate. Only then does the next call become the head.
+//! Calls leave the queue in order, one at a time. Only when the [`Head`] has started, or been refused, is the next
+//! call validated and takes its place.
 
 use std::{
     collections::VecDeque,
@@ -13,26 +13,19 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use tokio::{sync::OwnedSemaphorePermit, task::JoinHandle};
+use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
+use serde_json::Value;
+use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Answer, Approval, CallResult, Decision, Pipeline, Request, ToolCall, Width,
+    Answer, Arguments, CallResult, LARGE_JSON, Pipeline, Recorded, Request, ToolCall, Width,
     admission::admit,
-    call::Waiting,
-    dispatch::{announce_end, dispatch},
+    dispatch::{Dispatch, announce_end},
+    gate::Pass,
+    head::{Head, Stage, Traffic, Verdict},
 };
-use crate::{Access, CallStatus, ErrorCode, Image, Json, ToolError};
-
-/// What an earlier run got for the same call, to give again in place of running it.
-#[derive(Clone)]
-pub(crate) struct Recorded {
-    pub(crate) access: Access,
-    pub(crate) status: CallStatus,
-    pub(crate) result: Result<Json, ToolError>,
-    pub(crate) images: Vec<Image>,
-}
+use crate::{Access, CallStatus, ErrorCode, Json, ToolError};
 
 /// What [`Scheduler::next`] reports. The number is the one given to [`Scheduler::push`].
 pub(crate) enum Progress {
@@ -40,6 +33,8 @@ pub(crate) enum Progress {
     Writing(usize),
     /// The approver is being asked, or has answered: see [`Scheduler::is_asking`].
     Asking,
+    /// A large result that is still being validated. It can be made ready meanwhile, but must not be used.
+    Preview(usize, Json),
     Done(usize, CallResult),
 }
 
@@ -47,37 +42,8 @@ struct Queued {
     number: usize,
     call: ToolCall,
     recorded: Option<Recorded>,
-}
-
-struct Head {
-    number: usize,
-    request: Request,
-    answer: Option<Answer>,
-    recorded: Option<Recorded>,
-    stage: Stage,
-}
-
-enum Stage {
-    Validated,
-    Deciding(BoxFuture<'static, Option<Decision>>),
-    Decided(Decision),
-    Asking(BoxFuture<'static, Option<Approval>>),
-    Allowed,
-    Entering(BoxFuture<'static, Option<OwnedSemaphorePermit>>),
-    Entered(Option<OwnedSemaphorePermit>),
-    Starting(Option<OwnedSemaphorePermit>),
-}
-
-/// What became of the head in one move.
-enum Move {
-    To(Stage),
-    Report(Stage, Progress),
-    Refuse(ErrorCode, String),
-    Postpone(Waiting),
-    Reuse(Recorded),
-    /// The registry has changed under the call, so it is validated and judged anew.
-    Requeue,
-    Start(Option<OwnedSemaphorePermit>),
+    /// Large arguments are parsed on another thread, which gives them back as text if they are malformed.
+    parsing: Option<JoinHandle<Arguments>>,
 }
 
 /// The calls of one batch or one run. Dropping it cancels them.
@@ -85,14 +51,13 @@ pub(crate) struct Scheduler {
     pipeline: Arc<Pipeline>,
     queue: VecDeque<Queued>,
     head: Option<Head>,
+    head_is_large: bool,
     running: FuturesUnordered<JoinHandle<(usize, CallResult)>>,
+    previews: (mpsc::UnboundedSender<(usize, Json)>, mpsc::UnboundedReceiver<(usize, Json)>),
+    traffic: Traffic,
     exclusive_running: bool,
     width: usize,
     cancel: CancellationToken,
-    /// The strongest access among calls left pending. They hold back later calls as if they were still running.
-    postponed: Option<Access>,
-    writes_held: bool,
-    has_written: bool,
 }
 
 impl Scheduler {
@@ -101,19 +66,19 @@ impl Scheduler {
             pipeline,
             queue: VecDeque::new(),
             head: None,
+            head_is_large: false,
             running: FuturesUnordered::new(),
+            previews: mpsc::unbounded_channel(),
+            traffic: Traffic::default(),
             exclusive_running: false,
             width: 1,
             cancel: cancel.child_token(),
-            postponed: None,
-            writes_held: false,
-            has_written: false,
         }
     }
 
     /// Runs `calls` to the end and returns their results in the same order.
     pub(crate) async fn run_batch(mut self, calls: impl IntoIterator<Item = ToolCall>) -> Vec<CallResult> {
-        self.queue.extend(calls.into_iter().enumerate().map(|(number, call)| Queued { number, call, recorded: None }));
+        calls.into_iter().enumerate().for_each(|(number, call)| self.push(number, call, None));
         let mut results: Vec<Option<CallResult>> = vec![None; self.queue.len()];
         let cancel = self.cancel.clone();
         let mut cancelled = std::pin::pin!(cancel.cancelled().fuse());
@@ -133,7 +98,7 @@ impl Scheduler {
     }
 
     pub(crate) fn push(&mut self, number: usize, call: ToolCall, recorded: Option<Recorded>) {
-        self.queue.push_back(Queued { number, call, recorded });
+        self.queue.push_back(Queued { number, call, recorded, parsing: None });
     }
 
     /// The next thing that happens, or `None` if nothing can: all calls are done, or wait behind pending or held ones.
@@ -149,12 +114,16 @@ impl Scheduler {
 
     /// While `held`, no call that may change something starts.
     pub(crate) fn hold_writes(&mut self, held: bool) {
-        self.writes_held = held;
+        self.traffic.writes_held = held;
     }
 
     /// Counts a write that happened before this scheduler existed.
     pub(crate) fn note_write(&mut self) {
-        self.has_written = true;
+        self.traffic.has_written = true;
+    }
+
+    pub(crate) fn has_written(&self) -> bool {
+        self.traffic.has_written
     }
 
     pub(crate) fn is_asking(&self) -> bool {
@@ -162,13 +131,18 @@ impl Scheduler {
     }
 
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Progress>> {
-        if !self.running.is_empty()
-            && let Poll::Ready(Some(joined)) = self.running.poll_next_unpin(cx)
-        {
-            self.exclusive_running = false;
-            // Panics are caught inside the task, so it is lost only when tokio itself shuts down.
-            let Ok((number, result)) = joined else { return Poll::Pending };
-            return Poll::Ready(Some(self.done(number, result)));
+        if !self.running.is_empty() {
+            if let Poll::Ready(Some((number, result))) = self.previews.1.poll_recv(cx) {
+                return Poll::Ready(Some(Progress::Preview(number, result)));
+            }
+            if let Poll::Ready(Some(joined)) = self.running.poll_next_unpin(cx) {
+                // Panics are caught inside the task, so it is lost only when tokio itself shuts down.
+                let Ok((number, result)) = joined else { return Poll::Pending };
+                self.exclusive_running = false;
+                self.traffic.running -= 1;
+                self.traffic.running_writes -= usize::from(result.access != Some(Access::ReadOnly));
+                return Poll::Ready(Some(self.done(number, result)));
+            }
         }
         match self.poll_queue(cx) {
             Poll::Ready(None) if !self.running.is_empty() => Poll::Pending,
@@ -177,169 +151,135 @@ impl Scheduler {
     }
 
     fn poll_queue(&mut self, cx: &mut Context<'_>) -> Poll<Option<Progress>> {
-        loop {
-            if self.head.is_none() && self.queue.is_empty() {
-                return Poll::Ready(None);
-            }
-            if self.cancel.is_cancelled() {
+        while self.head.is_some() || !self.queue.is_empty() {
+            if self.cancel.is_cancelled() && !self.next_has_result() {
                 return Poll::Ready(self.abort_one());
             }
-            let mut head = match self.head.take().map(Ok).or_else(|| self.admit_next()) {
-                None => return Poll::Ready(None),
-                Some(Ok(head)) => head,
-                Some(Err((number, result))) => return Poll::Ready(Some(self.unstarted(number, *result))),
-            };
-            let progress = loop {
-                let next = match self.advance(&mut head, cx) {
-                    Poll::Ready(Some(next)) => next,
-                    blocked => {
-                        self.head = Some(head);
-                        return blocked.map(|_| None);
-                    }
-                };
-                match next {
-                    Move::To(stage) => head.stage = stage,
-                    next => break self.conclude(head, next, cx),
+            let Some(head) = &mut self.head else {
+                if !self.has_room() {
+                    break;
                 }
+                match ready!(self.poll_admit(cx)) {
+                    None => continue,
+                    refused => return Poll::Ready(refused),
+                }
+            };
+            let progress = match ready!(head.poll(&self.pipeline, &self.traffic, cx)) {
+                Verdict::Blocked => break,
+                Verdict::Asking => Some(Progress::Asking),
+                Verdict::Writing => Some(Progress::Writing(head.number)),
+                last => self.conclude(last, cx),
             };
             if progress.is_some() {
                 return Poll::Ready(progress);
             }
         }
+        Poll::Ready(None)
     }
 
-    /// Validates the next call, but only once it could start: an earlier call may yet change the registry.
-    fn admit_next(&mut self) -> Option<Result<Head, (usize, Box<CallResult>)>> {
+    fn next_has_result(&self) -> bool {
+        let is_done = |call: &ToolCall| {
+            call.answer.as_ref().is_some_and(Answer::is_result)
+                && self.pipeline.find(&call.name).is_some_and(|tool| tool.body().is_none())
+        };
+        self.head.as_ref().map_or_else(|| self.queue.front().is_some_and(|next| is_done(&next.call)), Head::has_result)
+    }
+
+    fn has_room(&mut self) -> bool {
         if self.running.is_empty() {
             self.width = match &self.pipeline.width {
                 Width::Fixed(width) => width.get(),
                 Width::Sampled(sample) => catch_unwind(AssertUnwindSafe(&**sample)).map_or(1, NonZeroUsize::get),
             };
-        } else if self.exclusive_running || self.running.len() >= self.width {
-            return None;
         }
-        let Queued { number, mut call, recorded } = self.queue.pop_front()?;
+        !self.exclusive_running && self.running.len() < self.width
+    }
+
+    /// Makes the next call the head, or refuses it. This waits until it could start, since an earlier call may yet
+    /// change the registry.
+    fn poll_admit(&mut self, cx: &mut Context<'_>) -> Poll<Option<Progress>> {
+        let Some(next) = self.queue.front_mut() else { return Poll::Ready(None) };
+        if let Arguments::Text(text) = &mut next.call.arguments
+            && (LARGE_JSON..=self.pipeline.value_bytes).contains(&text.len())
+        {
+            let text = std::mem::take(text);
+            let parse = move || serde_json::from_str::<Value>(&text).map_or(Arguments::Text(text), Arguments::Value);
+            next.parsing = Some(tokio::task::spawn_blocking(parse));
+        }
+        if let Some(parsing) = &mut next.parsing {
+            let Ok(arguments) = ready!(parsing.poll_unpin(cx)) else { return Poll::Pending };
+            next.call.arguments = arguments;
+        }
+        let Some(Queued { number, mut call, recorded, parsing }) = self.queue.pop_front() else {
+            return Poll::Ready(None);
+        };
         let answer = call.answer.take();
-        let admitted = admit(&self.pipeline, call).map_err(|result| (number, result));
-        Some(admitted.map(|request| Head { number, request, answer, recorded, stage: Stage::Validated }))
+        match admit(&self.pipeline, call) {
+            Ok(request) => self.head = Some(Head { number, request, answer, recorded, stage: Stage::Validated }),
+            Err(refusal) => return Poll::Ready(Some(self.unstarted(number, *refusal))),
+        }
+        self.head_is_large = parsing.is_some();
+        Poll::Ready(None)
     }
 
-    /// One move of the head, or `None` while other calls stand in its way.
-    fn advance(&self, head: &mut Head, cx: &mut Context<'_>) -> Poll<Option<Move>> {
-        let Head { number, request, answer, recorded, stage } = head;
-        let access = request.access();
-        let denied =
-            |reason: &str| Move::Refuse(ErrorCode::Denied, format!("{} was denied: {reason}", request.tool().name()));
-        let is_current =
-            || self.pipeline.find(request.tool().name()).is_some_and(|tool| Arc::ptr_eq(&tool, &request.0.tool));
-        let has_result =
-            matches!(answer, Some(Answer::Result(_) | Answer::Error(_))) && request.tool().body().is_none();
-        let behind_pending =
-            self.postponed.is_some_and(|pending| pending == Access::Exclusive || access == Access::Exclusive);
-        Poll::Ready(Some(match stage {
-            Stage::Validated if access == Access::Exclusive && !self.running.is_empty() => return Poll::Ready(None),
-            Stage::Validated if access != Access::ReadOnly && self.writes_held => return Poll::Ready(None),
-            // The work was cleared and done before, so there is nothing left to refuse.
-            Stage::Validated if has_result => Move::To(Stage::Allowed),
-            Stage::Validated => Move::To(match &self.pipeline.policy {
-                Some(_) if !is_current() => return Poll::Ready(Some(Move::Requeue)),
-                Some(policy) => Stage::Deciding(policy(request.clone())),
-                None => Stage::Decided(Decision::Allow),
-            }),
-            Stage::Deciding(deciding) => match ready!(deciding.poll_unpin(cx)) {
-                Some(decision) => Move::To(Stage::Decided(decision)),
-                None => denied("the policy failed"),
+    fn conclude(&mut self, verdict: Verdict, cx: &mut Context<'_>) -> Option<Progress> {
+        let Head { number, request, answer, recorded, .. } = self.head.take()?;
+        let result = match verdict {
+            Verdict::Start(pass) => return self.start(number, request, answer, pass, cx),
+            Verdict::Denied(reason) => {
+                refusal(&request, ErrorCode::Denied, format!("{} was denied: {reason}", request.tool().name()))
+            }
+            Verdict::Postponed(waiting) => CallResult {
+                status: CallStatus::Pending,
+                waiting: Some(waiting),
+                ..refusal(&request, ErrorCode::AbortedBeforeDispatch, "the call is waiting for an answer".into())
             },
-            Stage::Decided(Decision::Deny(reason)) => denied(reason),
-            Stage::Decided(decision) => {
-                let stale =
-                    |recorded: &Recorded| recorded.access == Access::ReadOnly && (self.has_written || behind_pending);
-                match (recorded.take_if(|recorded| !stale(recorded)), &*answer, &self.pipeline.approver) {
-                    (Some(recorded), ..) => Move::Reuse(recorded),
-                    (_, Some(Answer::Deny(reason)), _) => denied(reason),
-                    (_, Some(Answer::Approve), _) => Move::To(Stage::Allowed),
-                    _ if *decision == Decision::Allow => Move::To(Stage::Allowed),
-                    (.., Some(approver)) => Move::Report(Stage::Asking(approver(request.clone())), Progress::Asking),
-                    (.., None) => denied("it needs approval, and there is nobody to ask"),
-                }
-            }
-            Stage::Asking(asking) => match ready!(asking.poll_unpin(cx)) {
-                Some(Approval::Approve) => Move::Report(Stage::Allowed, Progress::Asking),
-                Some(Approval::Later) => Move::Postpone(Waiting::Approval),
-                Some(Approval::Deny(reason)) => denied(&reason),
-                None => denied("the approver failed"),
+            Verdict::Reused(Recorded { access, status, result, images }) => CallResult {
+                images,
+                access: Some(access),
+                reused: true,
+                ..CallResult::new(request.id().into(), request.tool().name().into(), status, result)
             },
-            Stage::Allowed if behind_pending && !has_result => return Poll::Ready(None),
-            Stage::Allowed if request.tool().body().is_none() && !has_result => Move::Postpone(Waiting::Result),
-            // A `run_code` call that held the gate would shut out its own inner calls.
-            Stage::Allowed if self.pipeline.is_reserved(&request.0.tool) => Move::To(Stage::Entered(None)),
-            Stage::Allowed => Move::To(
-                self.pipeline.gate.enter(access).map_or_else(Stage::Entering, |pass| Stage::Entered(Some(pass))),
-            ),
-            Stage::Entering(entering) => Move::To(Stage::Entered(ready!(entering.poll_unpin(cx)))),
-            Stage::Entered(_) if !is_current() => Move::Requeue,
-            Stage::Entered(pass) if access == Access::ReadOnly => Move::Start(pass.take()),
-            Stage::Entered(pass) => Move::Report(Stage::Starting(pass.take()), Progress::Writing(*number)),
-            Stage::Starting(pass) => Move::Start(pass.take()),
-        }))
-    }
-
-    fn conclude(&mut self, head: Head, last: Move, cx: &mut Context<'_>) -> Option<Progress> {
-        let result = match last {
-            Move::To(stage) => {
-                self.head = Some(Head { stage, ..head });
-                return None;
-            }
-            Move::Report(stage, progress) => {
-                self.head = Some(Head { stage, ..head });
-                return Some(progress);
-            }
-            Move::Start(pass) => return self.start(head, pass, cx),
-            Move::Requeue => {
-                let Head { number, request, answer, recorded, .. } = head;
+            _ => {
                 let call = ToolCall::new(request.id(), request.tool().name(), request.arguments().clone());
                 self.queue.push_front(Queued {
                     number,
                     call: ToolCall { raw: request.0.raw, answer, ..call },
                     recorded,
+                    parsing: None,
                 });
                 return None;
             }
-            Move::Refuse(code, message) => refusal(&head.request, code, message),
-            Move::Postpone(waiting) => CallResult {
-                status: CallStatus::Pending,
-                waiting: Some(waiting),
-                ..refusal(&head.request, ErrorCode::AbortedBeforeDispatch, "the call is waiting for an answer".into())
-            },
-            Move::Reuse(Recorded { access, status, result, images }) => CallResult {
-                images,
-                access: Some(access),
-                reused: true,
-                ..CallResult::new(head.request.id().into(), head.request.tool().name().into(), status, result)
-            },
         };
-        Some(self.unstarted(head.number, result))
+        Some(self.unstarted(number, result))
     }
 
-    fn start(&mut self, head: Head, pass: Option<OwnedSemaphorePermit>, cx: &mut Context<'_>) -> Option<Progress> {
-        let Head { number, request, answer, .. } = head;
+    fn start(
+        &mut self,
+        number: usize,
+        request: Request,
+        answer: Option<Answer>,
+        pass: Option<Pass>,
+        cx: &mut Context<'_>,
+    ) -> Option<Progress> {
         let access = request.access();
-        self.has_written |= access != Access::ReadOnly;
-        let given = match answer.filter(|_| request.tool().body().is_none()) {
-            Some(Answer::Result(value)) => Some(Ok(value)),
-            Some(Answer::Error(error)) => Some(Err(error)),
-            _ => None,
-        };
-        let (pipeline, cancel) = (self.pipeline.clone(), self.cancel.clone());
+        let given = answer.filter(|_| request.tool().body().is_none()).and_then(Answer::into_result);
+        let previews = self.previews.0.clone();
+        let preview = move |result: &Json| drop(previews.send((number, result.clone())));
+        let dispatch = Dispatch { pipeline: self.pipeline.clone(), cancel: self.cancel.clone(), preview };
         let mut call = Box::pin(async move {
             let _pass = pass;
-            (number, dispatch(&pipeline, request, given, cancel).await)
+            (number, dispatch.run(request, given).await)
         });
-        // A quick tool needs no task. Any other gets one, so that it can wind down even if this scheduler is dropped.
-        if let Poll::Ready((number, result)) = call.poll_unpin(cx) {
+        // A quick call needs no task. Any other gets one, so that it can wind down even if this scheduler is dropped.
+        if !self.head_is_large
+            && let Poll::Ready((number, result)) = call.poll_unpin(cx)
+        {
             return Some(self.done(number, result));
         }
         self.exclusive_running = access == Access::Exclusive;
+        self.traffic.running += 1;
+        self.traffic.running_writes += usize::from(access != Access::ReadOnly);
         self.running.push(tokio::spawn(call));
         cx.waker().wake_by_ref();
         None
@@ -347,10 +287,9 @@ impl Scheduler {
 
     fn abort_one(&mut self) -> Option<Progress> {
         let code = ErrorCode::AbortedBeforeDispatch;
-        let reason = if self.postponed.is_some() {
-            "not started: an earlier call is pending"
-        } else {
-            "cancelled before it started"
+        let reason = match self.traffic.postponed {
+            Some(_) => "not started: an earlier call is pending",
+            None => "cancelled before it started",
         };
         let (number, result) = match self.head.take() {
             Some(head) => (head.number, refusal(&head.request, code, reason.into())),
@@ -376,9 +315,11 @@ impl Scheduler {
     }
 
     fn done(&mut self, number: usize, result: CallResult) -> Progress {
-        if result.status == CallStatus::Pending && self.postponed != Some(Access::Exclusive) {
-            self.postponed = result.access;
+        let traffic = &mut self.traffic;
+        if result.status == CallStatus::Pending && traffic.postponed != Some(Access::Exclusive) {
+            traffic.postponed = result.access;
         }
+        traffic.has_written |= result.status.is_new_write(result.access, result.reused);
         Progress::Done(number, result)
     }
 }

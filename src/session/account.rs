@@ -2,7 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::{CallSummary, journal::Effect};
+use super::{
+    CallSummary,
+    journal::{Effect, Outcome},
+};
 use crate::{
     Access, CallStatus,
     text::{clip, count},
@@ -19,6 +22,8 @@ pub(super) struct CallRecord {
     /// The beginning of the arguments.
     pub(super) arguments: String,
     pub(super) access: Option<Access>,
+    /// What the whole arguments take in memory, until the call has its result.
+    pub(super) weight: usize,
 }
 
 impl CallRecord {
@@ -61,7 +66,8 @@ pub(super) fn of_silence(calls: &[CallRecord]) -> String {
 pub(super) fn of_reuse<'a>(calls: &[CallRecord], unrepeated: impl Iterator<Item = &'a Effect>) -> String {
     let reused = calls.iter().filter(|call| call.summary.reused && call.summary.status == CallStatus::Ok).count();
     let mut text = format!("Resumed: {} reused.", count(reused, "call"));
-    let (done, unknown): (Vec<&Effect>, Vec<&Effect>) = unrepeated.partition(|effect| effect.result.is_some());
+    let (done, unknown): (Vec<&Effect>, Vec<&Effect>) =
+        unrepeated.partition(|effect| effect.outcome != Outcome::Unknown);
     for (label, effects) in [
         ("Earlier writes that stand, though not repeated", done),
         ("Earlier writes of unknown outcome, not repeated", unknown),

@@ -20,6 +20,11 @@ pub(super) struct Changes {
 }
 
 impl Changes {
+    /// The JSON text for `key`, or `Some(None)` if it has been removed.
+    pub(super) fn get(&self, key: &str) -> Option<Option<&str>> {
+        Some(self.values.get(key)?.as_ref().map(Json::as_str))
+    }
+
     pub(super) fn set(&mut self, key: String, value: Option<Json>, limit: usize) -> Result<(), StoreFull> {
         self.bytes += weight(&key, value.as_ref());
         self.bytes -= self.values.get(&key).map_or(0, |old| weight(&key, old.as_ref()));
@@ -36,16 +41,11 @@ pub(super) struct Store {
 }
 
 impl Store {
-    /// The JSON text that a run with these `changes` sees.
-    pub(super) fn load(&self, key: &str, changes: &Changes) -> Option<String> {
-        if key == OUTPUT_KEY {
-            return serde_json::to_string(self.cut_output.as_ref()?).ok();
+    pub(super) fn load(&self, key: &str) -> Option<String> {
+        match key {
+            OUTPUT_KEY => serde_json::to_string(self.cut_output.as_ref()?).ok(),
+            _ => self.values.get(key).map(|value| value.as_str().to_owned()),
         }
-        changes
-            .values
-            .get(key)
-            .map_or_else(|| self.values.get(key), Option::as_ref)
-            .map(|value| value.as_str().to_owned())
     }
 
     /// Applies all of `changes` or none. Keys that they do not name are left alone.

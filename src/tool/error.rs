@@ -4,7 +4,7 @@ use std::{error::Error, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Json;
+use crate::{Access, Json};
 
 /// Why a call failed. Programs see this as `ToolCallError.code`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +52,15 @@ pub enum CallStatus {
     Unknown,
     /// The call waits for an approval or a result that comes later.
     Pending,
+}
+
+impl CallStatus {
+    /// Whether a call that ended so may have outdated earlier reads. A write that reported failure has not, and neither
+    /// has a reused one, unless nobody knows what it did.
+    pub(crate) fn is_new_write(self, access: Option<Access>, reused: bool) -> bool {
+        access.is_some_and(|access| access != Access::ReadOnly)
+            && (self == Self::Unknown || (!reused && matches!(self, Self::Ok | Self::Interrupted)))
+    }
 }
 
 impl fmt::Display for CallStatus {

@@ -1,10 +1,11 @@
 //! Messages over a ring: a length, then the message in postcard's format. Nothing here waits.
 
-use std::time::{Duration, Instant};
+use std::{collections::VecDeque, mem::take};
 
 use serde::Serialize;
 
 use super::ring::{DATA, Ring, SPACE};
+use crate::Json;
 
 const PREFIX: usize = size_of::<u32>();
 /// A buffer that one large message has grown past this is not kept.
@@ -14,8 +15,12 @@ pub(super) struct FrameTooLarge;
 
 pub(super) struct Link {
     pub(super) ring: Ring,
+    /// Each part is some bytes and then a large text that was not worth copying. They go out before `outbox`.
+    backlog: VecDeque<(Vec<u8>, Json)>,
     outbox: Vec<u8>,
+    /// How much of the first part, or else of `outbox`, has gone out.
     sent: usize,
+    unsent: usize,
     /// The prefix of the next frame or, once `length` is known, its body.
     partial: Vec<u8>,
     length: Option<usize>,
@@ -24,35 +29,74 @@ pub(super) struct Link {
 
 impl Link {
     pub(super) fn new(ring: Ring, max_frame: usize) -> Self {
-        Self { ring, outbox: Vec::new(), sent: 0, partial: Vec::new(), length: None, max_frame }
+        Self {
+            ring,
+            backlog: VecDeque::new(),
+            outbox: Vec::new(),
+            sent: 0,
+            unsent: 0,
+            partial: Vec::new(),
+            length: None,
+            max_frame,
+        }
     }
 
     /// Sends what fits now; [`flush`](Self::flush) sends the rest.
     pub(super) fn send(&mut self, message: &impl Serialize) {
-        let start = self.outbox.len();
-        self.outbox.extend([0; PREFIX]);
-        self.outbox =
-            postcard::to_extend(message, std::mem::take(&mut self.outbox)).expect("messages always serialise");
-        let length = (self.outbox.len() - start - PREFIX) as u32;
-        self.outbox[start..start + PREFIX].copy_from_slice(&length.to_le_bytes());
+        self.frame(0, |outbox| append(outbox, message));
         self.flush();
     }
 
+    /// Sends a message whose last field is the empty string, with `text` in its place.
+    pub(super) fn send_ending_with(&mut self, message: &impl Serialize, text: &Json) {
+        let length = text.as_str().len();
+        self.frame(length, |outbox| {
+            append(outbox, message);
+            // A string is its length and then its bytes.
+            outbox.pop();
+            append(outbox, &length);
+        });
+        if length > KEPT_BUFFER {
+            self.backlog.push_back((take(&mut self.outbox), text.clone()));
+        } else {
+            self.outbox.extend(text.as_str().as_bytes());
+        }
+        self.flush();
+    }
+
+    /// Opens a frame with what `write` adds; `extra` more bytes are to follow.
+    fn frame(&mut self, extra: usize, write: impl FnOnce(&mut Vec<u8>)) {
+        let start = self.outbox.len();
+        self.outbox.extend([0; PREFIX]);
+        write(&mut self.outbox);
+        let length = self.outbox.len() - start - PREFIX + extra;
+        self.outbox[start..start + PREFIX].copy_from_slice(&(length as u32).to_le_bytes());
+        self.unsent += PREFIX + length;
+    }
+
     pub(super) fn flush(&mut self) {
-        if self.outbox.is_empty() {
-            return;
-        }
-        self.sent += self.ring.write(&self.outbox[self.sent..]);
-        if self.sent >= self.unsent() {
-            self.outbox.drain(..std::mem::take(&mut self.sent));
-        }
-        if self.outbox.is_empty() {
-            self.outbox.shrink_to(KEPT_BUFFER);
+        while self.unsent > 0 {
+            let (bytes, text) = self.backlog.front().map_or((&self.outbox, ""), |(bytes, text)| (bytes, text.as_str()));
+            let rest =
+                if self.sent < bytes.len() { &bytes[self.sent..] } else { &text.as_bytes()[self.sent - bytes.len()..] };
+            let written = self.ring.write(rest);
+            (self.sent, self.unsent) = (self.sent + written, self.unsent - written);
+            let is_full = written < rest.len();
+            if self.backlog.is_empty() && self.sent >= self.unsent {
+                self.outbox.drain(..take(&mut self.sent));
+                drop_if_large_and_empty(&mut self.outbox);
+            } else if self.sent == bytes.len() + text.len() {
+                self.backlog.pop_front();
+                self.sent = 0;
+            }
+            if is_full {
+                return;
+            }
         }
     }
 
     pub(super) fn unsent(&self) -> usize {
-        self.outbox.len() - self.sent
+        self.unsent
     }
 
     /// Puts the next whole frame in `frame`, if there is one.
@@ -67,7 +111,7 @@ impl Link {
             if self.length.take().is_some() {
                 std::mem::swap(frame, &mut self.partial);
                 self.partial.clear();
-                self.partial.shrink_to(KEPT_BUFFER);
+                drop_if_large_and_empty(&mut self.partial);
                 return Ok(true);
             }
             let length = self.partial.drain(..).rev().fold(0, |length, byte| length << 8 | usize::from(byte));
@@ -81,47 +125,16 @@ impl Link {
 
     /// What must happen before this side can go on.
     pub(super) fn wanted(&self) -> u8 {
-        if self.outbox.is_empty() { DATA } else { DATA | SPACE }
+        if self.unsent == 0 { DATA } else { DATA | SPACE }
     }
 }
 
-/// Waiting without sleeping. Waking a core takes ten times as long as a quick call does, but spinning only pays while
-/// the peer has a core of its own, so each miss doubles the number of waits that go without.
-#[derive(Default)]
-pub(super) struct Spinner {
-    penalty: u32,
-    skips: u32,
+fn append(outbox: &mut Vec<u8>, message: &impl Serialize) {
+    *outbox = postcard::to_extend(message, take(outbox)).expect("messages always serialise");
 }
 
-impl Spinner {
-    const PATIENCE: Duration = Duration::from_micros(200);
-    const SLICE: Duration = Duration::from_micros(25);
-
-    /// When to give up, if this wait should spin at all.
-    pub(super) fn begin(&mut self) -> Option<Instant> {
-        let skips = self.skips;
-        self.skips = skips.saturating_sub(1);
-        (skips == 0).then(|| Instant::now() + Self::PATIENCE)
-    }
-
-    /// Spins for a moment. Returns whether `is_ready` came true, or `None` if it is worth trying again.
-    pub(super) fn spin(&mut self, until: Instant, is_ready: impl Fn() -> bool) -> Option<bool> {
-        let pause_at = Instant::now() + Self::SLICE;
-        loop {
-            if is_ready() {
-                self.penalty = 0;
-                return Some(true);
-            }
-            std::hint::spin_loop();
-            let now = Instant::now();
-            if now >= until {
-                self.skips = self.penalty;
-                self.penalty = (self.penalty * 2 + 1).min(255);
-                return Some(false);
-            }
-            if now >= pause_at {
-                return None;
-            }
-        }
+fn drop_if_large_and_empty(buffer: &mut Vec<u8>) {
+    if buffer.is_empty() && buffer.capacity() > KEPT_BUFFER {
+        *buffer = Vec::new();
     }
 }

@@ -13,6 +13,7 @@ mod remote;
 mod ring;
 mod serve;
 mod spawner;
+mod spinner;
 
 use std::path::PathBuf;
 

@@ -4,11 +4,7 @@ use std::{os::fd::OwnedFd, sync::Arc};
 
 use tokio::io::{Interest, unix::AsyncFd};
 
-use super::{
-    link::{Link, Spinner},
-    ring::Ring,
-    spawner::Child,
-};
+use super::{link::Link, ring::Ring, spawner::Child, spinner::Spinner};
 use crate::protocol::{Command, Report};
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +44,11 @@ impl Worker {
             self.run_start = self.link.ring.positions().0;
         }
         self.link.send(command);
+    }
+
+    /// Sends the command that `command` makes of a value's text, without copying a large one.
+    pub(crate) fn send_with(&mut self, command: impl FnOnce(&'static str) -> Command<'static>, value: &crate::Json) {
+        self.link.send_ending_with(&command(""), value);
     }
 
     /// The bytes that the worker has had no room for yet.

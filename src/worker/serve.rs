@@ -9,8 +9,9 @@ use std::{
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{
-    link::{Link, Spinner},
+    link::Link,
     ring::{DATA, Ring, SPACE},
+    spinner::Spinner,
 };
 use crate::{
     engine::{Engine, Host},

@@ -10,8 +10,8 @@ mod date_tokens;
 #[cfg(feature = "intl")]
 mod intl;
 mod url;
-mod utf8;
 
+use super::utf8;
 use rquickjs::{Ctx, Exception, Function, Object, Result, context::EvalOptions};
 
 macro_rules! sources {

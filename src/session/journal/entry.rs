@@ -27,7 +27,7 @@ pub(crate) enum Entry {
     Dispatch(u32),
     /// The program gets results in the order of these entries.
     Settle(Settled),
-    Fire(u32),
+    Fire(Timer),
     /// The JSON text that `load`, or a question about tools, gave.
     Answer(Option<String>),
     Clock(Vec<Reading>),
@@ -57,28 +57,52 @@ pub(crate) struct Settled {
     pub(crate) reused: Option<usize>,
 }
 
-/// A call that finished, or a write whose outcome is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Timer {
+    pub(crate) id: u32,
+    pub(crate) delay_ms: u32,
+}
+
+/// A call of an earlier run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Effect {
     pub(crate) call: CallEntry,
     pub(crate) access: Access,
-    /// `None` if the outcome is unknown.
-    pub(crate) result: Option<Result<Json, ToolError>>,
+    pub(crate) outcome: Outcome,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
+    /// The timers that fired between the effect before and this one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) timers: Vec<Timer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Finished(Result<Json, ToolError>),
+    /// A write that may or may not have happened.
+    Unknown,
+    /// The call is to run again; only its place among the others matters.
+    Failed,
 }
 
 impl Effect {
     pub(crate) fn is_write(&self) -> bool {
-        self.access != Access::ReadOnly
+        self.access != Access::ReadOnly && self.outcome != Outcome::Failed
+    }
+
+    fn weight(&self) -> usize {
+        let result = if let Outcome::Finished(result) = &self.outcome { weight(result, &self.images) } else { 0 };
+        self.call.weight() + result + size_of_val(&*self.timers)
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Suspension {
     pub(crate) pending: Vec<(u32, Need)>,
-    /// Each timer that is set, with the milliseconds that it has left.
-    pub(crate) timers: Vec<(u32, u32)>,
+    /// Each timer that is set, with the time that it has left.
+    pub(crate) timers: Vec<Timer>,
     /// Of the tools that the program has called.
     pub(crate) fingerprints: BTreeMap<String, String>,
 }
@@ -88,10 +112,7 @@ const OVERHEAD: usize = 128;
 
 impl Start {
     pub(super) fn weight(&self) -> usize {
-        let effect = |effect: &Effect| {
-            effect.call.weight() + effect.result.as_ref().map_or(0, |result| weight(result, &effect.images))
-        };
-        self.source.len() + size_of_val(&*self.clock) + self.effects.iter().map(effect).sum::<usize>()
+        self.source.len() + size_of_val(&*self.clock) + self.effects.iter().map(Effect::weight).sum::<usize>()
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod entry;
 mod format;
+mod inheritance;
 mod recorder;
 mod reuse;
 
@@ -11,9 +12,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(super) use entry::{CallEntry, Effect, Entry, Settled, Start, Suspension};
+pub(super) use entry::{CallEntry, Effect, Entry, Outcome, Settled, Start, Suspension, Timer};
+pub(super) use inheritance::LastFailure;
 pub(super) use recorder::Recorder;
-pub(super) use reuse::{LastFailure, Reuse};
+pub(super) use reuse::Reuse;
 
 use crate::protocol::Reading;
 

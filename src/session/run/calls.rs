@@ -1,6 +1,6 @@
 //! Follows a program's call from the worker's report, through the scheduler, back to the worker.
 
-use super::{Flow, Run};
+use super::{Flow, Run, resumption::Resumption};
 use crate::{
     Answer, CallResult, CallStatus, CallSummary, ErrorCode, Need, ToolCall,
     executor::Progress,
@@ -22,10 +22,9 @@ impl Run<'_> {
                 Failure::new(ErrorKind::Limit, format!("the program made more than {} calls", limits.calls)).into()
             );
         }
-        let (sizes, total) = &mut self.outstanding;
-        sizes.push(call.arguments.len());
-        *total += call.arguments.len();
-        if *total > limits.memory {
+        let weight = parsed_size(&call.arguments);
+        self.outstanding_bytes += weight;
+        if self.outstanding_bytes > limits.memory {
             let message = format!("the arguments of unfinished calls take more than {}", byte_size(limits.memory));
             return Err(Failure::new(ErrorKind::Memory, message).into());
         }
@@ -39,8 +38,11 @@ impl Run<'_> {
             summary,
             arguments: clip(&call.arguments, ARGUMENT_BYTES).into_owned(),
             access: None,
+            weight,
         });
-        self.claims.extend(self.reuse.as_mut().and_then(|reuse| reuse.claim(&call)).map(|effect| (number, effect)));
+        if let Some(resumption) = &mut self.resumption {
+            resumption.claim(number, &call);
+        }
         match &mut self.replay {
             Some(replay) => replay.expect_call(number, call)?,
             None => {
@@ -52,7 +54,7 @@ impl Run<'_> {
     }
 
     pub(super) fn submit(&mut self, number: u32, call: &CallEntry, answer: Option<Answer>) {
-        let recorded = self.reuse.as_ref().and_then(|reuse| reuse.recorded(*self.claims.get(&number)?, call));
+        let recorded = self.resumption.as_ref().and_then(|resumption| resumption.recorded(number, call));
         let id = self.calls[number as usize].summary.id.clone();
         let call = ToolCall { raw: call.raw, answer, ..ToolCall::new(id, &call.tool, &*call.arguments) };
         self.scheduler.push(number as usize, call, recorded);
@@ -66,19 +68,29 @@ impl Run<'_> {
                 self.record(Entry::Dispatch(number as u32));
                 self.recorder.write(true).await?;
             }
+            Progress::Preview(number, _) if self.calls[number].summary.status != CallStatus::Pending => {}
+            Progress::Preview(number, value) => {
+                lease.send_with(|value| Command::Stage { call: number as u32, value }, &value);
+                self.watch.command_sent();
+                self.staged.insert(number as u32, value);
+            }
             Progress::Done(number, result) if result.status == CallStatus::Pending => {
                 self.pending.push((number as u32, if result.needs_approval() { Need::Approval } else { Need::Result }));
+                self.resumption.iter_mut().for_each(|resumption| resumption.forget(number as u32));
             }
             Progress::Done(number, result) => {
-                let settled = self.settled(number, result);
-                match settled.reused {
-                    // Which promise settles first can decide which call gets which generated id.
-                    Some(place) => drop(self.reordered.insert(place, settled)),
-                    None => {
-                        self.leave_recorded_clock(lease);
-                        self.deliver(lease, settled)?;
+                let mut settled = Some(self.settled(number, result));
+                if let Some(resumption) = &mut self.resumption {
+                    let is_new = settled.as_ref().is_some_and(|settled| settled.reused.is_none());
+                    settled = settled.and_then(|settled| resumption.hold(settled));
+                    if resumption.holds_an_error() {
+                        self.scheduler.hold_writes(true);
+                    }
+                    if is_new && resumption.leaves_recorded_clock() {
+                        self.command(lease, &Command::UseRealClock);
                     }
                 }
+                settled.map_or(Ok(()), |settled| self.deliver(lease, settled))?;
             }
         }
         Ok(())
@@ -86,8 +98,15 @@ impl Run<'_> {
 
     pub(super) fn deliver(&mut self, lease: &mut Lease, settled: Settled) -> Flow {
         let call = settled.call;
+        let staged = if self.staged.is_empty() { None } else { self.staged.remove(&call) };
         match &settled.result {
-            Ok(value) => self.command(lease, &Command::Resolve { call, value: value.as_str() }),
+            Ok(value) if staged.is_some_and(|staged| staged.is_same(value)) => {
+                self.command(lease, &Command::ResolveStaged { call })
+            }
+            Ok(value) => {
+                lease.send_with(|value| Command::Resolve { call, value }, value);
+                self.watch.command_sent();
+            }
             Err(error) => {
                 self.command(
                     lease,
@@ -109,7 +128,7 @@ impl Run<'_> {
     /// Cancels what is still under way, and learns what became of it.
     pub(super) async fn wind_down(&mut self) {
         self.scheduler.cancel();
-        for settled in std::mem::take(&mut self.reordered).into_values() {
+        while let Some(settled) = self.resumption.as_mut().and_then(Resumption::take_held) {
             self.account_for(settled);
         }
         while let Some(progress) = self.scheduler.next().await {
@@ -131,7 +150,7 @@ impl Run<'_> {
             status,
             result,
             images,
-            reused: reused.then(|| self.claims.get(&call).copied()).flatten(),
+            reused: self.resumption.as_ref().filter(|_| reused).and_then(|resumption| resumption.place(call)),
         }
     }
 
@@ -139,18 +158,28 @@ impl Run<'_> {
         let record = &mut self.calls[settled.call as usize];
         (record.access, record.summary.status, record.summary.reused) =
             (settled.access, settled.status, settled.reused.is_some());
-        self.outstanding.1 -= std::mem::take(&mut self.outstanding.0[settled.call as usize]);
-        if let (Some(reuse), Some(effect)) = (&mut self.reuse, settled.reused) {
-            reuse.mark_used(effect);
+        self.outstanding_bytes -= std::mem::take(&mut record.weight);
+        if let Some(resumption) = &mut self.resumption {
+            resumption.forget(settled.call);
+            settled.reused.into_iter().for_each(|place| resumption.reuse.mark_used(place));
         }
         self.record(Entry::Settle(settled));
     }
+}
 
-    /// Once a resumed run gets a new result, and no recorded write is left to match, old readings would only mislead.
-    fn leave_recorded_clock(&mut self, lease: &mut Lease) {
-        if self.repeats_clock && self.reuse.as_ref().is_none_or(|reuse| !reuse.has_unclaimed_writes()) {
-            self.repeats_clock = false;
-            self.command(lease, &Command::UseRealClock);
+/// Roughly what JSON text takes once it is parsed, which for many small values is far more than the text.
+fn parsed_size(json: &str) -> usize {
+    let (mut rest, mut values) = (json.as_bytes(), 0);
+    while let Some((&byte, after)) = rest.split_first() {
+        rest = after;
+        values += usize::from(matches!(byte, b',' | b'[' | b'{'));
+        while let Some(stop) = (byte == b'"').then(|| memchr::memchr2(b'"', b'\\', rest)).flatten() {
+            let is_escape = rest[stop] == b'\\';
+            rest = rest.get(stop + 1 + usize::from(is_escape)..).unwrap_or_default();
+            if !is_escape {
+                break;
+            }
         }
     }
+    json.len() + values * size_of::<serde_json::Value>()
 }

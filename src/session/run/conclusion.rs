@@ -9,7 +9,7 @@ use crate::{
     sdk::Detail,
     session::{
         account::{self, CallRecord},
-        journal::{Entry, LastFailure, Suspension},
+        journal::{Entry, LastFailure, Reuse, Suspension},
         output::{describe_failure, shorten},
     },
     sync::lock,
@@ -45,7 +45,7 @@ impl Run<'_> {
         }
         if failure.is_none() {
             self.resumable = false;
-            if self.reuse.is_some() {
+            if self.resumption.is_some() {
                 *lock(&self.session.state.last_failure) = LastFailure::None;
             }
         }
@@ -68,7 +68,7 @@ impl Run<'_> {
             value,
             ok: error.is_none(),
             error,
-            attachments: take(&mut self.attachments.0),
+            attachments: take(&mut self.attachments),
             ..self.step(false, output)
         })
     }
@@ -76,7 +76,7 @@ impl Run<'_> {
     /// What follows the program's own output.
     fn notes(&self, body: Option<&str>, failure: Option<&Failure>) -> Vec<String> {
         let mut notes = Vec::new();
-        let is_silent = body.is_none_or(str::is_empty) && self.attachments.0.is_empty();
+        let is_silent = body.is_none_or(str::is_empty) && self.attachments.is_empty();
         match failure {
             // Each fault comes with its line already.
             Some(failure) if failure.kind == ErrorKind::Preflight => notes.push(failure.message.clone()),
@@ -87,7 +87,7 @@ impl Run<'_> {
             None if is_silent => notes.push(account::of_silence(&self.calls)),
             None => {}
         }
-        notes.extend(self.reuse.as_ref().map(|reuse| account::of_reuse(&self.calls, reuse.unrepeated_writes())));
+        notes.extend(self.reuse().map(|reuse| account::of_reuse(&self.calls, reuse.unrepeated_writes())));
         notes.extend(failure.and_then(|_| self.offer()));
         // A program that dealt with its wrong guess and said nothing of it needs no lesson.
         let is_shown =
@@ -114,9 +114,7 @@ impl Run<'_> {
         if self.recorder.is_outgrown() {
             return Some("This run outgrew its journal, so it cannot be resumed.".into());
         }
-        if !self.calls.iter().any(CallRecord::has_left_a_mark)
-            && self.reuse.as_ref().is_none_or(|reuse| !reuse.has_writes())
-        {
+        if !self.calls.iter().any(CallRecord::has_left_a_mark) && self.reuse().is_none_or(|reuse| !reuse.has_writes()) {
             return None;
         }
         Some(match (self.options.one_shot, self.recorder.path()) {
@@ -158,6 +156,10 @@ impl Run<'_> {
         let output =
             format!("The program is suspended, with {} pending.", crate::text::count(self.pending.len(), "call"));
         Ok(Step { suspended: Some(suspended), ..self.step(false, output) })
+    }
+
+    fn reuse(&self) -> Option<&Reuse> {
+        self.resumption.as_ref().map(|resumption| &resumption.reuse)
     }
 
     fn step(&mut self, ok: bool, output: String) -> Step {

@@ -7,11 +7,14 @@ use std::{
 
 use futures_util::future::poll_immediate;
 
-use super::{End, Flow, Run, Task};
+use super::{
+    End, Flow, Run, Task,
+    resumption::{Input, Resumption},
+};
 use crate::{
     failure::{ErrorKind, Failure},
     protocol::{Bounds, Command, Start, StartMode},
-    session::journal::Entry,
+    session::journal::{Entry, Timer},
     worker::{Lease, LinkError},
 };
 
@@ -90,6 +93,7 @@ impl Run<'_> {
             if self.replay.is_some() {
                 is_busy |= self.replay_next(lease).await?;
             } else {
+                is_busy |= self.fire_due_timers(lease);
                 let (progressed, is_waiting) = self.take_progress(lease).await?;
                 expects_progress = is_waiting;
                 is_busy |= progressed || self.wake_idle_worker(lease, expects_progress)?;
@@ -105,7 +109,7 @@ impl Run<'_> {
                 self.recorder.write(false).await?;
                 continue;
             }
-            let next_timer = self.timers.next_due().filter(|_| self.watch.is_worker_idle());
+            let next_timer = self.timers.first().filter(|_| self.replay.is_none()).map(|(due, _)| due);
             // An alarm that rings early costs one more turn, which is cheaper than moving it at every call.
             let wake_at =
                 self.watch.next_deadline().into_iter().chain(next_timer).min().map(tokio::time::Instant::from_std);
@@ -121,7 +125,9 @@ impl Run<'_> {
                 ready = lease.ready(spin) => if let Err(error) = ready {
                     self.on_lost_worker(lease, error).await?;
                 },
-                Some(progress) = self.scheduler.next(), if expects_progress => self.on_progress(lease, progress).await?,
+                progress = self.scheduler.next(), if expects_progress => if let Some(progress) = progress {
+                    self.on_progress(lease, progress).await?;
+                },
                 () = &mut cancellation => {}
                 () = ring, if wake_at.is_some() => {}
             }
@@ -151,20 +157,37 @@ impl Run<'_> {
         Ok((true, true))
     }
 
-    /// Gives a worker that has nothing to do a reused result or a timer. If it waits only for answers, suspends it.
+    /// Returns whether there may be more.
+    fn fire_due_timers(&mut self, lease: &mut Lease) -> bool {
+        for _ in 0..BATCH {
+            let Some((_, timer)) = self.timers.first().filter(|(due, _)| *due <= self.watch.now) else { return false };
+            self.fire(lease, timer);
+        }
+        true
+    }
+
+    pub(super) fn fire(&mut self, lease: &mut Lease, timer: Timer) {
+        self.timers.clear(timer.id);
+        self.record(Entry::Fire(timer));
+        self.command(lease, &Command::Fire { timer: timer.id });
+    }
+
+    /// Gives an idle worker what comes next in the run that it resumes. If it waits only for answers, suspends it.
     fn wake_idle_worker(&mut self, lease: &mut Lease, expects_progress: bool) -> Result<bool, End> {
         if !self.watch.is_worker_idle() {
             return Ok(false);
         }
-        if let Some((_, settled)) = self.reordered.pop_first() {
-            self.deliver(lease, settled)?;
-        } else if let Some(timer) = self.timers.pop_due(self.watch.now) {
-            self.record(Entry::Fire(timer));
-            self.command(lease, &Command::Fire { timer });
-        } else if !self.pending.is_empty() && !expects_progress {
-            return Err(End::Suspended);
-        } else {
-            return Ok(false);
+        let (timers, has_written) = (&self.timers, self.scheduler.has_written());
+        match self
+            .resumption
+            .as_mut()
+            .and_then(|resumption| resumption.next_input(timers, expects_progress, has_written))
+        {
+            Some(Input::Result(settled)) => self.deliver(lease, settled)?,
+            Some(Input::Timer(timer)) => self.fire(lease, timer),
+            None if self.pending.is_empty() || expects_progress => return Ok(false),
+            None if self.resumption.as_ref().is_some_and(Resumption::holds_a_result) => return Ok(false),
+            None => return Err(End::Suspended),
         }
         Ok(true)
     }

@@ -9,6 +9,7 @@ mod driver;
 mod preflight;
 mod replay;
 mod reports;
+mod resumption;
 mod timers;
 mod watch;
 
@@ -20,11 +21,11 @@ use std::{
 
 use tracing::Instrument;
 
-use self::{replay::Replay, timers::Timers, watch::Watch};
+use self::{replay::Replay, resumption::Resumption, timers::Timers, watch::Watch};
 use super::{
     Journal, JournalError, Need, Options, Session, Step, Suspended,
     account::CallRecord,
-    journal::{Recorder, Reuse, Settled, Start},
+    journal::{Recorder, Start},
     options::Resume,
     store::Changes,
 };
@@ -80,22 +81,22 @@ struct Run<'a> {
     /// Set while a suspended run is brought back to where it was.
     replay: Option<Replay>,
     /// Set if the run resumes a failed one.
-    reuse: Option<Reuse>,
+    resumption: Option<Resumption>,
 
     calls: Vec<CallRecord>,
-    /// The bytes of arguments of the calls that have no result yet, by call and in all.
-    outstanding: (Vec<usize>, usize),
-    /// For each call of a resumed run, the effect that it matches.
-    claims: HashMap<u32, usize>,
-    /// Reused results by their place in the earlier run, which is the order in which they are delivered.
-    reordered: BTreeMap<usize, Settled>,
+    /// What the arguments of the calls that have no result yet take in memory.
+    outstanding_bytes: usize,
+    /// Large results that the worker has been given to decode ahead, by call.
+    staged: HashMap<u32, Json>,
     pending: Vec<(u32, Need)>,
     /// The first message about invalid arguments for each tool.
     misused: BTreeMap<String, String>,
-    repeats_clock: bool,
 
     printed: Option<String>,
-    attachments: (Vec<Image>, usize),
+    attachments: Vec<Image>,
+    attachment_bytes: usize,
+    /// The stored values that the run has read. They stay the same for it, and are recorded once.
+    loaded: HashMap<String, String>,
     changes: Changes,
     /// Whether the session should keep the journal if this run is dropped or fails.
     resumable: bool,
@@ -158,18 +159,18 @@ impl<'a> Run<'a> {
             scheduler: Scheduler::new(pipeline.clone(), &options.cancel),
             watch: Watch::new(limits),
             timers: Timers::default(),
-            reuse: journal.start.resumed.then(|| Reuse::new(journal.start.effects.clone())),
-            repeats_clock: !journal.start.clock.is_empty(),
+            resumption: journal.start.resumed.then(|| Resumption::new(&journal.start)),
             recorder: Recorder::new(journal, limits.journal_bytes),
             replay: None,
             calls: Vec::new(),
-            outstanding: Default::default(),
-            claims: HashMap::new(),
-            reordered: BTreeMap::new(),
+            outstanding_bytes: 0,
+            staged: HashMap::new(),
             pending: Vec::new(),
             misused: BTreeMap::new(),
             printed: None,
-            attachments: Default::default(),
+            attachments: Vec::new(),
+            attachment_bytes: 0,
+            loaded: HashMap::new(),
             changes: Changes::default(),
             resumable: false,
             session,

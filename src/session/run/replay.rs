@@ -6,8 +6,7 @@ use super::{End, Flow, Run};
 use crate::{
     Answer, JournalError, Need, Suspended,
     executor::Pipeline,
-    protocol::Command,
-    session::journal::{CallEntry, Entry},
+    session::journal::{CallEntry, Entry, Timer},
     text::clip,
     worker::Lease,
 };
@@ -19,7 +18,7 @@ pub(super) struct Replay {
     /// Results and timers.
     inputs: VecDeque<Entry>,
     loads: VecDeque<Option<String>>,
-    timers: Vec<(u32, u32)>,
+    timers: Vec<Timer>,
     has_written: bool,
     answers: HashMap<String, Answer>,
 }
@@ -45,9 +44,12 @@ impl Replay {
         for entry in suspended.journal.entries.iter().cloned() {
             match entry {
                 Entry::Call(call) => replay.expected.push_back(call),
-                Entry::Settle(_) | Entry::Fire(_) => replay.inputs.push_back(entry),
+                Entry::Settle(ref settled) => {
+                    replay.has_written |= settled.status.is_new_write(settled.access, settled.reused.is_some());
+                    replay.inputs.push_back(entry);
+                }
+                Entry::Fire(_) => replay.inputs.push_back(entry),
                 Entry::Answer(answer) => replay.loads.push_back(answer),
-                Entry::Dispatch(_) => replay.has_written = true,
                 Entry::Suspend(suspension) => {
                     for (name, fingerprint) in suspension.fingerprints {
                         if pipeline.find(&name).is_none_or(|tool| tool.spec().fingerprint() != fingerprint) {
@@ -56,7 +58,7 @@ impl Replay {
                     }
                     replay.timers = suspension.timers;
                 }
-                Entry::Clock(_) | Entry::Outgrown => {}
+                Entry::Dispatch(_) | Entry::Clock(_) | Entry::Outgrown => {}
             }
         }
         Ok(replay)
@@ -84,7 +86,7 @@ impl Run<'_> {
             Some(Entry::Settle(settled)) if replay.unsettled.remove(&settled.call).is_some() => {
                 self.deliver(lease, settled)?
             }
-            Some(Entry::Fire(timer)) => self.command(lease, &Command::Fire { timer }),
+            Some(Entry::Fire(timer)) => self.fire(lease, timer),
             None if replay.expected.is_empty() => self.go_live().await?,
             _ => return Err(End::Diverged("it makes fewer calls than were recorded".into())),
         }
@@ -95,14 +97,19 @@ impl Run<'_> {
         self.begin_recording().await?;
         let Some(mut replay) = self.replay.take() else { return Ok(()) };
         self.timers = Default::default();
-        for (timer, delay_ms) in replay.timers {
-            self.timers.set(timer, delay_ms, self.watch.now);
+        for timer in replay.timers {
+            self.timers.set(timer, self.watch.now);
         }
         if replay.has_written {
             self.scheduler.note_write();
         }
         for (number, call) in replay.unsettled {
             let answer = replay.answers.remove(&self.calls[number as usize].summary.id);
+            if answer.as_ref().is_some_and(Answer::is_result)
+                && self.pipeline.find(&call.tool).is_none_or(|tool| tool.body().is_some())
+            {
+                return Err(End::Diverged(format!("{} is no longer executed elsewhere", call.tool)));
+            }
             self.submit(number, &call, answer);
         }
         Ok(())

@@ -1,11 +1,11 @@
 //! What the host does with each report of a worker. Every bound is checked here, whatever the worker has checked.
 
-use super::{End, Flow, Run, Task, driver::crashed, preflight};
+use super::{End, Flow, Run, Task, driver::crashed, preflight, resumption::Resumption};
 use crate::{
     Event, Image, Json, TOOL_HELP,
     failure::{ErrorKind, Failure},
     protocol::{Command, Question, Report, Returned},
-    session::journal::{CallEntry, Entry},
+    session::journal::{CallEntry, Entry, Timer},
     sync::lock,
     text::{byte_size, clip},
     worker::{Lease, LinkError},
@@ -28,7 +28,7 @@ impl Run<'_> {
             }
             Report::Idle { handled } => {
                 self.watch.worker_waits(handled);
-                if self.watch.is_worker_idle() {
+                if self.watch.is_worker_idle() && !self.resumption.as_ref().is_some_and(Resumption::holds_an_error) {
                     self.scheduler.hold_writes(false);
                 }
             }
@@ -48,7 +48,9 @@ impl Run<'_> {
             Report::SetTimer { .. } if self.timers.len() > self.limits.memory / TIMER_BYTES => {
                 return Err(Failure::out_of_memory(self.limits.memory).into());
             }
-            Report::SetTimer { timer, delay_ms } => self.timers.set(timer, delay_ms, std::time::Instant::now()),
+            Report::SetTimer { timer, delay_ms } => {
+                self.timers.set(Timer { id: timer, delay_ms }, std::time::Instant::now())
+            }
             Report::ClearTimer { timer } => self.timers.clear(timer),
             Report::Store { key, value } => {
                 let staged = self.changes.set(key.to_owned(), value.map(json).transpose()?, self.limits.stored_bytes);
@@ -60,14 +62,7 @@ impl Run<'_> {
             {
                 return Err(crashed(LinkError::Malformed));
             }
-            Report::Ask(question) => {
-                let answer = match &mut self.replay {
-                    Some(replay) => replay.next_answer()?,
-                    None => self.answer(&question),
-                };
-                lease.send(&Command::Answer(answer.as_deref()));
-                self.record(Entry::Answer(answer));
-            }
+            Report::Ask(question) => self.on_question(lease, &question)?,
             Report::Clock(readings) => self.record(Entry::Clock(readings)),
             Report::Heap { bytes } => lease.grow_to(bytes)?,
             Report::Finished(returned) => return Err(finished(returned)?),
@@ -78,17 +73,17 @@ impl Run<'_> {
     }
 
     pub(super) fn attach(&mut self, images: impl IntoIterator<Item = Image>) -> Flow {
-        let ((attachments, bytes), limit) = (&mut self.attachments, self.limits.attachment_bytes);
+        let limit = self.limits.attachment_bytes;
         for image in images {
-            *bytes += size_of::<Image>() + image.mime_type.len() + image.data.len();
-            if *bytes > limit {
+            self.attachment_bytes += size_of::<Image>() + image.mime_type.len() + image.data.len();
+            if self.attachment_bytes > limit {
                 return Err(Failure::new(
                     ErrorKind::Limit,
                     format!("the step has more than {} of images", byte_size(limit)),
                 )
                 .into());
             }
-            attachments.push(image);
+            self.attachments.push(image);
         }
         Ok(())
     }
@@ -107,9 +102,26 @@ impl Run<'_> {
         Ok(())
     }
 
+    fn on_question(&mut self, lease: &mut Lease, question: &Question<'_>) -> Flow {
+        let key = if let Question::Load { key } = question { Some(*key) } else { None };
+        // What the run has stored or loaded before comes out the same in a replay, so it needs no record.
+        if let Some(known) = key.and_then(|key| self.changes.get(key).or_else(|| Some(Some(self.loaded.get(key)?)))) {
+            lease.send(&Command::Answer(known));
+            return Ok(());
+        }
+        let answer = match &mut self.replay {
+            Some(replay) => replay.next_answer()?,
+            None => self.answer(question),
+        };
+        lease.send(&Command::Answer(answer.as_deref()));
+        self.loaded.extend(key.and_then(|key| Some((key.to_owned(), answer.clone()?))));
+        self.record(Entry::Answer(answer));
+        Ok(())
+    }
+
     fn answer(&self, question: &Question<'_>) -> Option<String> {
         match question {
-            Question::Load { key } => lock(&self.session.state.store).load(key, &self.changes),
+            Question::Load { key } => lock(&self.session.state.store).load(key),
             Question::HasTool { name } => self.pipeline.find(name).map(|_| "true".into()),
             Question::ToolNames => {
                 let catalog = self.pipeline.scope.catalog();

@@ -5,42 +5,46 @@ use std::{
     time::{Duration, Instant},
 };
 
+use crate::session::journal::Timer;
+
 #[derive(Default)]
 pub(super) struct Timers {
-    due: HashMap<u32, Instant>,
+    by_id: HashMap<u32, (Instant, Timer)>,
     order: BTreeSet<(Instant, u32)>,
 }
 
 impl Timers {
-    pub(super) fn set(&mut self, timer: u32, delay_ms: u32, now: Instant) {
-        self.clear(timer);
-        let due = now + Duration::from_millis(delay_ms.into());
-        self.due.insert(timer, due);
-        self.order.insert((due, timer));
+    pub(super) fn set(&mut self, timer: Timer, now: Instant) {
+        self.clear(timer.id);
+        let due = now + Duration::from_millis(timer.delay_ms.into());
+        self.by_id.insert(timer.id, (due, timer));
+        self.order.insert((due, timer.id));
     }
 
-    pub(super) fn clear(&mut self, timer: u32) {
-        if let Some(due) = self.due.remove(&timer) {
-            self.order.remove(&(due, timer));
+    pub(super) fn clear(&mut self, id: u32) {
+        if let Some((due, _)) = self.by_id.remove(&id) {
+            self.order.remove(&(due, id));
         }
     }
 
+    pub(super) fn is_set(&self, timer: Timer) -> bool {
+        self.by_id.get(&timer.id).is_some_and(|(_, set)| *set == timer)
+    }
+
     pub(super) fn len(&self) -> usize {
-        self.due.len()
+        self.by_id.len()
     }
 
-    pub(super) fn next_due(&self) -> Option<Instant> {
-        self.order.first().map(|&(due, _)| due)
+    /// The timer that is due first, and when.
+    pub(super) fn first(&self) -> Option<(Instant, Timer)> {
+        self.order.first().map(|(_, id)| self.by_id[id])
     }
 
-    pub(super) fn pop_due(&mut self, now: Instant) -> Option<u32> {
-        let &(_, timer) = self.order.first().filter(|(due, _)| *due <= now)?;
-        self.clear(timer);
-        Some(timer)
-    }
-
-    /// Each timer with the milliseconds that it has left.
-    pub(super) fn remaining(&self, now: Instant) -> Vec<(u32, u32)> {
-        self.order.iter().map(|&(due, timer)| (timer, due.saturating_duration_since(now).as_millis() as u32)).collect()
+    /// Each timer with the time that it has left.
+    pub(super) fn remaining(&self, now: Instant) -> Vec<Timer> {
+        self.order
+            .iter()
+            .map(|&(due, id)| Timer { id, delay_ms: due.saturating_duration_since(now).as_millis() as u32 })
+            .collect()
     }
 }

@@ -70,6 +70,7 @@ async fn running_out_of_memory_cannot_be_hidden() {
         "const all = []; for (;;) all.push(new Uint8Array(1 << 20))",
         "const all = []; for (;;) all.push(0)",
         "try { 'x'.repeat(1e8) } catch {}",
+        "tools.echo({ a: Array(20).fill(Array(1e5).fill(0)) }).catch(() => {})",
         "const s = 'x'.repeat(1e6); tools.save({ tag: 'w', ms: 60000 }); for (;;) tools.echo({ s })",
     ];
     all_fail(|limits| limits.memory = 16 << 20, ErrorKind::Memory, &programs).await;
@@ -149,6 +150,7 @@ async fn recursion_is_deep_and_ends_in_a_range_error() {
         assert_eq!(output(&session.run("const f = (n) => n && 1 + f(n - 1); return f(10000)").await), "10000");
         for code in [
             "const f = () => 1 + f(); f()",
+            "async function f() { f() } f()",
             "const o = { toJSON: () => console.log(o) }; console.log(o)",
             "JSON.parse('['.repeat(1e7))",
         ] {

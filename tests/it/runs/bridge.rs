@@ -124,3 +124,16 @@ async fn a_result_that_is_too_deep_fails_only_its_call() {
     let session = giving(&("[".repeat(100_000) + &"]".repeat(100_000))).session();
     assert_eq!(output(&session.run("return tools.give().catch(e => e.code)").await), "INVALID_OUTPUT");
 }
+
+#[tokio::test]
+async fn a_large_result_is_not_seen_unless_it_is_valid() {
+    let world = World::new();
+    let mut numbers = spec("numbers");
+    numbers.output_schema = Some(json!({ "type": "array", "items": { "type": "integer" } }));
+    let body = async |arguments: Value, _| {
+        Ok((0..100_000).map(Value::from).chain([arguments["last"].clone()]).collect::<Value>())
+    };
+    world.tools.add(Tool::json(numbers, body).read_only()).unwrap();
+    let code = "return Promise.all([7, 'x', 8].map(last => tools.numbers({ last, pad: 'p'.repeat(3e5) }).then(all => all.at(-1), e => e.code)))";
+    assert_eq!(output(&world.session().run(code).await), r#"[7,"INVALID_OUTPUT",8]"#);
+}

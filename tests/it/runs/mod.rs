@@ -78,7 +78,7 @@ async fn the_account_of_many_calls_is_short() {
     let code = "for (let i = 0; i < 500; i++) await tools.save({ tag: `w${i}` }); throw 'enough'";
     let step = World::new().session().run(code).await;
     assert_fails(&step, ErrorKind::Exception, &["Uncaught: enough", r#"save ×500; the last was save({"tag":"w499"})"#]);
-    assert_eq!(step.output.lines().count(), 3);
+    assert_eq!(step.output.lines().count(), 4);
 }
 
 #[tokio::test]
@@ -225,4 +225,10 @@ async fn events_come_as_things_happen() {
             json!({ "type": "step_end", "id": "step-1", "ok": false, "elapsed": zero }),
         ]
     );
+}
+
+#[tokio::test]
+async fn quick_tools_do_not_starve_timers() {
+    let code = "let done; setTimeout(() => (done = true), 2); while (!done) await tools.echo(); return 1";
+    assert_eq!(output(&World::new().session().run(code).await), "1");
 }

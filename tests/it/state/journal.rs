@@ -17,7 +17,7 @@ await new Promise(done => setTimeout(done, 1, load('absent')))
 await tools.fail().catch(() => {})
 console.log(await tools.save({ tag: id }))
 ";
-const FIXTURE_ID: &str = "90575c27-c88d-4ea7-aa17-a406f773f94b 0.5953330552210653 1798900796267";
+const FIXTURE_ID: &str = "ac96485d-960f-4485-aa13-e57eab031e13 0.6636551371285206 1798902899548";
 
 #[tokio::test]
 async fn version_1_opens_as_people_may_have_saved_it() {

@@ -160,3 +160,77 @@ async fn a_run_that_outgrows_its_journal_goes_on_but_cannot_be_resumed() {
     assert_fails(&resume(&session, code).await, ErrorKind::Preflight, &["cannot be resumed"]);
     assert!(matches!(ptc_host::Journal::open(path), Err(ptc_host::JournalError::Outgrown)));
 }
+
+#[tokio::test]
+async fn ids_match_past_timers_and_retried_failures_too() {
+    for first in ["tools.read({ tag: 'r', ms: 20 }).then(() => tools.fail())", "new Promise(r => setTimeout(r, 20))"] {
+        let world = World::new();
+        let session = world.session();
+        let code = format!(
+            "const save = async (tag, wait) => tools.save({{ tag: tag + (await wait.catch(() => {{}}), crypto.randomUUID()) }});
+             await Promise.all([save('a', {first}), save('b', tools.read({{ tag: 'r', ms: 400 }}))]);"
+        );
+        session.run(format!("{code} throw 1")).await;
+        let before = world.log.started();
+        output(&resume(&session, &code).await);
+        assert_eq!(world.log.started(), before, "{first}");
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_fails_again_does_not_outdate_reads() {
+    let world = World::new();
+    world.tools.add(Tool::json(spec("mkdir"), |_, _| async { Err::<(), _>("it exists".into()) })).unwrap();
+    let (session, code) = (world.session(), "await tools.mkdir().catch(() => {}); await save(await read('r') + 'W');");
+    steps(&session, false, &format!("{code} throw 1")).await;
+    steps(&session, true, &format!("{code} throw 2")).await;
+    output(&steps(&session, true, code).await);
+    assert_eq!(world.log.started(), ["r", "rW"]);
+}
+
+#[tokio::test]
+async fn an_unknown_outcome_holds_back_later_writes_and_outdates_reads() {
+    let world = World::new();
+    let session = world.session();
+    let writes = "Promise.all(['A', 'B'].map(tag => tools.save({ tag, ms: 60000 })))";
+    let code = format!("await read('r'); await {writes}");
+    tokio::select! {
+        _ = steps(&session, false, &code) => unreachable!(),
+        () = world.log.until("+A") => {}
+    }
+    assert_fails(&resume(&session, writes).await, ErrorKind::Exception, &["Never started: save"]);
+    output(&steps(&session, true, "await tools.save({ tag: 'A', ms: 60000 }).catch(() => read('r'))").await);
+    assert_eq!(world.log.started().concat(), "rAr");
+}
+
+#[tokio::test]
+async fn a_paced_job_that_timed_out_gets_further_each_time() {
+    let (world, mut limits) = (World::new(), Limits::default());
+    limits.timeout = Duration::from_millis(600);
+    let session = world.builder().limits(limits).build().unwrap().session();
+    let code = "for (const tag of 'abcd') { await save(tag); await new Promise(r => setTimeout(r, 250)) }";
+    let mut step = steps(&session, false, code).await;
+    assert_fails(&step, ErrorKind::Timeout, &[]);
+    for _ in 0..4 {
+        if !step.ok {
+            step = steps(&session, true, code).await;
+        }
+    }
+    output(&step);
+    assert_eq!(world.log.started().concat(), "abcd");
+}
+
+#[tokio::test]
+async fn neither_repeated_loads_nor_a_mistaken_raw_cost_the_record() {
+    let (world, mut limits) = (World::new(), Limits::default());
+    limits.journal_bytes = 50_000;
+    let session = world.builder().limits(limits).build().unwrap().session();
+    session.run("store('k', 'x'.repeat(10000))").await;
+    steps(&session, false, "for (let i = 0; i < 100; i++) load('k'); await save('W'); throw 1").await;
+    assert_fails(
+        &resume(&session, "await tools.save.raw({ tag: 'W' })").await,
+        ErrorKind::Exception,
+        &["without .raw"],
+    );
+    assert_eq!(output(&steps(&session, true, "return save('W')").await), "W\nResumed: 1 call reused.");
+}

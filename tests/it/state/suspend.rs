@@ -10,9 +10,12 @@ use crate::support::{World, output, spec};
 
 /// Every call whose tag starts with `?` is left for later.
 pub(super) fn postponing(world: &World) -> RuntimeBuilder {
-    let policy = async |request: Request| match request.arguments()["tag"].as_str() {
-        Some(tag) if tag.starts_with('?') => Decision::Ask,
-        _ => Decision::Allow,
+    let policy = async |request: Request| {
+        tokio::time::sleep(std::time::Duration::from_millis(request.arguments()["think"].as_u64().unwrap_or(0))).await;
+        match request.arguments()["tag"].as_str() {
+            Some(tag) if tag.starts_with('?') => Decision::Ask,
+            _ => Decision::Allow,
+        }
     };
     world.builder().policy(policy).approver(|_| async { Approval::Later })
 }
@@ -111,4 +114,23 @@ async fn any_change_is_refused_before_a_new_effect() {
     let changed = session.continue_run(&suspended, approvals(&suspended), Options::new()).await;
     assert!(matches!(changed, Err(JournalError::ToolChanged(name)) if name == "save"));
     assert!(world.log.events().is_empty());
+}
+
+#[tokio::test]
+async fn a_slow_policy_behind_a_pending_call_does_not_keep_the_run_from_suspending() {
+    let session = postponing(&World::new()).build().unwrap().session();
+    let step = session.run("await Promise.all([tools.save({ tag: '?w' }), tools.echo({ think: 50 })])").await;
+    assert_eq!(stored(step).pending().len(), 1);
+}
+
+#[tokio::test]
+async fn a_write_that_the_host_has_finished_is_finished_even_if_the_run_fails_first() {
+    let world = World::new();
+    world.tools.add(Tool::external(spec("remote")).parallel()).unwrap();
+    let session = world.session();
+    let suspended = stored(session.run("await Promise.all([tools.remote({ n: 1 }), tools.remote({ n: 2 })])").await);
+    let answers = [Answer::Error("down".into()), Answer::Result(json!("done").into())];
+    let answers = suspended.pending().iter().map(|call| call.id.clone()).zip(answers);
+    let step = session.continue_run(&suspended, answers, Options::new()).await.unwrap();
+    assert_eq!(step.calls.iter().map(|call| call.status).collect::<Vec<_>>(), [CallStatus::Error, CallStatus::Ok]);
 }

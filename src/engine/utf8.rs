@@ -28,3 +28,8 @@ impl<'js> FromJs<'js> for Text<'js> {
         string.to_cstring().map(Self).map_err(|_| rquickjs::Error::Exception)
     }
 }
+
+/// Lends out the text of a string.
+pub(super) fn with_text<T>(string: &rquickjs::String<'_>, read: impl FnOnce(&str) -> T) -> Result<T> {
+    Ok(read(&Text(string.clone().to_cstring()?).utf8()))
+}

@@ -1,0 +1,102 @@
+//! The sequences of keys that the objects of one document have had so far, as a tree.
+//!
+//! The next key of a record can then be recognised by its bytes, without a look-up. More important, QuickJS finds an
+//! object's next layout quickly only while some other object has exactly that layout. So for each sequence that
+//! repeats, an object with just those keys is kept.
+#![expect(unsafe_code, reason = "holds atoms and objects of the C API")]
+
+use rquickjs::qjs;
+
+/// Bounds for objects that are dictionaries rather than records.
+const MOST_SHAPES: usize = 2048;
+const MOST_BRANCHES: usize = 8;
+const MOST_SAMPLE_KEYS: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(super) struct Shape(usize);
+
+#[derive(Default)]
+struct Node<'a> {
+    /// The last key as it stands in the text, quotes included.
+    key: &'a [u8],
+    atom: qjs::JSAtom,
+    parent: Option<Shape>,
+    branches: Vec<Shape>,
+    /// Where the objects in that key's values start.
+    inner: Option<Shape>,
+    sample: Option<qjs::JSValue>,
+}
+
+pub(super) struct Shapes<'a> {
+    ctx: *mut qjs::JSContext,
+    nodes: Vec<Node<'a>>,
+}
+
+impl<'a> Shapes<'a> {
+    pub(super) fn new(ctx: *mut qjs::JSContext) -> Self {
+        Self { ctx, nodes: Vec::new() }
+    }
+
+    /// A new shape with no keys.
+    pub(super) fn root(&mut self) -> Shape {
+        self.nodes.push(Node::default());
+        Shape(self.nodes.len() - 1)
+    }
+
+    pub(super) fn inner(&mut self, shape: Shape) -> Shape {
+        let inner = self.nodes[shape.0].inner.unwrap_or_else(|| self.root());
+        *self.nodes[shape.0].inner.insert(inner)
+    }
+
+    /// If `text` starts with a key that has followed `shape` before: the longer shape, the key's atom and its length.
+    #[inline]
+    pub(super) fn follow(&mut self, shape: Shape, text: &[u8]) -> Option<(Shape, qjs::JSAtom, usize)> {
+        let next = *self.nodes[shape.0].branches.iter().find(|next| text.starts_with(self.nodes[next.0].key))?;
+        if self.nodes[next.0].sample.is_none() {
+            self.nodes[next.0].sample = Some(self.sample(next));
+        }
+        Some((next, self.nodes[next.0].atom, self.nodes[next.0].key.len()))
+    }
+
+    /// Adds a key after `shape`, and takes over its atom, unless the tree is full.
+    pub(super) fn extend(&mut self, shape: Shape, key: &'a [u8], atom: qjs::JSAtom) -> Option<Shape> {
+        if self.nodes.len() >= MOST_SHAPES || self.nodes[shape.0].branches.len() >= MOST_BRANCHES {
+            return None;
+        }
+        let next = Shape(self.nodes.len());
+        self.nodes.push(Node { key, atom, parent: Some(shape), ..Node::default() });
+        self.nodes[shape.0].branches.push(next);
+        Some(next)
+    }
+
+    /// A failure here is a full heap, which the allocator has reported.
+    #[cold]
+    fn sample(&self, shape: Shape) -> qjs::JSValue {
+        let lineage = std::iter::successors(Some(&self.nodes[shape.0]), |node| Some(&self.nodes[node.parent?.0]));
+        let atoms: Vec<_> =
+            lineage.filter(|node| node.parent.is_some()).map(|node| node.atom).take(MOST_SAMPLE_KEYS + 1).collect();
+        if atoms.len() > MOST_SAMPLE_KEYS {
+            return qjs::JS_UNDEFINED;
+        }
+        // SAFETY: the context and the atoms are alive; defining on something that is no object only fails.
+        unsafe {
+            let sample = qjs::JS_NewObject(self.ctx);
+            for &atom in atoms.iter().rev() {
+                qjs::JS_DefinePropertyValue(self.ctx, sample, atom, qjs::JS_NULL, qjs::JS_PROP_C_W_E as _);
+            }
+            sample
+        }
+    }
+}
+
+impl Drop for Shapes<'_> {
+    fn drop(&mut self) {
+        for node in &self.nodes {
+            // SAFETY: each node owns one reference to its atom and to its sample; a root's atom is the null one.
+            unsafe {
+                qjs::JS_FreeAtom(self.ctx, node.atom);
+                node.sample.into_iter().for_each(|sample| qjs::JS_FreeValue(self.ctx, sample));
+            }
+        }
+    }
+}
