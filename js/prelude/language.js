@@ -13,7 +13,7 @@
     });
 
     bridge.define(JSON, {
-      /** @type {typeof JSON.parse} */
+      /** @type {(text: string, reviver?: (key: string, value: unknown) => unknown) => unknown} */
       parse(text, reviver) {
         try {
           return parse(text, reviver);

@@ -72,7 +72,11 @@
       }
       if (value instanceof Error) {
         const fields = readable ? details(value) : undefined;
-        return { __proto__: null, label: bare ? `${headline(value)}${fields ? " " : ""}` : `[${headline(value)}]`, fields };
+        return {
+          __proto__: null,
+          label: bare ? `${headline(value)}${fields ? " " : ""}` : `[${headline(value)}]`,
+          fields,
+        };
       }
       if (className === "Promise") return { __proto__: null, label: "[Promise (missing await?)]" };
       if (className === "RegExp") return { __proto__: null, label: `${value}` };
@@ -84,7 +88,11 @@
       if (className === "ArrayBuffer") return { __proto__: null, label: name, elements: new Uint8Array(value) };
       // Printing an iterator must not use it up.
       if (!isCollection || "next" in value) return { __proto__: null, label: `[${name}]` };
-      return { __proto__: null, label: name, elements: ArrayBuffer.isView(value) ? /** @type {any} */ (value) : [...value] };
+      return {
+        __proto__: null,
+        label: name,
+        elements: ArrayBuffer.isView(value) ? /** @type {any} */ (value) : [...value],
+      };
     };
 
     bridge.describeThrown = (thrown) => {

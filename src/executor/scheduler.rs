@@ -53,7 +53,8 @@ pub(crate) struct Scheduler {
     head: Option<Head>,
     head_is_large: bool,
     running: FuturesUnordered<JoinHandle<(usize, CallResult)>>,
-    previews: (mpsc::UnboundedSender<(usize, Json)>, mpsc::UnboundedReceiver<(usize, Json)>),
+    preview_sender: mpsc::UnboundedSender<(usize, Json)>,
+    previews: mpsc::UnboundedReceiver<(usize, Json)>,
     traffic: Traffic,
     exclusive_running: bool,
     width: usize,
@@ -62,13 +63,15 @@ pub(crate) struct Scheduler {
 
 impl Scheduler {
     pub(crate) fn new(pipeline: Arc<Pipeline>, cancel: &CancellationToken) -> Self {
+        let (preview_sender, previews) = mpsc::unbounded_channel();
         Self {
             pipeline,
             queue: VecDeque::new(),
             head: None,
             head_is_large: false,
             running: FuturesUnordered::new(),
-            previews: mpsc::unbounded_channel(),
+            preview_sender,
+            previews,
             traffic: Traffic::default(),
             exclusive_running: false,
             width: 1,
@@ -132,7 +135,7 @@ impl Scheduler {
 
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Progress>> {
         if !self.running.is_empty() {
-            if let Poll::Ready(Some((number, result))) = self.previews.1.poll_recv(cx) {
+            if let Poll::Ready(Some((number, result))) = self.previews.poll_recv(cx) {
                 return Poll::Ready(Some(Progress::Preview(number, result)));
             }
             if let Poll::Ready(Some(joined)) = self.running.poll_next_unpin(cx) {
@@ -264,7 +267,7 @@ impl Scheduler {
     ) -> Option<Progress> {
         let access = request.access();
         let given = answer.filter(|_| request.tool().body().is_none()).and_then(Answer::into_result);
-        let previews = self.previews.0.clone();
+        let previews = self.preview_sender.clone();
         let preview = move |result: &Json| drop(previews.send((number, result.clone())));
         let dispatch = Dispatch { pipeline: self.pipeline.clone(), cancel: self.cancel.clone(), preview };
         let mut call = Box::pin(async move {

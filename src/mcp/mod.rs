@@ -10,7 +10,6 @@ mod upstream;
 
 pub use config::{ServerConfig, Transport, UpstreamOptions};
 pub use gateway::{Gateway, HttpGateway, HttpOptions};
-pub use nesting::inside_gateway;
 pub use upstream::{ServerState, ServerStatus, Upstreams, add_saved};
 
 /// How this crate introduces itself to a peer.

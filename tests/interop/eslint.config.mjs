@@ -5,7 +5,13 @@ import globals from "globals";
 export default [
   { ignores: ["**/target/", "**/.venv/"] },
   js.configs.recommended,
-  { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["**/*.mjs", "tests/**/*.js"], languageOptions: { globals: globals.node } },
   { files: ["js/prelude/*.js"], languageOptions: { sourceType: "script" } },
-  { files: ["js/globals/**/*.js"], languageOptions: { sourceType: "commonjs" } },
+  {
+    files: ["js/globals/**/*.js"],
+    languageOptions: {
+      sourceType: "commonjs",
+      globals: { DOMException: "readonly", atob: "readonly", btoa: "readonly", setTimeout: "readonly" },
+    },
+  },
 ];

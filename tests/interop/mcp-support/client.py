@@ -4,8 +4,9 @@ import asyncio
 import json
 import sys
 
-from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
+
+from mcp import Client, StdioServerParameters
 
 COMBINED = """
 await tools.mcp__files__write_file({ path, content: "written" });

@@ -181,7 +181,10 @@ fn soak() {
     alone(async {
         let runs: usize = env::var("SOAK_RUNS").map_or(1500, |runs| runs.parse().unwrap());
         let (world, host) = (World::new(), std::process::id());
-        let wait = |_, call: ptc_host::Call| async move { Ok(call.cancellation().cancelled().await) };
+        let wait = |_, call: ptc_host::Call| async move {
+            call.cancellation().cancelled().await;
+            Ok(())
+        };
         world.tools.add(ptc_host::Tool::json(crate::support::spec("wait"), wait)).unwrap();
         let mut limits = Limits::default();
         (limits.memory, limits.printed_bytes, limits.calls) = (16 << 20, 1 << 20, 200);
