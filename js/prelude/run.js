@@ -21,10 +21,16 @@
     const rethrow = (reason) => {
       throw reason;
     };
-    bridge.trackRejection = (promise, reason, handled) => void (handled ? remove(promise) : add(promise, reason));
+    let mayHaveUnhandled = false;
+    bridge.trackRejection = (promise, reason, handled) => {
+      mayHaveUnhandled = true;
+      if (handled) remove(promise);
+      else add(promise, reason);
+    };
     bridge.waiting = 0;
     bridge.isBusy = () => {
-      each(rethrow);
+      if (mayHaveUnhandled) each(rethrow);
+      mayHaveUnhandled = false;
       return bridge.waiting > 0;
     };
 

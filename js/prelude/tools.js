@@ -17,8 +17,8 @@
      * @property {(value: unknown) => void} resolve
      * @property {(error: Error) => void} reject
      */
-    /** @type {Record<number, Pending>} */
-    const pending = Object.create(null);
+    /** @type {Pending[]} by the number of the call */
+    const pending = setPrototypeOf([], null);
 
     /** @type {(origin: Error, toolName: string, failure: CallFailure) => Error} */
     function toError(origin, toolName, failure) {
@@ -52,7 +52,7 @@
     /** @param {number} call */
     function take(call) {
       const entry = pending[call];
-      delete pending[call];
+      pending[call] = /** @type {never} */ (undefined);
       bridge.waiting--;
       return entry;
     }

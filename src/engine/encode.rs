@@ -54,7 +54,6 @@ pub(super) struct Encoder<'a, 'js> {
     state: &'a State,
     style: Style,
     max_bytes: usize,
-    object_prototype: Option<Object<'js>>,
     ancestors: Vec<Object<'js>>,
     pub(super) text: String,
     /// Whether the readable form has so far been JSON too.
@@ -63,16 +62,7 @@ pub(super) struct Encoder<'a, 'js> {
 
 impl<'a, 'js> Encoder<'a, 'js> {
     pub(super) fn new(ctx: &'a Ctx<'js>, state: &'a State, style: Style, max_bytes: usize) -> Self {
-        Self {
-            ctx,
-            state,
-            style,
-            max_bytes,
-            object_prototype: None,
-            ancestors: Vec::new(),
-            text: String::new(),
-            is_json: true,
-        }
+        Self { ctx, state, style, max_bytes, ancestors: Vec::new(), text: String::new(), is_json: true }
     }
 
     /// Appends a value as `console.log` does: strings and errors bare, anything else as a value.
@@ -147,7 +137,7 @@ impl<'a, 'js> Encoder<'a, 'js> {
             _ => {}
         }
         self.ancestors.push(object.clone());
-        let written = match self.is_plain(object)? {
+        let written = match Self::is_plain(object)? {
             true if object.is_array() => self.elements(object),
             true => self.fields(object),
             false => self.special(object, bare),
@@ -156,17 +146,9 @@ impl<'a, 'js> Encoder<'a, 'js> {
         written
     }
 
-    fn is_plain(&mut self, object: &Object<'js>) -> rquickjs::Result<bool> {
-        if !object.is_array() {
-            if !raw::is_ordinary(object) {
-                return Ok(false);
-            }
-            if self.object_prototype.is_none() {
-                self.object_prototype = Object::new(self.ctx.clone())?.get_prototype();
-            }
-            if object.get_prototype().is_some_and(|prototype| Some(prototype) != self.object_prototype) {
-                return Ok(false);
-            }
+    fn is_plain(object: &Object<'js>) -> rquickjs::Result<bool> {
+        if !object.is_array() && !raw::is_plain(object) {
+            return Ok(false);
         }
         Ok(!object.get::<_, Value<'js>>(PredefinedAtom::ToJSON)?.is_function())
     }

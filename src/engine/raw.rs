@@ -46,11 +46,16 @@ pub(super) fn drain_jobs(ctx: &Ctx<'_>) -> rquickjs::Result<()> {
     }
 }
 
-/// Whether `object` has no internal slots, unlike a `Map` or a `Date`.
-pub(super) fn is_ordinary(object: &Object<'_>) -> bool {
+/// Whether `object` is as a literal or `Object.create(null)` makes it, unlike a `Map` or an instance of a class.
+pub(super) fn is_plain(object: &Object<'_>) -> bool {
     const CLASS_OBJECT: qjs::JSClassID = 1;
-    // SAFETY: the value is alive.
-    unsafe { qjs::JS_GetClassID(object.as_raw()) == CLASS_OBJECT }
+    let ctx = object.ctx();
+    // SAFETY: the context and the value are alive, and the prototype comes with a reference for us.
+    unsafe {
+        let original = || Value::from_raw(ctx.clone(), qjs::JS_GetClassProto(ctx.as_raw().as_ptr(), CLASS_OBJECT));
+        qjs::JS_GetClassID(object.as_raw()) == CLASS_OBJECT
+            && object.get_prototype().is_none_or(|prototype| *prototype.as_value() == original())
+    }
 }
 
 /// The name of the built-in class behind `object`, which a program cannot fake.

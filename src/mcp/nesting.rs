@@ -15,11 +15,6 @@ pub(super) const LISTS_ITSELF: &str = "the configuration lists this gateway itse
 /// Ends a loop whose entries differ at every level.
 const DEEPEST_CHAIN: usize = 4;
 
-/// Whether this process was started, however indirectly, as an upstream server of this crate.
-pub fn inside_gateway() -> bool {
-    !inherited().is_empty()
-}
-
 /// Whether starting `servers` would repeat what led to this process.
 pub(super) fn would_repeat(servers: &[ServerConfig]) -> bool {
     let marks = inherited();

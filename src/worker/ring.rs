@@ -64,6 +64,9 @@ pub(super) struct Ring {
     side: usize,
     written: usize,
     read: usize,
+    /// What was last seen of the peer's positions. Looking again costs a cache miss, so it waits until these run out.
+    readable: usize,
+    writable: usize,
 }
 
 // SAFETY: the mapping belongs to no thread, and shared references touch only atomics.
@@ -88,7 +91,7 @@ impl Ring {
             mm::mmap(ptr::null_mut(), SIZE, ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED, memory, 0)
         }?;
         let base = NonNull::new(base.cast()).ok_or(io::ErrorKind::OutOfMemory)?;
-        Ok(Self { base, socket: Arc::new(socket), side: side as usize, written: 0, read: 0 })
+        Ok(Self { base, socket: Arc::new(socket), side: side as usize, written: 0, read: 0, readable: 0, writable: 0 })
     }
 
     pub(super) fn socket(&self) -> &Arc<OwnedFd> {
@@ -97,7 +100,11 @@ impl Ring {
 
     /// Writes as much as fits, and says how much.
     pub(super) fn write(&mut self, bytes: &[u8]) -> usize {
-        let count = bytes.len().min(self.space());
+        if self.writable < bytes.len() {
+            self.writable = self.space();
+        }
+        let count = bytes.len().min(self.writable);
+        self.writable -= count;
         for (offset, part) in spans(self.written, count) {
             // SAFETY: `spans` stays inside the buffer and inside `count`.
             unsafe {
@@ -114,7 +121,11 @@ impl Ring {
 
     /// Appends at most `max` bytes. They are copied before anyone looks at them.
     pub(super) fn read(&mut self, into: &mut Vec<u8>, max: usize) {
-        let count = max.min(self.available());
+        if self.readable < max {
+            self.readable = self.available();
+        }
+        let count = max.min(self.readable);
+        self.readable -= count;
         if count == 0 {
             return;
         }
@@ -131,8 +142,11 @@ impl Ring {
             into.set_len(into.len() + count);
         }
         self.read = self.read.wrapping_add(count);
-        self.header().read[self.side].0.store(self.read, SeqCst);
-        self.wake_peer(SPACE);
+        // The peer hears of it when all is read, and at each eighth of the buffer.
+        if self.readable == 0 || (self.read ^ self.read.wrapping_sub(count)) >= CAPACITY / 8 {
+            self.header().read[self.side].0.store(self.read, SeqCst);
+            self.wake_peer(SPACE);
+        }
     }
 
     /// The bytes written so far, and how many of them the peer claims to have read.

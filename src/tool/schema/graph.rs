@@ -121,6 +121,8 @@ pub(super) struct Graph {
     nodes: Vec<Node>,
     /// The longest chain of subschemas on one value.
     chain: usize,
+    /// The longest path through the subschemas, unless the schema is recursive.
+    height: Option<usize>,
     /// Whether only the type of the whole value matters.
     shallow: bool,
 }
@@ -141,12 +143,13 @@ impl Graph {
     }
 
     pub(super) fn new(nodes: Vec<Node>) -> Self {
-        let mut graph = Self { shallow: nodes[Self::ROOT].is_shallow(), nodes, chain: 0 };
+        let mut graph = Self { shallow: nodes[Self::ROOT].is_shallow(), nodes, chain: 0, height: None };
         let mut heights = vec![None; graph.len()];
         for id in 0..graph.len() {
             graph.chain = graph.chain.max(graph.cut_chains(id, 0, &mut heights));
         }
         graph.spread_looseness();
+        graph.height = graph.height();
         graph
     }
 
@@ -161,7 +164,13 @@ impl Graph {
     /// At most how many subschemas nest while a value of this depth is checked.
     pub(super) fn nesting(&self, depth: usize) -> usize {
         // One level for the innermost scalar, and one for `propertyNames`.
-        self.chain * (depth + 2)
+        (self.chain * (depth + 2)).min(self.height.unwrap_or(usize::MAX))
+    }
+
+    /// Whether a list is valid exactly if each stretch of it is.
+    pub(super) fn judges_items_apart(&self) -> bool {
+        let root = &self[Self::ROOT];
+        root.values.is_none() && root.rules.is_empty() && root.prefix.is_empty() && root.children().eq(root.items)
     }
 
     /// Whether the first byte of a JSON text is enough to accept it.
@@ -176,6 +185,22 @@ impl Graph {
         };
         let types = &self[Self::ROOT].types;
         self.shallow && (types.is_empty() || types.contains(&found))
+    }
+
+    /// Peels off the nodes that nothing leads to, layer by layer. Any that remain lie on a cycle.
+    fn height(&self) -> Option<usize> {
+        let mut parents = vec![0_usize; self.len()];
+        self.nodes.iter().flat_map(Node::children).for_each(|child| parents[child] += 1);
+        let (mut layer, mut height): (Vec<Id>, _) = ((0..self.len()).filter(|&id| parents[id] == 0).collect(), 0);
+        while !layer.is_empty() {
+            let is_free = |&child: &Id| {
+                parents[child] -= 1;
+                parents[child] == 0
+            };
+            layer = layer.iter().flat_map(|&id| self[id].children()).filter(is_free).collect();
+            height += 1;
+        }
+        parents.iter().all(|&count| count == 0).then_some(height)
     }
 
     /// Cuts the chains from `id` that loop or are too long, and returns the longest that is left.

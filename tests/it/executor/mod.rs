@@ -95,7 +95,10 @@ async fn a_failed_program_is_a_failed_call_whose_text_is_its_output() {
         [call("run_code", json!({ "code": "console.log(1); throw 2", "description": "d" }))],
     )
     .await;
-    assert_eq!((results[0].is_error(), results[0].text()), (true, "1\nUncaught: 2\n  at line 1:17: console.log(1); throw 2".into()));
+    assert_eq!(
+        (results[0].is_error(), results[0].text()),
+        (true, "1\nUncaught: 2\n  at line 1:17: console.log(1); throw 2".into())
+    );
 }
 
 #[tokio::test]
