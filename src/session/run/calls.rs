@@ -1,6 +1,6 @@
 //! Follows a program's call from the worker's report, through the scheduler, back to the worker.
 
-use super::{Flow, Run, resumption::Resumption};
+use super::{Flow, Run, driver::cancelled, resumption::Resumption};
 use crate::{
     Answer, CallResult, CallStatus, CallSummary, ErrorCode, Need, ToolCall,
     executor::Progress,
@@ -73,6 +73,11 @@ impl Run<'_> {
                 lease.send_with(|value| Command::Stage { call: number as u32, value }, &value);
                 self.watch.command_sent();
                 self.staged.insert(number as u32, value);
+            }
+            // The program must not get to catch what its cancellation did to its calls.
+            Progress::Done(number, result) if self.options.cancel.is_cancelled() => {
+                self.account_for(self.settled(number, result));
+                return Err(cancelled());
             }
             Progress::Done(number, result) if result.status == CallStatus::Pending => {
                 self.pending.push((number as u32, if result.needs_approval() { Need::Approval } else { Need::Result }));

@@ -215,7 +215,7 @@ impl Run<'_> {
     }
 }
 
-fn cancelled() -> End {
+pub(super) fn cancelled() -> End {
     Failure::new(ErrorKind::Aborted, "the run was cancelled").into()
 }
 
