@@ -3,16 +3,18 @@
 /** @satisfies {Part} */ (
   (native, bridge) => {
     const { Error, Promise } = globalThis;
+    const { captureStackTrace } = /** @type {any} */ (Error);
     const { defineProperty, setPrototypeOf } = Object;
     const { call: send } = native;
 
     class ToolCallError extends Error {}
+    const unset = () => {};
     bridge.define(ToolCallError.prototype, { name: "ToolCallError" });
 
     /**
      * @typedef {object} Pending
      * @property {string} tool
-     * @property {Error} origin made at the call, for its stack; it becomes the error if the call fails
+     * @property {string} stack where the call was made, for its error
      * @property {unknown} staged a result that the host has yet to clear
      * @property {(value: unknown) => void} resolve
      * @property {(error: Error) => void} reject
@@ -20,34 +22,40 @@
     /** @type {Pending[]} by the number of the call */
     const pending = setPrototypeOf([], null);
 
-    /** @type {(origin: Error, toolName: string, failure: CallFailure) => Error} */
-    function toError(origin, toolName, failure) {
+    /** @type {(call: Pending, failure: CallFailure) => Error} */
+    function toError({ tool: toolName, stack }, failure) {
+      const error = new Error();
       /** @type {(key: string, value: unknown) => void} */
       const field = (key, value) => {
         const descriptor = { __proto__: null, value, writable: true, enumerable: true, configurable: true };
-        if (value !== undefined) defineProperty(origin, key, descriptor);
+        if (value !== undefined) defineProperty(error, key, descriptor);
       };
       field("toolName", toolName);
       field("code", failure.code);
       field("message", failure.message);
       field("data", failure.data);
-      return setPrototypeOf(origin, ToolCallError.prototype);
+      bridge.setStack(error, stack);
+      return setPrototypeOf(error, ToolCallError.prototype);
     }
 
     /** @type {(tool: string, raw: boolean) => (args?: unknown) => Promise<unknown>} */
-    const binding =
-      (tool, raw) =>
-      (args = {}) => {
-        const origin = new Error();
+    function binding(tool, raw) {
+      return function callTool(/** @type {unknown} */ args = {}) {
+        /** @type {Pending} */
+        const entry = { tool, stack: "", staged: undefined, resolve: unset, reject: unset };
+        captureStackTrace(entry, callTool);
         return new Promise((resolve, reject) => {
           const call = send(tool, args, raw);
           if (typeof call === "string") {
-            throw toError(origin, tool, { code: "INVALID_ARGS", message: `invalid arguments for ${tool}: ${call}` });
+            throw toError(entry, { code: "INVALID_ARGS", message: `invalid arguments for ${tool}: ${call}` });
           }
-          pending[call] = { tool, origin, staged: undefined, resolve, reject };
+          entry.resolve = resolve;
+          entry.reject = reject;
+          pending[call] = entry;
           bridge.waiting++;
         });
       };
+    }
 
     /** @param {number} call */
     function take(call) {
@@ -62,8 +70,8 @@
     bridge.resolve = (call, value = pending[call].staged) =>
       value === undefined ? bridge.reject(call) : take(call).resolve(value);
     bridge.reject = (call, failure = tooDeep) => {
-      const { tool, origin, reject } = take(call);
-      reject(toError(origin, tool, failure));
+      const entry = take(call);
+      entry.reject(toError(entry, failure));
     };
 
     /** @type {Record<string | symbol, unknown>} */

@@ -45,6 +45,7 @@ interface Bridge {
   /** Without a value, gives the staged one. A value or a failure that is nested too deeply arrives as `undefined`. */
   resolve(call: number, value?: unknown): void;
   reject(call: number, failure?: CallFailure): void;
+  setStack(error: Error, stack: string): void;
   fire(timer: number): void;
   trackRejection(promise: object, reason: unknown, handled: boolean): void;
   /** Whether anything could still wake the program. Throws the first unhandled rejection. */

@@ -20,8 +20,13 @@
     };
 
     const stackProperty = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(Error.prototype, "stack"));
+    /** @type {WeakMap<object, string>} for errors that belong to another place than where they were made */
+    const stacks = new WeakMap();
+    const givenStack = stacks.get.bind(stacks);
+    bridge.setStack = stacks.set.bind(stacks);
     /** @param {object} error */
-    const rawStack = (error) => `${apply(/** @type {Function} */ (stackProperty.get), error, []) ?? ""}`;
+    const rawStack = (error) =>
+      `${givenStack(error) ?? apply(/** @type {Function} */ (stackProperty.get), error, []) ?? ""}`;
     // As in Node, a stack opens with the message.
     Object.defineProperty(Error.prototype, "stack", {
       ...stackProperty,
