@@ -12,13 +12,14 @@ mod keys;
 mod read;
 pub(crate) mod references;
 mod rule;
+mod stretches;
 mod subject;
 mod wording;
 
 use std::{sync::OnceLock, thread};
 
 use jsonschema::json::{JsonText, SerdeJson};
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 pub(crate) use self::references::References;
 use self::{graph::Graph, judge::Judge, keys::Spellings, subject::Subject};
@@ -68,11 +69,7 @@ impl Validator {
         let depth_at_most = memchr::memchr2_iter(b'[', b'{', text).take(MAX_DEPTH).count();
         compiled.descend(depth_at_most, || {
             let accepts = |text: &[u8]| JsonText::parse(text).is_ok_and(|document| compiled.accepts(document.root()));
-            let is_valid = match compiled.graph.judges_items_apart().then(|| stretches(result)).flatten() {
-                Some(mut stretches) => stretches.all(|stretch| accepts(&stretch)),
-                None => accepts(text),
-            };
-            if is_valid {
+            if (compiled.graph.judges_items_apart() && stretches::all_pass(text, accepts)) || accepts(text) {
                 return Ok(());
             }
             compiled.explain(Subject::Exact(&result.parse().map_err(unreadable)?), false)?;
@@ -87,25 +84,6 @@ impl Validator {
             Box::new((compiled, spellings))
         })
     }
-}
-
-/// A long list as several shorter ones. Checking text takes an index several times its size, and a small one stays in
-/// the processor's cache.
-fn stretches(list: &Json) -> Option<impl Iterator<Item = Vec<u8>>> {
-    const STRETCH_BYTES: usize = 32 << 10;
-    let items: Vec<&RawValue> = (list.as_str().len() > 8 * STRETCH_BYTES).then(|| list.parse().ok())??;
-    let mut items = (!items.is_empty()).then(|| items.into_iter().peekable())?;
-    Some(std::iter::from_fn(move || {
-        items.peek()?;
-        let mut stretch = Vec::with_capacity(2 * STRETCH_BYTES);
-        while let Some(item) = items.next_if(|_| stretch.len() < STRETCH_BYTES) {
-            stretch.push(b',');
-            stretch.extend(item.get().as_bytes());
-        }
-        stretch[0] = b'[';
-        stretch.push(b']');
-        Some(stretch)
-    }))
 }
 
 /// One schema, ready for values in the representation `F`.

@@ -175,7 +175,7 @@ async fn soak_one(session: Session, n: usize) -> bool {
     got == Err(ErrorKind::Crashed)
 }
 
-/// `SOAK_RUNS=100000 cargo test --release --test it soak -- --nocapture` is the long form.
+/// `SOAK_RUNS=100000 cargo test --test it soak -- --nocapture` is the long form.
 #[test]
 fn soak() {
     alone(async {

@@ -137,3 +137,18 @@ async fn a_large_result_is_not_seen_unless_it_is_valid() {
     let code = "return Promise.all([7, 'x', 8].map(last => tools.numbers({ last, pad: 'p'.repeat(3e5) }).then(all => all.at(-1), e => e.code)))";
     assert_eq!(output(&world.session().run(code).await), r#"[7,"INVALID_OUTPUT",8]"#);
 }
+
+#[tokio::test]
+async fn a_long_list_is_judged_rightly_whatever_its_items_hold() {
+    let world = World::new();
+    let mut list = spec("list");
+    list.output_schema = Some(json!({ "type": "array", "items": { "required": ["id"] } }));
+    let body = async |arguments: Value, _| {
+        let item = |n: u64| if arguments["bad"] == n { json!({}) } else { json!({ "id": arguments["id"] }) };
+        Ok((0..30_000).map(item).collect::<Value>())
+    };
+    world.tools.add(Tool::json(list, body).read_only()).unwrap();
+    let code = "const ids = [1, [{ id: 1 }, { id: 2 }], 'a,{'], faults = [-1, 0, 17000, 29999]
+        return Promise.all(ids.flatMap(id => faults.map(bad => tools.list({ id, bad }).then(() => 1, () => 0))))";
+    assert_eq!(output(&world.session().run(code).await), "[1,0,0,0,1,0,0,0,1,0,0,0]");
+}
