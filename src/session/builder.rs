@@ -4,7 +4,7 @@ use std::{fmt, num::NonZeroUsize, sync::Arc};
 
 use super::Runtime;
 use crate::{
-    Approval, CallResult, Decision, EventSender, Limits, Placement, Registry, Request,
+    Approval, CallResult, Decision, EventSender, Limits, Mode, Placement, Registry, Request,
     executor::{AfterCall, Approver, Policy, Width, boxed},
     sdk::SdkOptions,
     worker::Pool,
@@ -127,7 +127,7 @@ impl RuntimeBuilder {
         Self { trace_content, ..self }
     }
 
-    /// Checks the settings and starts a first worker in the background.
+    /// Checks the settings and, unless the mode is native, starts a first worker in the background.
     pub fn build(self) -> Result<Runtime, BuildError> {
         let limits = &self.limits;
         let rules = [
@@ -153,6 +153,9 @@ impl RuntimeBuilder {
         }
         let width = self.width.clone().ok_or(BuildError::Setting("the limit on parallel calls must be positive"))?;
         let pool = Pool::new(self.placement.clone(), limits.clone()).map_err(BuildError::Worker)?;
+        if self.tools.mode() != Mode::Native {
+            pool.warm_up().map_err(BuildError::Worker)?;
+        }
         Ok(Runtime::new(self, width, pool))
     }
 }

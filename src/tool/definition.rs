@@ -44,8 +44,7 @@ pub struct Tool {
     body: Option<Arc<Body>>,
     scheduling: Scheduling,
     timeout: Option<Duration>,
-    input: Arc<Validator>,
-    output: Arc<Validator>,
+    validator: Arc<Validator>,
 }
 
 impl Tool {
@@ -97,8 +96,7 @@ impl Tool {
             body: None,
             scheduling: Scheduling::Fixed(Access::Exclusive),
             timeout: None,
-            input: Arc::default(),
-            output: Arc::default(),
+            validator: Arc::default(),
         }
     }
 
@@ -183,15 +181,15 @@ impl Tool {
     }
 
     pub(crate) fn check_arguments(&self, arguments: &Value) -> Result<(), String> {
-        self.input.check_arguments(&self.spec.input_schema, arguments)
+        self.validator.check_arguments(&self.spec, arguments)
     }
 
     pub(crate) fn check_literal(&self, arguments: &crate::literal::Literal) -> Result<(), String> {
-        self.input.check_literal(&self.spec.input_schema, arguments)
+        self.validator.check_literal(&self.spec, arguments)
     }
 
     pub(crate) fn check_result(&self, result: &Json) -> Result<(), String> {
-        self.spec.output_schema.as_ref().map_or(Ok(()), |schema| self.output.check_result(schema, result))
+        self.validator.check_result(&self.spec, result)
     }
 }
 

@@ -42,7 +42,6 @@ struct Idle {
 }
 
 impl Pool {
-    /// Starts a first worker, without waiting for it.
     pub(crate) fn new(placement: Placement, limits: Limits) -> io::Result<Arc<Self>> {
         let (janitor, dropped) = mpsc::channel();
         let pool = Arc::new(Self {
@@ -54,8 +53,6 @@ impl Pool {
             spawner: Mutex::default(),
             _janitor: janitor,
         });
-        let first = pool.start_worker()?;
-        lock(&pool.idle).push(first);
         let (weak, period) = (Arc::downgrade(&pool), (pool.limits.worker_idle / 4).max(Duration::from_millis(10)));
         thread::Builder::new().name("ptc-janitor".into()).spawn(move || {
             while dropped.recv_timeout(period) == Err(mpsc::RecvTimeoutError::Timeout) {
@@ -63,6 +60,13 @@ impl Pool {
             }
         })?;
         Ok(pool)
+    }
+
+    /// Starts a worker ahead of the first run, without waiting for it.
+    pub(crate) fn warm_up(&self) -> io::Result<()> {
+        let first = self.start_worker()?;
+        lock(&self.idle).push(first);
+        Ok(())
     }
 
     /// Waits for a free slot and a live worker.

@@ -23,12 +23,12 @@ use serde_json::Value;
 
 pub(crate) use self::references::References;
 use self::{graph::Graph, judge::Judge, keys::Spellings, subject::Subject};
-use crate::{Json, literal::Literal};
+use crate::{Json, ToolSpec, literal::Literal};
 
 /// The nesting at which `serde_json` stops parsing.
 const MAX_DEPTH: usize = 128;
 
-/// Checks values against one schema, which it compiles on first use. Each error is text for a model.
+/// Checks values against one tool's schemas, which it compiles on first use. Each error is text for a model.
 #[derive(Default)]
 pub(crate) struct Validator {
     // Boxed, since most tools of a large catalog are never called.
@@ -37,8 +37,8 @@ pub(crate) struct Validator {
 }
 
 impl Validator {
-    pub(crate) fn check_arguments(&self, schema: &Value, arguments: &Value) -> Result<(), String> {
-        let (compiled, spellings) = self.for_arguments(schema);
+    pub(crate) fn check_arguments(&self, spec: &ToolSpec, arguments: &Value) -> Result<(), String> {
+        let (compiled, spellings) = self.for_arguments(spec);
         let survey = spellings.survey(arguments).ok_or_else(|| format!("nested more than {MAX_DEPTH} levels deep"))?;
         compiled.descend(survey.depth, || {
             let valid = compiled.accepts(arguments);
@@ -51,16 +51,17 @@ impl Validator {
     }
 
     /// Fails only if every value that `arguments` could become would fail.
-    pub(crate) fn check_literal(&self, schema: &Value, arguments: &Literal) -> Result<(), String> {
-        let (compiled, _) = self.for_arguments(schema);
+    pub(crate) fn check_literal(&self, spec: &ToolSpec, arguments: &Literal) -> Result<(), String> {
+        let (compiled, _) = self.for_arguments(spec);
         match subject::settle(arguments) {
-            (Literal::Scalar(value), _) => self.check_arguments(schema, &value),
+            (Literal::Scalar(value), _) => self.check_arguments(spec, &value),
             (partial, depth) => compiled.descend(depth, || compiled.explain(Subject::from(&partial), true)),
         }
     }
 
-    pub(crate) fn check_result(&self, schema: &Value, result: &Json) -> Result<(), String> {
-        let compiled = self.results.get_or_init(|| Box::new(Compiled::new(schema)));
+    pub(crate) fn check_result(&self, spec: &ToolSpec, result: &Json) -> Result<(), String> {
+        let Some(schema) = &spec.output_schema else { return Ok(()) };
+        let compiled = self.results.get_or_init(|| Box::new(Compiled::new(&spec.name, schema)));
         let text = result.as_str().as_bytes();
         if compiled.graph.accepts_all_that_start_with(text[0]) {
             return Ok(());
@@ -77,9 +78,9 @@ impl Validator {
         })
     }
 
-    fn for_arguments(&self, schema: &Value) -> &(Compiled<SerdeJson>, Spellings) {
+    fn for_arguments(&self, spec: &ToolSpec) -> &(Compiled<SerdeJson>, Spellings) {
         self.arguments.get_or_init(|| {
-            let compiled = Compiled::new(schema);
+            let compiled = Compiled::new(&spec.name, &spec.input_schema);
             let spellings = Spellings::new(&compiled.graph);
             Box::new((compiled, spellings))
         })
@@ -93,11 +94,12 @@ struct Compiled<F: jsonschema::json::Json> {
 }
 
 impl<F: jsonschema::json::Json> Compiled<F> {
-    fn new(schema: &Value) -> Self {
+    fn new(tool: &str, schema: &Value) -> Self {
         // The compiler's frames are several times the validator's, but it nests only so many subschemas at once.
         const FRAMES_PER_NODE: usize = 8;
         const MOST_NESTED: usize = 256;
 
+        let _span = tracing::warn_span!("schema", tool).entered();
         let patterns = jsonschema::PatternCache::new();
         let graph = read::read(schema, &patterns);
         let build = || rule::options::<F>().with_pattern_cache(patterns.clone()).build(&emit::emit(&graph));
