@@ -20,12 +20,11 @@
         } catch (error) {
           if (typeof text !== "object" || !(error instanceof SyntaxError)) throw error;
         }
-        const isPromise = /** @type {unknown} */ (text) instanceof Promise;
-        throw new SyntaxError(
-          isPromise
-            ? "JSON.parse was given a Promise: await it first"
-            : "JSON.parse was given an object: the value is already parsed, so use it as it is",
-        );
+        const given = Object(text);
+        if (given instanceof Promise) throw new SyntaxError("JSON.parse was given a Promise: await it first");
+        const field = Object.keys(given).find((key) => typeof given[key] === "string" && /^\s*[[{]/.test(given[key]));
+        const advice = field ? `parse its field ${JSON.stringify(field)} instead` : "use it as it is";
+        throw new SyntaxError(`JSON.parse was given an object: the value is already parsed, so ${advice}`);
       },
     });
 

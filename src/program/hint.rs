@@ -62,6 +62,12 @@ pub(super) fn for_undeclared(code: &str) -> &'static str {
     if code.lines().any(|line| line.starts_with("print(")) { PYTHON } else { "Declare it with let or const." }
 }
 
+/// For a callee such as `tools.server.name`.
+pub(super) fn for_nested_tool(callee: &str) -> Option<&'static str> {
+    let path = callee.strip_prefix("tools.").filter(|path| !path.contains('('))?;
+    path.contains('.').then_some("A tool has one flat name, such as tools.mcp__server__name.")
+}
+
 /// For a method that does not exist.
 pub(super) fn for_method(name: &str) -> Option<&'static str> {
     Some(match name {
@@ -102,7 +108,9 @@ pub(super) fn for_syntax(code: &str, at: usize, error: &SyntaxError) -> Option<&
     let line = code[line_start..].lines().next().unwrap_or_default().trim();
     let line_before = code[..line_start].lines().next_back().unwrap_or_default().trim();
     let rest = &code[at..];
-    if rest.is_empty() {
+    if code.find("```").is_some_and(|fence| fence < at && code[..fence].matches('`').count() % 2 == 1) {
+        Some("A backtick inside a template needs a backslash before it.")
+    } else if rest.is_empty() {
         Some(CUT_OFF)
     } else if code.lines().any(|line| line.trim_start().starts_with("```")) && !code[..at].contains('`') {
         Some(ONLY_CODE)

@@ -74,8 +74,9 @@ impl Call {
         lock(&self.0.extras).0.push(image);
     }
 
-    /// Whether the caller wants the whole reply of a wrapped service, as `tools.x.raw()` does.
-    pub(crate) fn wants_raw(&self) -> bool {
+    /// Whether the caller wants the whole reply of a wrapped service, as `tools.x.raw()` does. Such a result is not
+    /// checked against the output schema.
+    pub fn wants_raw(&self) -> bool {
         self.0.raw
     }
 

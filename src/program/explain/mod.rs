@@ -103,6 +103,9 @@ impl Scene<'_> {
             ("Cannot convert undefined or null to object", _) => {
                 self.blame(|it| matches!(it, Action::Unpack), |it| format!("{it} is undefined or null"))
             }
+            ("value has no property", _) => {
+                self.blame(|it| matches!(it, Action::Access(None)), |it| format!("{it} is undefined or null"))
+            }
             (_, Some(("Symbol.iterator", value))) => {
                 self.blame(|it| matches!(it, Action::Iterate), |it| format!("{it} is {value}, which is not iterable"))
             }
@@ -157,7 +160,9 @@ impl Scene<'_> {
                 subjects.push(argument);
             }
         }
-        let for_method = subjects.iter().find_map(|it| hint::for_method(it.property.as_deref()?));
+        let for_method = subjects
+            .iter()
+            .find_map(|it| hint::for_nested_tool(self.text(it)).or(hint::for_method(it.property.as_deref()?)));
         let hint = self.hint_for(&subjects);
         Some(Verdict {
             message: Some(format!("{} is not a function", self.either(&subjects))),
@@ -249,7 +254,8 @@ impl Scene<'_> {
         match operand.property {
             None if matches!(self.origin(operand), Some(Source::Function | Source::AsyncFunction)) => true,
             _ if self.origin(operand).is_some() => false,
-            _ => text.starts_with("tools.") || STANDARD_CALLS.split_whitespace().any(|call| call == text),
+            _ if text.starts_with("tools.") => text.trim_end_matches(".raw").matches('.').count() == 1,
+            _ => STANDARD_CALLS.split_whitespace().any(|call| call == text),
         }
     }
 

@@ -159,3 +159,15 @@ async fn the_excerpt_of_a_long_line_is_short() {
     let step = session().run(&format!("[{filler}missing.here, {filler}]")).await;
     assert!(step.output.contains("missing.here") && step.output.len() < 400, "{}", step.output);
 }
+
+#[tokio::test]
+async fn slips_with_results_and_templates_say_what_to_write() {
+    assert_mentions(&[
+        ("JSON.parse({ type: 'text', content: '[1]' })", "parse its field \"content\""),
+        ("const totals = {}, month = 'a', sku = 'b'; totals[month][sku] += 1", "totals[month] is undefined"),
+        ("console.log(await tools.fs.list({}))", "TypeError: tools.fs.list is not a function"),
+        ("await tools.fs.list({})", "one flat name"),
+        ("const text = `# Title\n```js\nx\n```\n`", "backslash"),
+    ])
+    .await;
+}
