@@ -2,7 +2,7 @@
 
 /** @satisfies {Part} */ (
   (native, bridge) => {
-    const { apply } = Reflect;
+    const { apply, get } = Reflect;
     const { parse, rawJSON } = /** @type {JSON & { rawJSON(text: string): unknown }} */ (JSON);
 
     bridge.define(BigInt.prototype, {
@@ -27,6 +27,24 @@
         throw new SyntaxError(`JSON.parse was given an object: the value is already parsed, so ${advice}`);
       },
     });
+
+    // A forgotten `await` often raises no error: the promise turns into `{}`, and its fields into `undefined`.
+    bridge.define(Promise.prototype, { toJSON: () => "[Promise (missing await?)]" });
+    /** @type {string | undefined} */
+    let fieldOfPromise;
+    /** @type {ProxyHandler<object> & { __proto__: null }} */
+    const noteAbsentFields = {
+      __proto__: null,
+      get(target, key, promise) {
+        if (typeof key === "string" && !(key in target)) fieldOfPromise ??= key;
+        return get(target, key, promise);
+      },
+    };
+    Object.setPrototypeOf(Promise.prototype, new Proxy({}, noteAbsentFields));
+    bridge.printHints = () => {
+      if (fieldOfPromise !== undefined)
+        native.print("Hint: %j was read from a promise. Is an `await` missing?", fieldOfPromise);
+    };
 
     /** QuickJS takes at most 65,535 arguments. */
     const CHUNK = 60000;

@@ -51,6 +51,8 @@ interface Bridge {
   /** Whether anything could still wake the program. Throws the first unhandled rejection. */
   isBusy(): boolean;
   lastValue(): unknown;
+  /** For a run that succeeds, but perhaps not as its author meant. */
+  printHints(): void;
   reveal(value: any, className: string, readable: boolean, bare: boolean): Form;
   describeThrown(thrown: any): { name: string; message: string; stack: string };
 }

@@ -63,6 +63,7 @@
 
     bridge.reveal = (value, className, readable, bare) => {
       if (typeof value === "function") return { __proto__: null, label: `[Function ${value.name || "(anonymous)"}]` };
+      if (className === "Promise") return { __proto__: null, label: "[Promise (missing await?)]" };
       if (hasToJson(value)) {
         const json = value.toJSON();
         return json === value ? { __proto__: null, fields: value } : { __proto__: null, value: [json] };
@@ -83,7 +84,6 @@
           fields,
         };
       }
-      if (className === "Promise") return { __proto__: null, label: "[Promise (missing await?)]" };
       if (className === "RegExp") return { __proto__: null, label: `${value}` };
       const isCollection = iterator in value && (className !== "Object" || toStringTag in value);
       if (className === "Object" && !isCollection) return { __proto__: null, fields: value };

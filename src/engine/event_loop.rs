@@ -99,6 +99,7 @@ impl<'js> EventLoop<'_, 'js> {
         if value.is_undefined() && !self.run.has_printed.get() {
             value = self.check(self.state.call(self.ctx, "lastValue", ()))?;
         }
+        self.call("printHints", ())?;
         if value.is_undefined() {
             self.run.send(&Report::Finished(Returned::Nothing));
             return Ok(());
