@@ -57,6 +57,11 @@ impl Edits {
         self.replace(offset..offset, text);
     }
 
+    /// Inserts before whatever is already inserted at `offset`.
+    pub(super) fn insert_first(&mut self, offset: usize, text: impl Into<Cow<'static, str>>) {
+        self.0.insert(0, (offset..offset, text.into()));
+    }
+
     /// Whether the latest edit reaches to `offset`.
     pub(super) fn ends_at(&self, offset: usize) -> bool {
         self.0.last().is_some_and(|(range, _)| range.end == offset)

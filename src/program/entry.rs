@@ -1,9 +1,10 @@
 //! Which function, if any, a program defines and expects somebody else to call.
 
+use rustc_hash::FxHashSet;
 use swc_ecma_ast::*;
 
 use super::parse::Parsed;
-use super::tree::{Callable, declaration, is_type_only};
+use super::tree::{Callable, bare, declaration, is_type_only, range};
 
 /// What gives the result once the top level has run.
 pub(super) enum Entry<'a> {
@@ -42,6 +43,13 @@ pub(super) fn find<'a>(parsed: &'a Parsed) -> Entry<'a> {
             _ => {}
         }
     }
+    if let Some(last) = super::module::last_statement(parsed).and_then(|stmt| bare(&stmt.as_expr()?.expr).as_ident())
+        && let Some((name, function)) = functions().find(|(name, _)| name.sym == last.sym)
+        && !needs_arguments(function)
+        && is_only_use(parsed, last, function)
+    {
+        return Entry::Named(name, Some(function));
+    }
     if let Some((name, function)) = functions().find(|(name, _)| name.sym == "main") {
         return unless_used(name, Some(function));
     }
@@ -57,6 +65,33 @@ pub(super) fn find<'a>(parsed: &'a Parsed) -> Entry<'a> {
         (None, Some((name, function)), None) if !needs_arguments(function) => unless_used(name, Some(function)),
         _ => Entry::None,
     }
+}
+
+/// Whether nothing but `mention`, and `function` itself, refers to `function`.
+fn is_only_use(parsed: &Parsed, mention: &Ident, function: Callable) -> bool {
+    let (own, at) = (function.range(), range(mention));
+    let is_clear_between = parsed.text.get(own.end..at.start).is_some_and(|text| !text.contains(&*mention.sym));
+    let start = if is_clear_between { own.start } else { at.start };
+    !parsed.survey.usage(mention).is_mentioned_outside(&(start..at.end))
+}
+
+/// An async function that nothing refers to, in a program that seems to call no tool without it.
+pub(super) fn forgotten<'a>(parsed: &'a Parsed) -> Option<&'a Ident> {
+    let items = &parsed.module.body;
+    let functions = || items.iter().filter_map(declaration).flat_map(Callable::declared);
+    let (name, _) = functions()
+        .filter(|(name, it)| it.is_async() && !parsed.survey.usage(name).is_mentioned_outside(&it.range()))
+        .last()?;
+    // A silent run that made calls lists them, which matters more.
+    let imports = items.iter().filter_map(|item| item.as_module_decl()?.as_import()).flat_map(|it| &it.specifiers);
+    let names = functions().map(|it| it.0).chain(imports.map(ImportSpecifier::local));
+    let may_call: FxHashSet<&str> = names.map(|name| &*name.sym).chain(["tools"]).collect();
+    let is_functions = |decl: &Decl| Callable::declared(decl).count() == decl.as_var().map_or(1, |it| it.decls.len());
+    let mut words = items
+        .iter()
+        .filter(|item| runs(item) && !declaration(item).is_some_and(is_functions))
+        .flat_map(|item| parsed.text[range(item)].split(|c| !Ident::is_valid_continue(c)));
+    (!words.any(|word| may_call.contains(word))).then_some(name)
 }
 
 /// Whether `function` asks for the tools, as `(tools) => …` and `({ tools }) => …` do.

@@ -2,6 +2,8 @@
 
 use swc_ecma_parser::error::SyntaxError;
 
+use crate::text::clip;
+
 pub(super) const CUT_OFF: &str =
     "The program seems cut off, or a bracket or quote is not closed. Send all of it again.";
 pub(super) const ONLY_CODE: &str = "Send one program, with no Markdown or prose around it.";
@@ -68,6 +70,13 @@ pub(super) fn for_nested_tool(callee: &str) -> Option<&'static str> {
     path.contains('.').then_some("A tool has one flat name, such as tools.mcp__server__name.")
 }
 
+/// For the undefined `b` of `tools.a-b(…)`, which is a subtraction.
+pub(super) fn for_hyphenated_tool(code: &str, undefined: &str) -> Option<String> {
+    let mut names = code.split("tools.").skip(1).filter_map(|rest| rest.split(|c| !is_word(c) && c != '-').next());
+    let name = names.find(|name| name.split('-').skip(1).any(|part| part == undefined))?;
+    Some(format!("A name with a hyphen needs brackets: tools[\"{}\"](…).", clip(name, 200)))
+}
+
 /// For a method that does not exist.
 pub(super) fn for_method(name: &str) -> Option<&'static str> {
     Some(match name {
@@ -129,6 +138,8 @@ pub(super) fn for_syntax(code: &str, at: usize, error: &SyntaxError) -> Option<&
         Some("The code seems escaped twice. Send real line breaks and quotes.")
     } else if code.starts_with('{') && code[1..].trim_start().starts_with('"') {
         Some("This looks like JSON. Send the program itself; to give an object as the result, `return` it.")
+    } else if rest.starts_with([':', ',', '}', '.']) && is_in_bare_object(code, at) {
+        Some("A `{` that starts a statement opens a block. To give an object as the result, write `return {…}`.")
     } else if *error == SyntaxError::UnterminatedStrLit && rest.contains('\n') {
         Some("A quoted string cannot span lines. Use \\n or a `template`.")
     } else if is_sentence(line) {
@@ -143,6 +154,23 @@ pub(super) fn for_syntax(code: &str, at: usize, error: &SyntaxError) -> Option<&
 /// For a line that is in another language.
 pub(super) fn for_language(line: &str) -> Option<&'static str> {
     if is_shell(line) { Some(SHELL) } else { is_python(line).then_some(PYTHON) }
+}
+
+/// Whether `at` is in braces that start a statement, and whose text starts as an object's does.
+fn is_in_bare_object(code: &str, at: usize) -> bool {
+    let starts_statement = |&open: &usize| {
+        let before = &code[..open];
+        before.is_empty() || before.ends_with('\n') || before.trim_end().ends_with(';')
+    };
+    let Some(open) = code[..at].rmatch_indices('{').map(|it| it.0).find(starts_statement) else { return false };
+    let is_open = code[open..at].matches('{').count() > code[open..at].matches('}').count();
+    let inside = code[open + 1..].trim_start();
+    let after_key = inside.trim_start_matches(|c| is_word(c) || matches!(c, '"' | '\'')).trim_start();
+    is_open && (inside.starts_with("...") || after_key.starts_with([':', ',']))
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '$')
 }
 
 fn is_after_await(code: &str, at: usize) -> bool {

@@ -14,6 +14,7 @@ mod parse;
 mod rewrite;
 mod sites;
 mod source;
+mod started;
 mod tree;
 
 use std::panic::{UnwindSafe, catch_unwind};
@@ -137,10 +138,11 @@ impl Program {
 /// Makes the script from a tree whose types `edits` already remove.
 fn finish(parsed: &Parsed, mut edits: Edits) -> Result<(Mapped, Vec<sites::Site>), Fault> {
     let entry = entry::find(parsed);
-    let wrapper = module::wrap(parsed, &entry, &mut edits)?;
+    let started = started::find(parsed);
+    let wrapper = module::wrap(parsed, &entry, &started, &mut edits)?;
     rewrite::calls(parsed, &mut edits);
     let script = edits.apply(&wrapper.head, parsed.text, parsed.range.clone(), &wrapper.tail);
-    Ok((script, sites::find(parsed, &entry)))
+    Ok((script, sites::find(parsed, &entry, &started)))
 }
 
 /// A refusal whose place is still a byte offset.

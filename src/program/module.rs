@@ -7,7 +7,7 @@ use swc_ecma_ast::*;
 use super::edit::Edits;
 use super::entry::{self, Entry};
 use super::parse::Parsed;
-use super::tree::{Callable, callee, is_type_only, range};
+use super::tree::{Callable, bare, callee, is_type_only, range};
 use super::{Fault, hint};
 use crate::text::clip;
 
@@ -17,6 +17,7 @@ pub(super) const RECEIVER: &str = "$ptc$this";
 pub(super) const NAMESPACE: &str = "$ptc$module";
 pub(super) const IMPORT: &str = "$ptc$import";
 const VALUE: &str = "$ptc$value";
+const START: &str = "$ptc$start";
 
 /// The text around the program.
 pub(super) struct Wrapper {
@@ -24,7 +25,7 @@ pub(super) struct Wrapper {
     pub tail: String,
 }
 
-pub(super) fn wrap(parsed: &Parsed, entry: &Entry, edits: &mut Edits) -> Result<Wrapper, Fault> {
+pub(super) fn wrap(parsed: &Parsed, entry: &Entry, started: &[&Expr], edits: &mut Edits) -> Result<Wrapper, Fault> {
     let mut imports = String::new();
     let mut needs_namespace = parsed.survey.needs_rewrite && super::rewrite::loads_modules(parsed);
     for item in parsed.module.body.iter().filter_map(ModuleItem::as_module_decl) {
@@ -35,6 +36,7 @@ pub(super) fn wrap(parsed: &Parsed, entry: &Entry, edits: &mut Edits) -> Result<
     }
 
     let mut tail = String::from("\n;");
+    let mut awaited = None;
     let mut call = |name: &str, function: Option<Callable>| {
         let takes_tools = function.is_some_and(entry::takes_tools);
         needs_namespace |= takes_tools;
@@ -53,16 +55,38 @@ pub(super) fn wrap(parsed: &Parsed, entry: &Entry, edits: &mut Edits) -> Result<
         Entry::None => {
             let values = last_statement(parsed).map(last_values).unwrap_or_default();
             for value in &values {
-                edits.insert(range(value).start, format!(" {VALUE}="));
+                match *value {
+                    Last::Value(value) => {
+                        edits.insert(range(value).start, format!(" {VALUE}="));
+                        awaited = Some(range(bare(value)));
+                    }
+                    Last::Object { block, end, depth } => {
+                        edits.insert(range(block).start, format!(";{VALUE}="));
+                        // The statement in the block may have, or have been given, a semicolon.
+                        edits.insert_first(end, "}".repeat(depth));
+                        edits.replace(end..range(block).end, ";");
+                    }
+                }
             }
-            if !values.is_empty() {
+            if let Some(name) = entry::forgotten(parsed) {
+                let note = format!("'`{}` is defined but never called.'", name.sym);
+                _ = write!(tail, "{HOST}.lastValue(({VALUE}=await {VALUE})===void 0?{note}:{VALUE})");
+            } else if !values.is_empty() {
                 _ = write!(tail, "{HOST}.lastValue(await {VALUE})");
             }
         }
     }
     tail.push_str("})");
 
-    let mut head = format!("(async function({HOST},{VALUE},{RECEIVER}){{'use strict';");
+    let mut head = String::new();
+    for promise in started.iter().map(range).filter(|promise| Some(promise) != awaited.as_ref()) {
+        edits.insert(promise.start, format!(" {START}("));
+        edits.insert(promise.end, ")");
+        if head.is_empty() {
+            head = format!("({})", include_str!("started.js").trim_end().trim_end_matches(';'));
+        }
+    }
+    _ = write!(head, "(async function({HOST},{START},{VALUE},{RECEIVER}){{'use strict';");
     if needs_namespace {
         _ = write!(head, "const {NAMESPACE}={}", include_str!("modules.js"));
         _ = write!(head, "const {IMPORT}=async name=>{NAMESPACE}({HOST},name);");
@@ -78,15 +102,34 @@ pub(super) fn last_statement<'a>(parsed: &'a Parsed) -> Option<&'a Stmt> {
     parsed.module.body.iter().rfind(|item| entry::runs(item) && !is_hoisted(item))?.as_stmt()
 }
 
-/// The expressions that `stmt` may end with.
-fn last_values(stmt: &Stmt) -> Vec<&Expr> {
+/// Something that a program may end with.
+enum Last<'a> {
+    Value(&'a Expr),
+    /// An object literal that the grammar reads as a block. Its last value stops at `end`, inside `depth` braces.
+    Object {
+        block: &'a BlockStmt,
+        end: usize,
+        depth: usize,
+    },
+}
+
+fn last_values(stmt: &Stmt) -> Vec<Last<'_>> {
     let mut values = Vec::new();
     let mut pending = vec![stmt];
     while let Some(stmt) = pending.pop() {
         match stmt {
-            Stmt::Expr(stmt) => values.extend(stmt.expr.as_seq().map_or(Some(&stmt.expr), |it| it.exprs.last())),
-            Stmt::Block(block) => pending.extend(block.stmts.last()),
-            Stmt::If(stmt) => pending.extend([Some(&*stmt.cons), stmt.alt.as_deref()].into_iter().flatten()),
+            Stmt::Expr(stmt) => {
+                values.extend(operands(&stmt.expr).last().filter(|it| is_result(it)).map(|it| Last::Value(it)));
+            }
+            Stmt::Block(block) => match object_end(block) {
+                Some((end, depth)) => values.push(Last::Object { block, end, depth }),
+                None => pending.extend(block.stmts.last()),
+            },
+            Stmt::If(stmt) => {
+                // The braces of a branch are never an object's.
+                let branches = [Some(&*stmt.cons), stmt.alt.as_deref()].into_iter().flatten();
+                pending.extend(branches.filter_map(|it| it.as_block().map_or(Some(it), |block| block.stmts.last())));
+            }
             Stmt::Try(stmt) => {
                 pending.extend(stmt.block.stmts.last());
                 pending.extend(stmt.handler.as_ref().and_then(|handler| handler.body.stmts.last()));
@@ -94,7 +137,27 @@ fn last_values(stmt: &Stmt) -> Vec<&Expr> {
             _ => {}
         }
     }
-    values.into_iter().map(|value| &**value).filter(|value| is_result(value)).collect()
+    values
+}
+
+/// The parts of `a, b, c`.
+#[expect(clippy::borrowed_box, reason = "a sequence holds its parts in boxes")]
+fn operands(expr: &Box<Expr>) -> &[Box<Expr>] {
+    expr.as_seq().map_or(std::slice::from_ref(expr), |it| &it.exprs)
+}
+
+/// The `end` and `depth` of a block such as `{ a, b }`, `{ a: 1, b }` or `{ a: { b: 1 } }`.
+fn object_end(block: &BlockStmt) -> Option<(usize, usize)> {
+    let [only] = &block.stmts[..] else { return None };
+    match only.as_labeled().map(|field| &*field.body) {
+        Some(Stmt::Block(inner)) if inner.stmts.is_empty() => Some((range(inner).end, 1)),
+        Some(Stmt::Block(inner)) => object_end(inner).map(|(end, depth)| (end, depth + 1)),
+        value => {
+            let fields = &value.unwrap_or(only).as_expr()?.expr;
+            let mut shorthands = operands(fields).iter().skip(usize::from(value.is_some()));
+            shorthands.all(|it| it.is_ident()).then(|| (range(fields).end, 1))
+        }
+    }
 }
 
 /// A timer's id means nothing to the reader, and to print is not to give a value.

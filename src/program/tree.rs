@@ -132,6 +132,13 @@ impl<'a> Callable<'a> {
         }
     }
 
+    pub(super) fn is_async(self) -> bool {
+        match self {
+            Self::Function(function) => function.is_async,
+            Self::Arrow(arrow) => arrow.is_async,
+        }
+    }
+
     pub(super) fn first_parameter(self) -> Option<&'a Pat> {
         match self {
             Self::Function(function) => function.params.first().map(|parameter| &parameter.pat),

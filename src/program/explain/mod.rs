@@ -175,7 +175,9 @@ impl Scene<'_> {
         let after = self.source[self.at..].strip_prefix(name).map(str::trim_start);
         let misspelt = nearest(name, self.findings.variables.keys().map(String::as_str).chain(["tools", "console"]));
         let misspelt = misspelt.filter(|_| name.len() > 2);
-        let hint = if self.findings.variables.contains_key(name) {
+        let hint = if let Some(hint) = hint::for_hyphenated_tool(self.source, name) {
+            hint
+        } else if self.findings.variables.contains_key(name) {
             "It is declared in another block.".to_owned()
         } else if let Some(verdict) = self.assignment(name, hint::for_undeclared(self.source)) {
             return verdict;

@@ -6,6 +6,11 @@ use crate::program::tree::bare;
 
 /// Whether `stmt` may return from its function, or loop for ever. One that throws fails the run anyway.
 pub(super) fn may_leave(stmt: &Stmt) -> bool {
+    never_ends(stmt) || contains(stmt, Stmt::is_return_stmt)
+}
+
+/// Whether `stmt` is a loop that only an error can end.
+pub(in crate::program) fn never_ends(stmt: &Stmt) -> bool {
     let is_true = |test: &Expr| matches!(bare(test), Expr::Lit(Lit::Bool(Bool { value: true, .. }) | Lit::Num(_)));
     let endless_body = match stmt {
         Stmt::While(WhileStmt { test, body, .. }) | Stmt::DoWhile(DoWhileStmt { test, body, .. }) => {
@@ -14,7 +19,26 @@ pub(super) fn may_leave(stmt: &Stmt) -> bool {
         Stmt::For(it) => it.test.as_deref().is_none_or(is_true).then_some(&it.body),
         _ => None,
     };
-    endless_body.is_some_and(|body| !contains(body, Stmt::is_break_stmt)) || contains(stmt, Stmt::is_return_stmt)
+    endless_body.is_some_and(|body| !contains(body, |stmt| stmt.is_break_stmt() || stmt.is_return_stmt()))
+}
+
+/// Whether a loop such as `for (let i = 0; i < 3; i++)` is sure to enter its body.
+pub(super) fn is_entered(it: &ForStmt) -> bool {
+    let Some(VarDeclOrExpr::VarDecl(variables)) = &it.init else { return false };
+    let ([counter], Some(Expr::Bin(test))) = (&variables.decls[..], it.test.as_deref().map(bare)) else { return false };
+    let number = |expr: &Expr| Some(bare(expr).as_lit()?.as_num()?.value);
+    let is_counter = counter.name.as_ident().is_some_and(|name| test.left.is_ident_ref_to(&*name.sym));
+    let (Some(first), Some(bound)) = (counter.init.as_deref().and_then(number), number(&test.right)) else {
+        return false;
+    };
+    is_counter
+        && match test.op {
+            BinaryOp::Lt => first < bound,
+            BinaryOp::LtEq => first <= bound,
+            BinaryOp::Gt => first > bound,
+            BinaryOp::GtEq => first >= bound,
+            _ => false,
+        }
 }
 
 /// Whether part of a loop's body may be skipped.

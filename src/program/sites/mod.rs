@@ -9,12 +9,13 @@ mod literal;
 use rustc_hash::FxHashMap;
 use swc_ecma_ast::*;
 
-use self::flow::{may_jump, may_leave};
+pub(super) use self::flow::never_ends;
+use self::flow::{is_entered, may_jump, may_leave};
 use super::entry::Entry;
-use super::module;
 use super::parse::Parsed;
 use super::parse::Survey;
 use super::tree::{Body, Callable, bare, callee, declaration, named_member, range};
+use super::{module, started};
 use crate::literal::Literal;
 
 /// How many of the program's own functions, one calling the next, are followed.
@@ -26,7 +27,7 @@ pub(super) struct Site {
     pub offset: usize,
 }
 
-pub(super) fn find(parsed: &Parsed, entry: &Entry) -> Vec<Site> {
+pub(super) fn find(parsed: &Parsed, entry: &Entry, started: &[&Expr]) -> Vec<Site> {
     let code = &parsed.text[parsed.range.clone()];
     if !code.contains("tools") || code.contains("toJSON") || may_tamper(&parsed.survey) {
         return Vec::new();
@@ -37,7 +38,7 @@ pub(super) fn find(parsed: &Parsed, entry: &Entry) -> Vec<Site> {
             return Vec::new();
         }
     }
-    finder.top_level(parsed, entry);
+    finder.top_level(parsed, entry, started);
     finder.sites
 }
 
@@ -146,9 +147,17 @@ impl<'a> Finder<'a> {
         (!is_inherited).then(|| name.to_owned())
     }
 
-    fn top_level(&mut self, parsed: &'a Parsed, entry: &Entry<'a>) -> Flow {
+    fn top_level(&mut self, parsed: &'a Parsed, entry: &Entry<'a>, started: &[&Expr]) -> Flow {
+        let mut started = started.iter().peekable();
         let last = module::last_statement(parsed).filter(|_| matches!(entry, Entry::None));
         for item in &parsed.module.body {
+            // The run waits for these at its end.
+            if let Some(promise) = item.as_stmt().and_then(started::dropped)
+                && started.next_if(|next| std::ptr::eq(**next, promise)).is_some()
+            {
+                self.expr(promise, Use::Awaited);
+                continue;
+            }
             match item {
                 ModuleItem::Stmt(stmt @ Stmt::Expr(it)) if last.is_some_and(|last| std::ptr::eq(last, stmt)) => {
                     self.expr(&it.expr, Use::Awaited);
@@ -206,6 +215,7 @@ impl<'a> Finder<'a> {
                 self.expr(&it.right, Use::Kept);
                 return self.stmt(&it.body);
             }
+            Stmt::For(it) if is_entered(it) && !may_jump(&it.body) => return self.stmt(&it.body),
             Stmt::If(IfStmt { test: head, .. })
             | Stmt::While(WhileStmt { test: head, .. })
             | Stmt::ForIn(ForInStmt { right: head, .. })

@@ -49,6 +49,9 @@ async fn an_entry_function_is_called_exactly_once() {
         "async function main() { BODY }; main()",
         "async function main() { BODY }; await [main][0]()",
         "enum E { A }; async function main() { BODY }",
+        "async function main() { BODY }\nmain",
+        "const n = 1; async function run(again = true) { if (again) return run(false); BODY }\nrun;",
+        "async function main() { BODY }\nconsole.log(await main()); main",
     ] {
         let step = session.run(&program.replace("BODY", "return await tools.save({ tag: 'w' })")).await;
         assert_eq!((step.output.as_str(), step.calls.len()), ("w", 1), "{program}");
@@ -87,6 +90,45 @@ async fn the_last_expression_is_the_result_of_a_silent_program() {
         ("export default { a: 1 }", r#"{"a":1}"#),
     ])
     .await;
+}
+
+#[tokio::test]
+async fn a_final_object_literal_is_not_taken_for_a_block() {
+    assert_outputs(&[
+        ("const rows = [1, 2], n = 2;\n{ rows, n }", r#"{"rows":[1,2],"n":2}"#),
+        ("const rows = [1, 2]\n{ count: rows.length }", r#"{"count":2}"#),
+        ("const n = 2;\n{ a: n as number } function f() {}", r#"{"a":2}"#),
+        ("const n = 2;\n{ a: { b: Math.max(...[1]), n } }", r#"{"a":{"b":1,"n":2}}"#),
+        ("enum E { A }\n{ a: E.A }", r#"{"a":0}"#),
+        ("const n = 2; if (n) { n }", "2"),
+        ("{ const n = 2; n }", "2"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_silent_program_names_the_function_that_it_forgot_to_call() {
+    let program = "const N = 'a';\nasync function run() { await tools.save({ tag: N }) }\n";
+    assert_outputs(&[(program, "`run` is defined but never called."), (&format!("{program}N"), "a")]).await;
+    let step = session().run(&format!("{program}const reply = await tools.echo({{}})")).await;
+    assert!(step.output.contains("echo"), "{}", step.output);
+}
+
+#[tokio::test]
+async fn a_function_that_nothing_awaits_must_still_finish() {
+    let session = session();
+    for (program, expected) in [
+        ("(async () => { await NEVER })();\nconsole.log('x')", "stalled"),
+        ("async function main() { await NEVER }\nvoid main().catch(() => {}); return 1", "stalled"),
+        ("(async () => { await tools.echo({}); throw new Error('no') })(); await NEVER", "exception"),
+        ("(async () => { throw new Error('no') })().catch(() => {}); console.log('x')", "ok"),
+        ("let wake; (async () => { await new Promise(done => wake = done) })(); function main() { wake() }", "ok"),
+        ("async function serve() { while (true) await NEVER }\nserve(); console.log('x')", "ok"),
+    ] {
+        let step = session.run(&program.replace("NEVER", "new Promise(() => {})")).await;
+        assert_eq!(outcome(&step), expected, "{program}: {}", step.output);
+    }
+    assert_outputs(&[("async function f() { await 0; console.log(1) }\nf() as unknown\nreturn 2", "1\n2")]).await;
 }
 
 #[tokio::test]

@@ -50,6 +50,9 @@ async fn a_certain_call_is_checked_before_anything_runs() {
         "const step = () => BAD; async function main() { await step() }\nawait main(); console.log(1)",
         "async function early() { return 1 }\nawait early(); await BAD",
         "await (async () => { await BAD })()",
+        "(async () => { await tools.echo({}); await BAD })();\nconsole.log(1)",
+        "async function main() { await BAD }\nvoid main(); return 1",
+        "for (let i = 0; i < 3; i++) await BAD",
         "export default async function () { await BAD }",
         "import { tools } from 'tools'; await BAD",
         "const count = (tools) => tools.length; await BAD",
@@ -109,7 +112,11 @@ async fn a_call_that_may_not_run_or_may_be_handled_is_left_alone() {
         "async function step() { await BAD }\nstep = () => {}; await step()",
         "async function step() { await BAD }\n{ const step = () => {}; await step() }",
         "async function main() { await BAD }\nasync function main() {}",
-        "(async () => { await new Promise(() => {}); await BAD })(); console.log(1)",
+        "(async () => { await BAD })().catch(() => {}); console.log(1)",
+        "async function wait() { await new Promise(() => {}); await BAD }\nasync function main() { wait() }",
+        "for (let i = 3; i < 3; i++) await BAD",
+        "const n = 5; for (let i = 0; n < 3; i++) await BAD",
+        "for (let i = 0; i < 3; i++) { if (i < 3) continue; await BAD }",
     ]))
     .await;
 }
