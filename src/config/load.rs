@@ -60,8 +60,8 @@ pub(super) fn load(files: &[&Path], lookup: Lookup<'_>) -> Result<Config, Config
     for (name, field) in servers {
         match reader.entry(&name, &field)? {
             Entry::Server { server, disabled_tools } => {
-                for tool in disabled_tools {
-                    config.rules.disable(&format!("mcp__{name}__{tool}"));
+                for (tool, place) in disabled_tools {
+                    config.rules.disable(&name, tool, place);
                 }
                 config.servers.push(server);
             }
@@ -82,6 +82,10 @@ impl Loader {
                 understood = true;
             } else if let Some(servers) = vs_code_servers(key, field) {
                 self.servers(&servers)?;
+                understood = true;
+            } else if key == "projects" && has_project_servers(field) {
+                let advice = "the servers of single projects are not read; copy them to a top-level mcpServers";
+                self.config.warnings.push(field.error(advice).to_string());
                 understood = true;
             } else if limits::is_key(key) {
                 return Err(field.error("belongs under the key limits"));
@@ -146,4 +150,10 @@ fn is_foreign(key: &str, siblings: &IndexMap<&str, Field>) -> bool {
 /// VS Code's `settings.json` keeps them at `mcp.servers`.
 fn vs_code_servers(key: &str, field: &Field) -> Option<Field> {
     if key == "mcp" { field.entries().ok()?.shift_remove("servers") } else { None }
+}
+
+/// Claude Code's own file keeps some at `projects.<folder>.mcpServers`.
+fn has_project_servers(projects: &Field) -> bool {
+    let has_servers = |project: &Field| Some(!project.entries().ok()?.get("mcpServers")?.entries().ok()?.is_empty());
+    projects.entries().is_ok_and(|projects| projects.values().any(|project| has_servers(project) == Some(true)))
 }

@@ -114,6 +114,7 @@ impl Config {
             exclusive: self.rules.exclusive.patterns.clone(),
             value_bytes: self.limits.value_bytes,
             startup_timeout: self.startup_timeout.unwrap_or(defaults.startup_timeout),
+            call_timeout: self.limits.timeout,
         }
     }
 
@@ -129,8 +130,8 @@ impl Config {
         self.rules.ask.patterns.matches(tool)
     }
 
-    /// A warning for each glob under `tools` that matches nothing in `tools`. Ask once the servers have settled:
-    /// a misspelt `ask` or `hide` protects nothing.
+    /// A warning for each glob under `tools`, or name in `disabledTools`, that matches nothing in `tools`. Ask once the
+    /// servers have settled: a misspelt `ask` or `hide` protects nothing.
     pub fn unmatched_globs(&self, tools: &Registry) -> Vec<String> {
         self.rules.unmatched(tools)
     }

@@ -40,13 +40,21 @@ impl Globs {
     }
 }
 
+/// An item of a server's `disabledTools`.
+#[derive(Clone, Debug)]
+struct Disabled {
+    /// What the server's tools start with.
+    prefix: String,
+    tool: String,
+    place: Place,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct ToolRules {
     /// One list for each file that has one. A tool must be in all of them.
     only: Vec<Globs>,
     hide: Globs,
-    /// From the servers' `disabledTools`.
-    disabled: Vec<String>,
+    disabled: Vec<Disabled>,
     pub(super) ask: Globs,
     pub(super) exclusive: Globs,
     pub(super) parallel: Globs,
@@ -70,8 +78,8 @@ impl ToolRules {
         Ok(())
     }
 
-    pub(super) fn disable(&mut self, tool: &str) {
-        self.disabled.push(globset::escape(&tool.replace('\\', "\\\\")));
+    pub(super) fn disable(&mut self, server: &str, tool: String, place: Place) {
+        self.disabled.push(Disabled { prefix: format!("mcp__{server}__"), tool, place });
     }
 
     /// A scope inside `tools` that obeys `only`, `hide` and `direct`.
@@ -81,7 +89,10 @@ impl ToolRules {
             scope.only(only.texts()).expect(CHECKED);
         }
         scope.hide(self.hide.texts()).expect(CHECKED);
-        scope.hide(&self.disabled).expect("an escaped name is a valid glob");
+        let glob = |Disabled { prefix, tool, .. }: &Disabled| {
+            globset::escape(&format!("{prefix}{tool}").replace('\\', "\\\\"))
+        };
+        scope.hide(self.disabled.iter().map(glob)).expect("an escaped name is a valid glob");
         scope.set_direct(self.direct.texts()).expect(CHECKED);
         scope
     }
@@ -94,12 +105,24 @@ impl ToolRules {
             let names = || catalog.tools().iter().map(|tool| tool.name());
             let unmatched = globs.patterns.unmatched(names());
             for (glob, place) in globs.written.iter().filter(|(glob, _)| unmatched.contains(&glob.as_str())) {
-                let hint = nearest(glob, names()).map(|name| format!("; did you mean {name}?")).unwrap_or_default();
-                warnings.push(format!("{place}: {glob:?} matches no tool{hint}"));
+                warnings.push(no_match(place, glob, nearest(glob, names())));
+            }
+        }
+        for Disabled { prefix, tool, place } in &self.disabled {
+            let catalog = tools.catalog();
+            let names = || catalog.tools().iter().filter_map(|tool| tool.name().strip_prefix(prefix.as_str()));
+            // A server that is down has no tools to compare with.
+            if names().next().is_some() && names().all(|name| name != tool) {
+                warnings.push(no_match(place, tool, nearest(tool, names())));
             }
         }
         warnings
     }
+}
+
+fn no_match(place: &Place, written: &str, meant: Option<&str>) -> String {
+    let hint = meant.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+    format!("{place}: {written:?} matches no tool{hint}")
 }
 
 /// An `ask` or `hide` in the wrong place must not pass for another program's key.

@@ -5,10 +5,10 @@ use std::{collections::BTreeMap, path::Path};
 use indexmap::IndexMap;
 
 use super::{
-    error::ConfigError,
+    error::{ConfigError, Place},
     field::Field,
     rules,
-    variables::{Lookup, Variables},
+    variables::{Lookup, Variables, default_cwd},
 };
 use crate::{
     mcp::{ServerConfig, Transport},
@@ -40,7 +40,7 @@ type Keys<'a> = IndexMap<&'a str, Field>;
 pub(super) enum Entry {
     Server {
         server: ServerConfig,
-        disabled_tools: Vec<String>,
+        disabled_tools: Vec<(String, Place)>,
     },
     /// Disabled, or the gateway that is reading this very file.
     Off,
@@ -98,7 +98,8 @@ impl Reader<'_> {
         }
 
         let disabled = keys.get("disabledTools").map(Field::one_or_more).transpose()?.unwrap_or_default();
-        let disabled_tools = disabled.iter().map(|tool| Ok(tool.text()?.to_owned())).collect::<Result<_, _>>()?;
+        let disabled_tools =
+            disabled.iter().map(|tool| Ok((tool.text()?.to_owned(), tool.place.clone()))).collect::<Result<_, _>>()?;
         let mut server = ServerConfig::new(name, transport);
         server.secrets = variables.secrets;
         Ok(Entry::Server { server, disabled_tools })
@@ -139,7 +140,10 @@ fn stdio(command: &Field, keys: &Keys<'_>, variables: &mut Variables<'_>) -> Res
         command: variables.path(command)?,
         args: args.iter().map(|argument| variables.text(argument)).collect::<Result<_, _>>()?,
         env,
-        cwd: keys.get("cwd").map(|cwd| variables.path(cwd)).transpose()?.map(Into::into),
+        cwd: match keys.get("cwd") {
+            Some(cwd) => Some(variables.path(cwd)?.into()),
+            None => default_cwd(&command.place)?,
+        },
     })
 }
 

@@ -10,6 +10,7 @@ use super::{
     field::Field,
     tree::read_text,
 };
+use crate::mcp::is_setting;
 
 /// These say where and who, so redacting them would only garble paths in messages.
 const NOT_SECRET: [&str; 7] = ["HOME", "LOGNAME", "PATH", "PWD", "SHELL", "TMPDIR", "USER"];
@@ -49,6 +50,9 @@ impl<'a> Variables<'a> {
     /// The `NAME=value` lines of the file that `field` names.
     pub(super) fn env_file(&mut self, field: &Field) -> Result<BTreeMap<String, String>, ConfigError> {
         let file = Place::file(Path::new(&self.path(field)?));
+        if self.unsupported.is_some() {
+            return Ok(BTreeMap::new());
+        }
         let text = read_text(&file).map_err(|error| field.error(error))?;
         let mut variables = BTreeMap::new();
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
@@ -103,7 +107,8 @@ impl<'a> Variables<'a> {
         }
         match ((self.lookup)(name).filter(|value| !value.is_empty() || default.is_none()), default) {
             (Some(value), _) => {
-                self.secrets.extend((!value.is_empty() && !NOT_SECRET.contains(&name)).then(|| value.clone()));
+                let is_secret = !value.is_empty() && !NOT_SECRET.contains(&name) && !is_setting(name, &value);
+                self.secrets.extend(is_secret.then(|| value.clone()));
                 Ok(Some(value))
             }
             (None, Some(default)) => self.expand(default, place).map(Some),
@@ -141,6 +146,12 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
         _ => value.split_once(" #").map_or(value, |(value, _)| value).trim(),
     };
     is_name(name.trim()).then_some((name.trim(), value))
+}
+
+/// Where a server without a `cwd` starts, if not in the current folder: VS Code starts it in the workspace.
+pub(super) fn default_cwd(place: &Place) -> Result<Option<PathBuf>, ConfigError> {
+    let file = std::path::absolute(&place.file).map_err(|error| place.error(error))?;
+    file.parent().filter(|folder| folder.ends_with(".vscode")).map(|_| workspace(place)).transpose()
 }
 
 /// The folder that holds the file's `.vscode` or `.cursor`, or else the current one.

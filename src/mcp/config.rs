@@ -75,6 +75,8 @@ pub struct UpstreamOptions {
     pub value_bytes: usize,
     /// Time for a server to start and list its tools. Default: 120 s.
     pub startup_timeout: Duration,
+    /// Time for one call, with the wait for its turn but not for approval. Default: that of [`Limits::timeout`].
+    pub call_timeout: Duration,
 }
 
 impl UpstreamOptions {
@@ -92,6 +94,7 @@ impl Default for UpstreamOptions {
             exclusive: NamePatterns::default(),
             value_bytes: Limits::default().value_bytes,
             startup_timeout: Duration::from_secs(120),
+            call_timeout: Limits::default().timeout,
         }
     }
 }

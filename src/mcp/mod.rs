@@ -8,6 +8,8 @@ mod redact;
 mod surrogates;
 mod upstream;
 
+#[cfg(feature = "config")]
+pub(crate) use self::redact::is_setting;
 pub use config::{ServerConfig, Transport, UpstreamOptions};
 pub use gateway::{Gateway, HttpGateway, HttpOptions};
 pub use upstream::{ServerState, ServerStatus, Upstreams, add_saved};

@@ -12,13 +12,16 @@ pub(super) const VARIABLE: &str = "PTC_UPSTREAM_OF";
 /// What a gateway says when it refuses to be its own upstream. The outer one then stops trying.
 pub(super) const LISTS_ITSELF: &str = "the configuration lists this gateway itself, so that entry is skipped";
 
+/// Why an entry that [`would_repeat`] is not started.
+pub(super) const IS_ANCESTOR: &str = "this process runs under that same server, or under too many, so it is skipped";
+
 /// Ends a loop whose entries differ at every level.
 const DEEPEST_CHAIN: usize = 4;
 
-/// Whether starting `servers` would repeat what led to this process.
-pub(super) fn would_repeat(servers: &[ServerConfig]) -> bool {
+/// Whether starting `server` would repeat what led to this process.
+pub(super) fn would_repeat(server: &ServerConfig) -> bool {
     let marks = inherited();
-    marks.len() > DEEPEST_CHAIN || servers.iter().any(|server| marks.contains(&mark(server)))
+    marks.len() > DEEPEST_CHAIN || marks.contains(&mark(server))
 }
 
 /// The value of [`VARIABLE`] for a child started from `server`.

@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, path::Path};
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
@@ -13,6 +14,9 @@ const MASK: &str = "[redacted]";
 const SHORTEST: usize = 8;
 /// For a value whose name says that it is a secret.
 const SHORTEST_NAMED: usize = 4;
+/// From this length, what has no name may be a token: a part of a URL, or a run of small letters.
+const SHORTEST_TOKEN: usize = 16;
+const SWITCHES: [&str; 6] = ["true", "false", "enabled", "disabled", "none", "null"];
 
 /// The secrets of one server, longest first so that none survives in part.
 #[derive(Default)]
@@ -22,15 +26,12 @@ impl Redactor {
     pub(super) fn new(server: &ServerConfig) -> Self {
         let mut this = Self::default();
         for secret in &server.secrets {
-            this.learn("", secret);
+            this.learn_value(secret, false);
         }
         match &server.transport {
             Transport::Stdio { args, env, .. } => {
                 env.iter().for_each(|(name, value)| this.learn(name, value));
-                let joined = args.iter().filter_map(|arg| arg.split_once('='));
-                let apart = args.windows(2).map(|pair| (&*pair[0], &*pair[1])).filter(|(flag, _)| is_flag(flag));
-                joined.chain(apart).filter(|(name, _)| sounds_secret(name)).for_each(|(n, value)| this.learn(n, value));
-                args.iter().for_each(|arg| this.learn_url(arg));
+                this.learn_arguments(args);
             }
             Transport::Http { url, headers } => {
                 this.learn_url(url);
@@ -41,8 +42,32 @@ impl Redactor {
         this
     }
 
+    fn learn_arguments(&mut self, args: &[String]) {
+        let joined = args.iter().filter_map(|arg| arg.split_once('='));
+        let apart = args.windows(2).map(|pair| (&*pair[0], &*pair[1])).filter(|(flag, _)| is_flag(flag));
+        for (flag, value) in joined.chain(apart) {
+            let is_header = flag == "-H" || flag.to_ascii_lowercase().contains("header");
+            match value.split_once(':') {
+                Some((name, value)) if is_header => self.learn(name, value.trim()),
+                _ if sounds_secret(flag) => self.learn(flag, value),
+                _ => self.learn_url(value),
+            }
+        }
+        for arg in args {
+            self.learn_url(arg);
+            let tokens = arg.split("Bearer ").skip(1).filter_map(|rest| rest.split([' ', '"', '\'']).next());
+            tokens.for_each(|token| self.learn_value(token, true));
+        }
+    }
+
     fn learn(&mut self, name: &str, value: &str) {
-        let named = sounds_secret(name);
+        if !is_setting(name, value) {
+            self.learn_value(value, sounds_secret(name));
+        }
+    }
+
+    /// `named` says that the value is known to be a secret.
+    fn learn_value(&mut self, value: &str, named: bool) {
         if !named && value.starts_with('/') && std::env::split_paths(value).any(|path| is_in_a_folder(&path)) {
             return;
         }
@@ -65,6 +90,12 @@ impl Redactor {
         let Ok(url) = Url::parse(text) else { return };
         if let Some(password) = url.password() {
             self.learn("password", password);
+            self.learn("password", &percent_decode_str(password).decode_utf8_lossy());
+        }
+        let path = url.path_segments().filter(|_| url.has_host()).into_iter().flatten();
+        for part in path.chain([url.username()]).filter(|part| looks_like_token(part)) {
+            self.learn_value(part, false);
+            self.learn_value(&percent_decode_str(part).decode_utf8_lossy(), false);
         }
         url.query_pairs().for_each(|(name, value)| self.learn(&name, &value));
     }
@@ -101,13 +132,27 @@ impl Redactor {
     }
 }
 
+/// Whether `value` is a switch or an ordinary word, such as `production`, that masking would tear out of descriptions.
+pub(crate) fn is_setting(name: &str, value: &str) -> bool {
+    let is_word = value.len() < SHORTEST_TOKEN && value.bytes().all(|byte| byte.is_ascii_lowercase());
+    SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch)) || (is_word && !sounds_secret(name))
+}
+
+/// Long, and not only small words with marks between them.
+fn looks_like_token(part: &str) -> bool {
+    let is_long = |text: &str| text.len() >= SHORTEST_TOKEN;
+    is_long(part)
+        && (part.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
+            || part.split(['-', '_', '.']).any(is_long))
+}
+
 fn is_flag(argument: &str) -> bool {
     argument.starts_with('-') && !argument.contains('=')
 }
 
 fn sounds_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    ["key", "token", "secret", "pass", "auth", "credential", "cookie"].iter().any(|word| name.contains(word))
+    ["key", "token", "secret", "pass", "_pwd", "auth", "credential", "cookie"].iter().any(|word| name.contains(word))
 }
 
 /// Whether `path` is a real place, which an error should be free to name.

@@ -10,7 +10,8 @@ use tokio::{
 
 use crate::{Result, output};
 
-/// The first SIGINT or SIGTERM cancels `command`, so that it can report and close its servers. A second drops it.
+/// The first SIGINT, SIGTERM or SIGHUP cancels `command`, so that it can report and close its servers. A further
+/// SIGINT or SIGTERM drops it.
 pub(crate) fn block_on(
     mut tokio: Builder,
     command: impl AsyncFnOnce(CancellationToken) -> Result<ExitCode>,
@@ -18,6 +19,7 @@ pub(crate) fn block_on(
     let tokio = tokio.enable_all().build()?;
     let result = tokio.block_on(async {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut hangup = if ignores_hangup() { None } else { Some(signal(SignalKind::hangup())?) };
         let cancel = CancellationToken::new();
         let mut running = std::pin::pin!(command(cancel.clone()));
         loop {
@@ -25,6 +27,8 @@ pub(crate) fn block_on(
                 result = &mut running => return result,
                 _ = interrupt.recv() => output::end_echoed_line(),
                 _ = terminate.recv() => {}
+                // A closing terminal sends it twice, once through the shell, so it never counts as a second signal.
+                Some(()) = async { hangup.as_mut()?.recv().await }, if !cancel.is_cancelled() => {}
             }
             if cancel.is_cancelled() {
                 return Ok(ExitCode::FAILURE);
@@ -35,4 +39,14 @@ pub(crate) fn block_on(
     // The servers have ended by now, and a thread that waits for an answer on the terminal never would.
     tokio.shutdown_background();
     result
+}
+
+/// Whether the process was started as by `nohup`, which a handler would undo.
+#[expect(unsafe_code, reason = "no safe interface reads how a signal is handled")]
+fn ignores_hangup() -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only writes the present one there.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }

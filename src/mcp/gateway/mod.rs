@@ -66,6 +66,8 @@ impl Gateway {
     }
 
     /// Serves one client on any pair of streams, a message to a line, until it leaves or `stop` fires.
+    ///
+    /// The end of `input` cancels the calls in progress.
     pub async fn serve_streams(
         &self,
         input: impl AsyncRead + Send + Unpin + 'static,
@@ -73,7 +75,7 @@ impl Gateway {
         stop: CancellationToken,
     ) -> io::Result<()> {
         let shared = self.open(&stop)?;
-        let served = stdio::serve(Client::new(shared.clone()), input, output, &shared).await;
+        let served = stdio::serve(Client::new(shared.clone()), input, output, &shared, stop.child_token()).await;
         shared.close().await;
         served
     }

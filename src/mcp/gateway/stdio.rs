@@ -19,7 +19,11 @@ use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader},
     net::UnixStream,
 };
-use tokio_util::{either::Either, io::StreamReader};
+use tokio_util::{
+    either::Either,
+    io::StreamReader,
+    sync::{CancellationToken, DropGuard},
+};
 
 use super::{Client, Shared};
 use crate::mcp::surrogates;
@@ -29,24 +33,26 @@ pub(super) async fn serve(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
     shared: &Shared,
+    stop: CancellationToken,
 ) -> io::Result<()> {
     let longest_line = shared.runtime.limits().value_bytes.max(super::http::REQUEST_BYTES);
-    let transport =
-        AsyncRwTransport::new_server(Box::pin(mended(input, longest_line)), output).with_max_line_length(longest_line);
-    match client.serve_with_ct(transport, shared.stop.child_token()).await {
+    // rmcp goes on answering for a while after the input ends, but no program may go on for a client that has left.
+    let input = mended(input, longest_line, shared.stop.clone().drop_guard());
+    let transport = AsyncRwTransport::new_server(Box::pin(input), output).with_max_line_length(longest_line);
+    match client.serve_with_ct(transport, stop).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::Cancelled | ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),
     }
 }
 
-/// `input` without lone surrogates, for which rmcp would drop a request unanswered.
-fn mended(input: impl AsyncRead + Unpin, longest_line: usize) -> impl AsyncRead {
-    StreamReader::new(stream::try_unfold(BufReader::new(input), move |mut input| async move {
+/// `input` without lone surrogates, for which rmcp would drop a request unanswered. Its end drops `open`.
+fn mended(input: impl AsyncRead + Unpin, longest_line: usize, open: DropGuard) -> impl AsyncRead {
+    StreamReader::new(stream::try_unfold((BufReader::new(input), open), move |(mut input, open)| async move {
         let mut line = Vec::new();
         (&mut input).take(longest_line as u64).read_until(b'\n', &mut line).await?;
         surrogates::mend(&mut line);
-        io::Result::Ok((!line.is_empty()).then(|| (io::Cursor::new(line), input)))
+        io::Result::Ok((!line.is_empty()).then(|| (io::Cursor::new(line), (input, open))))
     }))
 }
 

@@ -95,6 +95,12 @@ impl RemoteTool {
 
     async fn failure(&self, error: ServiceError, link: &Link) -> ToolError {
         let cause = describe(&error);
+        if let ServiceError::TransportSend(error) = &error
+            && matches!(http::failure(error), Some(http::Failure::Forgotten(_)))
+        {
+            // The supervisor then opens a new session for the calls that follow.
+            link.fate.closed.cancel();
+        }
         match error {
             ServiceError::McpError(error) if error.code != wire::UNREADABLE => {
                 let mut failure = ToolError::new(cause);

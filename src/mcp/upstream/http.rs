@@ -3,15 +3,16 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, OnceLock},
+    sync::{Arc, LazyLock, OnceLock},
     time::Duration,
 };
 
 use futures_util::{StreamExt, TryStreamExt};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
+use regex::Regex;
 use reqwest::{Response, redirect};
 use rmcp::{
-    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage},
+    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage},
     transport::{
         DynamicTransportError, StreamableHttpClientTransport,
         common::{
@@ -29,7 +30,7 @@ use url::{Host, Url};
 
 use super::{
     events,
-    wire::{self, Expected},
+    wire::{self, Expected, Incoming, Reply},
 };
 use crate::{ToolError, mcp::redact::Redactor, text::clip};
 
@@ -47,6 +48,9 @@ pub(super) enum Failure {
     Unreachable(String),
     #[error("HTTP {0}{1}")]
     Status(StatusCode, String),
+    /// The server answered the request itself by saying that the session is gone.
+    #[error("the session has ended{0}")]
+    Forgotten(String),
     #[error("{0}")]
     Broken(String),
 }
@@ -61,7 +65,7 @@ impl Failure {
         match self {
             Self::Unreachable(_) => true,
             Self::Status(status, _) => status.is_client_error() && *status != StatusCode::REQUEST_TIMEOUT,
-            Self::Broken(_) => false,
+            Self::Forgotten(_) | Self::Broken(_) => false,
         }
     }
 }
@@ -156,18 +160,46 @@ impl Client {
         Ok(body)
     }
 
-    async fn refusal(&self, response: Response, had_session: bool) -> Error {
+    /// Reads a response with an error status. rmcp sends the request again after `SessionExpired`, so that is never the
+    /// verdict on an error with the request's id, which shows that the server took the request in.
+    async fn refusal(
+        &self,
+        response: Response,
+        sent: &ClientJsonRpcMessage,
+        had_session: bool,
+    ) -> Result<ServerJsonRpcMessage, Error> {
         let status = response.status();
-        let body = self.body(response).await.unwrap_or_default();
+        let mut body = self.body(response).await.unwrap_or_default();
         let text = self.redactor.text(&String::from_utf8_lossy(&body)).replace(char::is_control, " ");
-        // The specification asks for 404 when a session is gone; many servers answer 400.
-        let blames_session = status == StatusCode::BAD_REQUEST && text.to_lowercase().contains("session");
-        if had_session && (status == StatusCode::NOT_FOUND || blames_session) {
-            return Error::SessionExpired;
-        }
         let detail = if text.trim().is_empty() { String::new() } else { format!(": {}", clip(text.trim(), 500)) };
-        Error::Client(Failure::Status(status, detail))
+        let is_bad_request = status == StatusCode::BAD_REQUEST;
+        let is_gone = had_session && (status == StatusCode::NOT_FOUND || (is_bad_request && blames_session(&text)));
+        match (sent, wire::read(&mut body)) {
+            (JsonRpcMessage::Request(sent), Incoming::Reply(Some(id), reply @ Reply::Error(_))) if id == sent.id => {
+                match Expected::of(&sent.request) {
+                    _ if is_gone => Err(Error::Client(Failure::Forgotten(detail))),
+                    expected @ Expected::ToolResult if is_bad_request => Ok(reply.into_message(id, expected)),
+                    _ => Err(Error::Client(Failure::Status(status, detail))),
+                }
+            }
+            _ if is_gone => Err(Error::SessionExpired),
+            _ => Err(Error::Client(Failure::Status(status, detail))),
+        }
     }
+}
+
+/// The specification asks for 404 when a session is gone. Many servers answer 400, with one of these as the whole of
+/// the body or of a string in it.
+fn blames_session(body: &str) -> bool {
+    static WORDINGS: LazyLock<Regex> = LazyLock::new(|| {
+        let session = "(mcp[- ])?session([- ]?id)?";
+        let before =
+            format!("(no valid|invalid|invalid or missing|invalid or expired|missing|unknown) {session}( provided)?");
+        let after =
+            format!("{session} (not found|(has )?expired)|server not initialized|no transport found for {session}");
+        Regex::new(&format!(r#"(?i-u)(^|")\s*(bad request: )?({before}|{after})\.?\s*("|$)"#)).expect("a valid pattern")
+    });
+    WORDINGS.is_match(body)
 }
 
 /// An error of rmcp's own client, without its URL.
@@ -198,7 +230,8 @@ impl StreamableHttpClient for Client {
         }
         let response = request.send().await.map_err(|error| Error::Client(error.into()))?;
         if !response.status().is_success() {
-            return Err(self.refusal(response, session.is_some()).await);
+            let reply = self.refusal(response, &message, session.is_some()).await?;
+            return Ok(StreamableHttpPostResponse::Json(reply, None));
         }
         let JsonRpcMessage::Request(sent) = message else { return Ok(StreamableHttpPostResponse::Accepted) };
         // A new session means a server that has restarted, perhaps with other tools.

@@ -142,7 +142,9 @@ fn tool(server: &Arc<Server>, name: &str, entry: &model::Tool) -> Tool {
         is_exclusive: access == Access::Exclusive,
         is_structured: entry.output_schema.is_some(),
     });
-    Tool::from_body(spec, move |arguments, call| remote.clone().call(arguments, call).boxed()).access(access)
+    Tool::from_body(spec, move |arguments, call| remote.clone().call(arguments, call).boxed())
+        .access(access)
+        .timeout(server.options.call_timeout)
 }
 
 fn toolset(server: &Server, link: &Link) -> Toolset {

@@ -58,7 +58,6 @@ impl Upstreams {
     ///
     /// Outside a tokio runtime.
     pub fn start(mut servers: Vec<ServerConfig>, registry: &Registry, options: UpstreamOptions) -> Self {
-        let repeats_ancestor = nesting::would_repeat(&servers);
         let mut names: Vec<String> = Vec::new();
         for server in &mut servers {
             server.name = server.name.replace(char::is_control, "_");
@@ -68,11 +67,11 @@ impl Upstreams {
             names.push(server.name.clone());
         }
         let (stop, tasks, id) = (CancellationToken::new(), TaskTracker::new(), format!("{:x}", fastrand::u128(..)));
-        let relay = Relay::default();
+        let (relay, repeats_ancestor) = (Relay::default(), servers.iter().any(nesting::would_repeat));
         let start = |config| {
             let server = Arc::new(Server::new(config, registry.clone(), options.clone(), &names, &id, relay.clone()));
-            if repeats_ancestor {
-                server.fail(nesting::LISTS_ITSELF);
+            if nesting::would_repeat(&server.config) {
+                server.fail(nesting::IS_ANCESTOR);
             } else {
                 tasks.spawn(supervisor::supervise(server.clone(), stop.clone()));
             }
@@ -125,7 +124,7 @@ pub(super) struct Roster {
     /// Sent to every server, so that a gateway can tell when it is connecting to itself.
     pub(super) id: String,
     pub(super) relay: Relay,
-    /// Whether nothing was started, because this process is an upstream of the same configuration.
+    /// Whether this process is an upstream of the same configuration, and so must not serve it.
     pub(super) repeats_ancestor: bool,
 }
 

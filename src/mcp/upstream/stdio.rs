@@ -76,9 +76,11 @@ impl StdioTransport {
             }
             // It could be anybody's, and its owner would otherwise wait for ever.
             Incoming::Reply(None, reply) => {
-                if let Some(reason) = reply.lost() {
-                    self.inbox.extend(self.awaited.drain().map(|(id, _)| wire::failure(id, &reason)));
-                }
+                self.awaited.retain(|id, expected| {
+                    let reason = reply.lost(*expected);
+                    self.inbox.extend(reason.as_ref().map(|reason| wire::failure(id.clone(), reason)));
+                    reason.is_none()
+                });
             }
         }
     }

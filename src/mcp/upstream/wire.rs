@@ -1,7 +1,7 @@
 //! Reads a server's messages ahead of rmcp, which would drop a bad reply, fail a whole list over one odd tool, and
 //! build a tree of every result.
 
-use std::sync::LazyLock;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use regex::bytes::Regex;
 use rmcp::model::{
@@ -68,12 +68,18 @@ impl Reply<'_> {
         }
     }
 
-    /// For a reply without an id: why some request will now never be answered, if that is so.
-    pub(super) fn lost(self) -> Option<String> {
+    /// For a reply without an id: why a request of this kind may now never be answered, if that is so.
+    pub(super) fn lost(&self, expected: Expected) -> Option<String> {
         match self {
-            Self::Unreadable(reason) => Some(reason),
+            Self::Unreadable(reason) => Some(reason.clone()),
             Self::Error(error) if error.code == ErrorCode::PARSE_ERROR => {
                 Some(format!("the server could not parse a request: {}", error.message))
+            }
+            // Some servers say this of the notification that ends the handshake, and then list their tools.
+            Self::Error(error)
+                if error.code == ErrorCode::INVALID_REQUEST && matches!(expected, Expected::ToolResult) =>
+            {
+                Some(format!("the server found a request invalid: {}", error.message))
             }
             Self::Result(_) | Self::Error(_) => None,
         }
@@ -83,7 +89,7 @@ impl Reply<'_> {
 #[derive(Deserialize)]
 struct Envelope<'a> {
     #[serde(rename = "jsonrpc")]
-    _version: IgnoredAny,
+    version: Option<IgnoredAny>,
     id: Option<RequestId>,
     method: Option<IgnoredAny>,
     #[serde(borrow)]
@@ -91,34 +97,61 @@ struct Envelope<'a> {
     error: Option<Value>,
 }
 
+/// Whether an object without `jsonrpc` is a reply all the same. A line of a JSON log has other keys.
+fn is_bare_reply(bytes: &[u8]) -> bool {
+    serde_json::from_slice::<BTreeMap<&str, IgnoredAny>>(bytes).is_ok_and(|fields| {
+        fields.len() > 1
+            && fields.contains_key("id")
+            && fields.keys().all(|key| ["id", "result", "error"].contains(key))
+    })
+}
+
 /// Reads one line, event or body.
 pub(super) fn read(bytes: &mut [u8]) -> Incoming<'_> {
     surrogates::mend(bytes);
     let bytes = &*bytes;
-    // What a server prints without a newline, or a byte order mark, ends up in front of its next message.
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\{\s*"(?:jsonrpc|id|result|error|method)""#));
     let parse_from = |start| serde_json::from_slice(&bytes[start..]).map(|envelope| (start, envelope));
-    let parsed = parse_from(0).or_else(|error| {
-        let start = OPENING.find(bytes).map(|opening| opening.start()).filter(|&start| start > 0);
-        start.and_then(|start| parse_from(start).ok()).ok_or(error)
-    });
-    let (start, Envelope { id, method, result, error, .. }) = match parsed {
+    let parsed =
+        parse_from(0).or_else(|error| after_noise(bytes).and_then(|start| parse_from(start).ok()).ok_or(error));
+    let (start, Envelope { version, id, method, result, error }) = match parsed {
         Ok(parsed) => parsed,
         Err(error) if error.is_data() => return Incoming::Noise,
-        Err(error) => return unreadable(bytes, malformed(&error)),
+        Err(error) => {
+            return match unreadable(bytes, malformed(&error)) {
+                Incoming::Noise => unreadable_after_noise(bytes).unwrap_or(Incoming::Noise),
+                reply => reply,
+            };
+        }
     };
+    if version.is_none() && (start > 0 || !is_bare_reply(bytes)) {
+        return Incoming::Noise;
+    }
     let reply = match (method, error, result) {
         // After other text, this is a log of what the server was sent.
         (Some(_), ..) if start > 0 && id.is_some() => return Incoming::Noise,
         (Some(_), ..) => return serde_json::from_slice(&bytes[start..]).map_or(Incoming::Noise, Incoming::Unprompted),
-        (None, Some(error), _) => Reply::Error(
-            ErrorData::deserialize(&error).unwrap_or_else(|_| ErrorData::internal_error(error.to_string(), None)),
-        ),
+        (None, Some(error), _) => Reply::Error(ErrorData::deserialize(&error).unwrap_or_else(|_| {
+            let code = ErrorCode::deserialize(&error["code"]).unwrap_or(ErrorCode::INTERNAL_ERROR);
+            ErrorData::new(code, error.to_string(), None)
+        })),
         (None, None, Some(result)) => Reply::Result(result),
         (None, None, None) if id.is_none() => return Incoming::Noise,
         (None, None, None) => Reply::Unreadable("the reply has neither a result nor an error".to_owned()),
     };
     Incoming::Reply(id.map(as_sent), reply)
+}
+
+/// Where a message starts, since what a server prints without a newline, or a byte order mark, ends up in front of it.
+fn after_noise(bytes: &[u8]) -> Option<usize> {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\{\s*"(?:jsonrpc|id|result|error|method)""#));
+    OPENING.find(bytes).map(|opening| opening.start()).filter(|&start| start > 0)
+}
+
+/// A log may quote a reply or its start, so this one must be malformed in itself, end the line and show its id.
+fn unreadable_after_noise(bytes: &[u8]) -> Option<Incoming<'static>> {
+    let rest = Some(bytes[after_noise(bytes)?..].trim_ascii_end()).filter(|rest| rest.ends_with(b"}"))?;
+    let error = IgnoredAny::deserialize(&mut serde_json::Deserializer::from_slice(rest)).err()?;
+    Some(unreadable(rest, malformed(&error))).filter(|reply| matches!(reply, Incoming::Reply(Some(_), _)))
 }
 
 /// Reads a message in the HTTP response to the request `id`. Any reply there is the reply to that request.
@@ -139,8 +172,10 @@ fn as_sent(id: RequestId) -> RequestId {
 pub(super) fn unreadable(bytes: &[u8], reason: String) -> Incoming<'static> {
     const VERSION: &str = r#""jsonrpc"\s*:\s*"2\.0""#;
     const ID: &str = r#""id"\s*:\s*"?([0-9]+)"?"#;
-    static START: LazyLock<Regex> =
-        LazyLock::new(|| pattern(&format!(r#"^\s*\{{\s*(?:(?:{VERSION}|{ID})\s*,\s*)*"(?:result|error)"\s*:\s*\{{"#)));
+    const UNUSED: &str = r#""(?:result|error)"\s*:\s*null"#;
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(r#"^\s*\{{\s*(?:(?:{VERSION}|{ID}|{UNUSED})\s*,\s*)*"(?:result|error)"\s*:\s*\{{"#))
+    });
     static END: LazyLock<Regex> =
         LazyLock::new(|| pattern(&format!(r"(?:{VERSION}\s*,\s*{ID}|\}}\s*,\s*{ID}(?:\s*,\s*{VERSION})?)\s*\}}\s*$")));
 

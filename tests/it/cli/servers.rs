@@ -42,3 +42,13 @@ fn serving_beyond_loopback_needs_a_token() {
     let finished = Shell::new(&[]).ptc(&["serve", "--http", "0.0.0.0:0"]);
     assert!(finished.status == 2 && finished.stderr.contains("PTC_TOKEN"), "{finished:?}");
 }
+
+#[test]
+fn a_command_under_one_of_its_own_servers_skips_only_that_one() {
+    let script = r#"'[ -e inner ] || "$PTC_BINARY" tools -c a.yaml >inner 2>&1'"#;
+    let shell =
+        with_servers(&format!("{{ command: sh, args: [-c, {script}], env: {{ PTC_BINARY: '${{PTC_BINARY}}' }} }}"));
+    shell.ptc(&["tools", "-c", "a.yaml"]);
+    let inner = shell.read("inner").unwrap();
+    assert!(inner.contains("mcp__docs__read_file") && inner.contains("under that same server"), "{inner}");
+}

@@ -79,3 +79,11 @@ fn a_glob_that_matches_nothing_is_reported() {
     assert_eq!(warnings.len(), 1);
     assert!(warnings[0].ends_with(r#"a.yaml:5: tools.ask[1]: "delete" matches no tool; did you mean mcp__s__delete?"#));
 }
+
+#[test]
+fn a_misspelt_disabled_tool_is_reported() {
+    let config = yaml("servers: { s: { command: x, disabledTools: [drop, delte] } }").unwrap();
+    let warnings = config.unmatched_globs(&registry(&["mcp__s__drop", "mcp__s__delete"]));
+    assert_eq!(warnings.len(), 1);
+    assert!(warnings[0].ends_with(r#"disabledTools[1]: "delte" matches no tool; did you mean delete?"#));
+}

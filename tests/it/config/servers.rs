@@ -100,3 +100,24 @@ fn the_gateway_s_own_entry_is_left_out() {
     let config = yaml("servers: { me: { command: ptc, args: [serve, --config, FOLDER/a.yaml] }, b: { command: x } }");
     assert_eq!(names(&config.unwrap()), ["b"]);
 }
+
+#[test]
+fn an_env_file_that_only_an_editor_can_find_costs_only_that_server() {
+    for file in ["${input:f}", "${workspaceFolder:api}/.env"] {
+        let config =
+            yaml(&format!("servers: {{ a: {{ command: x, envFile: '{file}' }}, b: {{ command: x }} }}")).unwrap();
+        assert_eq!((names(&config), config.unsupported.len()), (vec!["b"], 1));
+    }
+}
+
+#[test]
+fn a_server_of_vs_code_starts_in_its_workspace() {
+    let config = load(&[("shop/.vscode/mcp.json", r#"{ "servers": { "a": { "command": "x" } } }"#)]).unwrap();
+    assert!(matches!(&config.servers[0].transport, Transport::Stdio { cwd: Some(cwd), .. } if cwd.ends_with("shop")));
+}
+
+#[test]
+fn servers_of_single_projects_get_a_warning() {
+    let config = yaml("mcpServers: {}\nprojects: { /shop: { mcpServers: { a: { command: x } } } }").unwrap();
+    assert!(config.warnings[0].contains("a.yaml:2: projects: the servers of single projects"), "{:?}", config.warnings);
+}

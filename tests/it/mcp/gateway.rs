@@ -192,3 +192,38 @@ async fn a_request_with_half_of_a_surrogate_pair_is_answered() {
     client.input.write_all(format!("{request}\n").replace("HALF", r"\ud83d").as_bytes()).await.unwrap();
     assert_eq!(text(&client.receive().await), "\u{fffd}");
 }
+
+#[tokio::test]
+async fn an_odd_block_of_a_direct_reply_costs_only_itself() {
+    let script = Script::new();
+    let host = script.host().await;
+    let image = json!({ "type": "image", "data": "AAAA", "mimeType": "image/png" });
+    let result = |blocks: Value| json!({ "content": blocks, "structuredContent": { "n": 1 }, "isError": true });
+    script.will_reply(result(json!([{ "text": "full" }, image, { "type": "video", "data": "BBBB" }])));
+    let reply = Client::of(&host).await.request("tools/call", json!({ "name": "mcp__t__say" })).await;
+    let [full, video] = ["full", "[video, which is not valid MCP]"].map(|text| json!({ "type": "text", "text": text }));
+    assert_eq!(reply["result"], result(json!([full, image, video])));
+}
+
+#[tokio::test]
+async fn the_end_of_input_cancels_a_program_which_is_still_answered() {
+    let script = Script::new();
+    let host = script.host().await;
+    let mut client = Client::of(&host).await;
+    client.send(json!({ "id": 2, "method": "tools/call", "params": program("await tools.mcp__t__hang()") })).await;
+    script.logged("hanging").await;
+    client.input.shutdown().await.unwrap();
+    assert_eq!(client.receive().await["result"]["isError"], true);
+    script.logged("cancelled").await;
+}
+
+#[tokio::test]
+async fn a_direct_call_that_is_never_answered_times_out() {
+    let script = Script::new();
+    let mut options = UpstreamOptions::default();
+    options.call_timeout = std::time::Duration::from_millis(200);
+    let host = Host::start(vec![script.server("t", &[])], options);
+    let reply = Client::of(&host).await.request("tools/call", json!({ "name": "mcp__t__hang" })).await;
+    assert_has(text(&reply), "timed out");
+    script.logged("cancelled").await;
+}

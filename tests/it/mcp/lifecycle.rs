@@ -168,3 +168,16 @@ async fn secrets_stay_out_of_a_failure_and_of_debug_output() {
     let host = Host::settled(vec![server]).await;
     assert_has(host.state(0), "info: [redacted], [redacted], [redacted]");
 }
+
+#[tokio::test]
+async fn secrets_in_arguments_are_masked_and_ordinary_settings_are_not() {
+    let env = [("NODE_ENV", "production"), ("USE_OAUTH", "true"), ("DB_PASSWORD", "swordfish")];
+    let mut server =
+        shell("t", "echo 'production true swordfish sk-live-1 k-12345 p@ss!x a1b2c3d4e5f6a7b8c9' >&2", &env);
+    let ptc_host::mcp::Transport::Stdio { args, .. } = &mut server.transport else { panic!("not stdio") };
+    let urls = ["postgres://u:p%40ss!x@db/x", "--url=https://example.com/s/a1b2c3d4e5f6a7b8c9/mcp"];
+    let headers = ["--header", "Authorization: Bearer sk-live-1", "--header=X-Api-Key:k-12345"];
+    args.extend(urls.into_iter().chain(headers).map(str::to_owned));
+    let host = Host::settled(vec![server]).await;
+    assert_has(host.state(0), &format!("production true{}", " [redacted]".repeat(5)));
+}

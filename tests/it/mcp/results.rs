@@ -83,7 +83,10 @@ async fn errors_keep_their_text_and_data_but_no_secret() {
 async fn a_reply_that_cannot_be_parsed_fails_its_call_and_not_the_server() {
     let script = Script::new();
     let host = script.host().await;
-    let replies: [&[u8]; 8] = [
+    let replies: [&[u8]; 11] = [
+        br#"{"jsonrpc":"2.0","id":ID,"error":null,"result":{"structuredContent":{"ratio":NaN}}}"#,
+        br#"working...{"jsonrpc":"2.0","id":ID,"result":{"structuredContent":{"ratio":NaN}}}"#,
+        br#"{"id":null,"error":{"code":-32600}}"#,
         br#"{"jsonrpc": "2.0", "id": ID, "result": {"structuredContent": {"ratio": NaN}}}"#,
         br#"{"result":{"structuredContent":{"id":99,"x":undefined}},"jsonrpc":"2.0","id":ID}"#,
         br#"{"result":{"content":[{"type":"text","text":"cut sho"#,
@@ -111,6 +114,8 @@ async fn noise_around_a_reply_is_skipped() {
         format!("got {{\"jsonrpc\":\"2.0\",\"id\":ID,\"method\":\"tools/call\"}}\n{reply}"),
         format!("{{\"jsonrpc\":\"2.0\",\"id\":9999,\"result\":{{}}}}\n{reply}"),
         format!("working...{reply}"),
+        format!("sending {}...\n{reply}", &reply[..50]),
+        reply.replace(r#""jsonrpc":"2.0","#, ""),
         format!("{{\"level\":30}}{reply}"),
         format!("{{\"sending\":{}}}\n{reply}", reply.replace("ok", "log")),
         format!("\u{feff}{reply}\r"),

@@ -160,3 +160,22 @@ async fn a_wrong_endpoint_is_explained_without_its_url() {
     }
     assert!(!format!("{:?}", host.upstreams).contains("private-path"));
 }
+
+#[tokio::test]
+async fn an_error_that_may_follow_the_work_is_not_sent_again() {
+    let calls = Arc::new(Mutex::new(0));
+    let counted = calls.clone();
+    let host = host(move |_, request| {
+        *counted.lock().unwrap() += 1;
+        let arguments = &request["params"]["arguments"];
+        let id = if arguments["id"] == true { &request["id"] } else { &Value::Null };
+        let error = json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32000, "message": arguments["say"] } });
+        (StatusCode::BAD_REQUEST, Json(error)).into_response()
+    })
+    .await;
+    let saved = "Row saved, but browser session_name is invalid";
+    for (say, id) in [("Bad Request: No valid session ID provided", true), (saved, true), (saved, false)] {
+        assert_has(host.call("x", json!({ "say": say, "id": id })).await.text(), say);
+    }
+    assert_eq!(*calls.lock().unwrap(), 3);
+}
