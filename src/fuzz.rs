@@ -1,4 +1,4 @@
-//! The bodies of the targets in `fuzz/`, which need the inside of the crate.
+//! The bodies of the targets in `.fuzz/`, which need the inside of the crate.
 
 use std::sync::LazyLock;
 
