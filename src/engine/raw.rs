@@ -3,8 +3,8 @@
 
 use rquickjs::{Ctx, Object, Value, qjs};
 
-/// About 27,000 plain frames. An unoptimised build of QuickJS has far larger ones.
-const JS_STACK_BYTES: usize = if cfg!(debug_assertions) { super::STACK_BYTES / 4 * 3 } else { 16 << 20 };
+/// Over 10,000 plain frames even if QuickJS is built without optimisation.
+const JS_STACK_BYTES: usize = 40 << 20;
 
 pub(super) fn configure(ctx: &Ctx<'_>, heap_bytes: usize) {
     // SAFETY: the context is alive, and the thread's stack is larger than the limit.
