@@ -3,6 +3,7 @@
 //! The source is parsed once, and the script is the source's own text with a few edits. Only TypeScript that cannot
 //! simply be cut out takes a detour through `lower`.
 
+mod counters;
 mod edit;
 mod entry;
 mod erase;
@@ -141,6 +142,7 @@ fn finish(parsed: &Parsed, mut edits: Edits) -> Result<(Mapped, Vec<sites::Site>
     let started = started::find(parsed);
     let wrapper = module::wrap(parsed, &entry, &started, &mut edits)?;
     rewrite::calls(parsed, &mut edits);
+    counters::unchecked(parsed, &mut edits);
     let script = edits.apply(&wrapper.head, parsed.text, parsed.range.clone(), &wrapper.tail);
     Ok((script, sites::find(parsed, &entry, &started)))
 }

@@ -83,22 +83,23 @@ impl Run<'_> {
                 self.pending.push((number as u32, if result.needs_approval() { Need::Approval } else { Need::Result }));
                 self.resumption.iter_mut().for_each(|resumption| resumption.forget(number as u32));
             }
-            Progress::Done(number, result) => {
-                let mut settled = Some(self.settled(number, result));
-                if let Some(resumption) = &mut self.resumption {
-                    let is_new = settled.as_ref().is_some_and(|settled| settled.reused.is_none());
-                    settled = settled.and_then(|settled| resumption.hold(settled));
-                    if resumption.holds_an_error() {
-                        self.scheduler.hold_writes(true);
-                    }
-                    if is_new && resumption.leaves_recorded_clock() {
-                        self.command(lease, &Command::UseRealClock);
-                    }
-                }
-                settled.map_or(Ok(()), |settled| self.deliver(lease, settled))?;
-            }
+            Progress::Done(number, result) => self.on_result(lease, self.settled(number, result))?,
         }
         Ok(())
+    }
+
+    /// Delivers a result at once, unless a resumed run has to keep it until its turn.
+    fn on_result(&mut self, lease: &mut Lease, settled: Settled) -> Flow {
+        let Some(resumption) = &mut self.resumption else { return self.deliver(lease, settled) };
+        let uses_real_clock = settled.reused.is_none() && resumption.leaves_recorded_clock();
+        let due = resumption.hold(settled);
+        if resumption.holds_an_error() {
+            self.scheduler.hold_writes(true);
+        }
+        if uses_real_clock {
+            self.command(lease, &Command::UseRealClock);
+        }
+        due.map_or(Ok(()), |settled| self.deliver(lease, settled))
     }
 
     pub(super) fn deliver(&mut self, lease: &mut Lease, settled: Settled) -> Flow {

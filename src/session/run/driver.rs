@@ -42,14 +42,7 @@ impl Run<'_> {
         };
         self.send_program(&mut lease);
         let Err(end) = self.turn_until_end(&mut lease).await;
-        // Only a worker that has ended the run by itself is known to be fit for another.
-        if let End::Finished { .. }
-        | End::Checked
-        | End::Failed(Failure {
-            kind: ErrorKind::Syntax | ErrorKind::Preflight | ErrorKind::Exception | ErrorKind::Stalled,
-            ..
-        }) = end
-        {
+        if end.leaves_worker_fit() {
             lease.release();
         }
         end

@@ -1,7 +1,7 @@
 //! One run, on the host's side: between a worker's reports and the scheduler's results.
 //!
 //! `driver` is the loop, `reports` takes what the worker says, `calls` follows each call to its result, and
-//! `conclusion` makes the step.
+//! `conclusion` makes the step. `resumption` and `replay` steer a run that repeats an earlier one.
 
 mod calls;
 mod conclusion;
@@ -50,6 +50,18 @@ enum End {
     Suspended,
     Failed(Failure),
     Diverged(String),
+}
+
+impl End {
+    /// Only a worker that has ended the run by itself, within its limits, is known to be fit for another.
+    fn leaves_worker_fit(&self) -> bool {
+        use ErrorKind::{Exception, Preflight, Stalled, Syntax};
+        match self {
+            Self::Finished { .. } | Self::Checked => true,
+            Self::Failed(failure) => matches!(failure.kind, Syntax | Preflight | Exception | Stalled),
+            Self::Suspended | Self::Diverged(_) => false,
+        }
+    }
 }
 
 impl From<Failure> for End {
