@@ -29,7 +29,7 @@ impl Gate {
 
     /// A pass at once, or else the wait for one.
     pub(super) fn enter(&self, access: Access) -> Result<Pass, BoxFuture<'static, Option<Pass>>> {
-        if access != Access::ReadOnly {
+        if access.may_write() {
             self.writes.fetch_add(1, Relaxed);
         }
         let share = if access == Access::Exclusive { WHOLE } else { 1 };

@@ -85,7 +85,7 @@ impl Head {
         Poll::Ready(loop {
             *stage = match stage {
                 Stage::Validated if access == Access::Exclusive && traffic.running > 0 => break Verdict::Blocked,
-                Stage::Validated if access != Access::ReadOnly && traffic.writes_held => break Verdict::Blocked,
+                Stage::Validated if access.may_write() && traffic.writes_held => break Verdict::Blocked,
                 Stage::Validated => match &pipeline.policy {
                     Some(_) if is_outdated() => break Verdict::Outdated,
                     Some(policy) => Stage::Deciding(policy(request.clone())),
@@ -96,7 +96,7 @@ impl Head {
                 ),
                 Stage::Decided(Decision::Deny(reason)) => break Verdict::Denied(reason.clone()),
                 Stage::Decided(decision) => {
-                    let usable = recorded.take_if(|recorded| recorded.access != Access::ReadOnly || !reads_are_stale);
+                    let usable = recorded.take_if(|recorded| recorded.access.may_write() || !reads_are_stale);
                     match (usable, &*answer, &pipeline.approver) {
                         (Some(recorded), ..) => break Verdict::Reused(recorded),
                         (_, Some(Answer::Deny(reason)), _) => break Verdict::Denied(reason.clone()),
@@ -127,7 +127,7 @@ impl Head {
                 }
                 Stage::Entering(entering) => Stage::Entered(ready!(entering.poll_unpin(cx))),
                 Stage::Entered(_) if is_outdated() => break Verdict::Outdated,
-                Stage::Entered(pass) if access != Access::ReadOnly => {
+                Stage::Entered(pass) if access.may_write() => {
                     *stage = Stage::Starting(pass.take());
                     break Verdict::Writing;
                 }

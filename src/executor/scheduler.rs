@@ -282,7 +282,7 @@ impl Scheduler {
         }
         self.exclusive_running = access == Access::Exclusive;
         self.traffic.running += 1;
-        self.traffic.running_writes += usize::from(access != Access::ReadOnly);
+        self.traffic.running_writes += usize::from(access.may_write());
         self.running.push(tokio::spawn(call));
         cx.waker().wake_by_ref();
         None

@@ -42,5 +42,5 @@ fn mark(server: &ServerConfig) -> String {
 
 /// Eight hex digits that stand for `text`.
 pub(super) fn digest(text: &str) -> String {
-    Sha256::digest(text)[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::text::hex(&Sha256::digest(text)[..4])
 }

@@ -27,7 +27,7 @@ impl Aliases {
             // The hash keeps an alias the same whatever other names come and go.
             let mut hash = Sha256::digest(name);
             let alias = loop {
-                let alias = shorten(format!("{readable}_{:02x}{:02x}{:02x}", hash[0], hash[1], hash[2]));
+                let alias = shorten(format!("{readable}_{}", crate::text::hex(&hash[..3])));
                 if !names.contains(&*alias) && !aliases.to_original.contains_key(&alias) {
                     break alias;
                 }

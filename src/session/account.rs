@@ -28,7 +28,7 @@ pub(super) struct CallRecord {
 
 impl CallRecord {
     pub(super) fn is_write(&self) -> bool {
-        self.access.is_some_and(|access| access != Access::ReadOnly)
+        self.access.is_some_and(Access::may_write)
     }
 
     /// Whether running the program again could do this twice.

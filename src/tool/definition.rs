@@ -29,6 +29,12 @@ pub enum Access {
     Exclusive,
 }
 
+impl Access {
+    pub(crate) fn may_write(self) -> bool {
+        self != Self::ReadOnly
+    }
+}
+
 #[derive(Clone)]
 enum Scheduling {
     Fixed(Access),

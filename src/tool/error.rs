@@ -58,7 +58,7 @@ impl CallStatus {
     /// Whether a call that ended so may have outdated earlier reads. A write that reported failure has not, and neither
     /// has a reused one, unless nobody knows what it did.
     pub(crate) fn is_new_write(self, access: Option<Access>, reused: bool) -> bool {
-        access.is_some_and(|access| access != Access::ReadOnly)
+        access.is_some_and(Access::may_write)
             && (self == Self::Unknown || (!reused && matches!(self, Self::Ok | Self::Interrupted)))
     }
 }

@@ -27,8 +27,7 @@ pub(crate) fn run(arguments: Run) -> Result<ExitCode> {
     if let Some(path) = &arguments.resume {
         options = options.resume_from(open_journal(path)?);
     }
-    // A resumed run that went unrecorded would have its writes repeated by the next.
-    if let Some(path) = arguments.journal.or(arguments.resume) {
+    if let Some(path) = arguments.journal {
         options = options.journal(path);
     }
     step(setup, &arguments.program, async |session, code, cancel| session.run_with(code, options.cancel(cancel)).await)

@@ -89,7 +89,7 @@ pub(crate) enum Outcome {
 
 impl Effect {
     pub(crate) fn is_write(&self) -> bool {
-        self.access != Access::ReadOnly && self.outcome != Outcome::Failed
+        self.access.may_write() && self.outcome != Outcome::Failed
     }
 
     fn weight(&self) -> usize {

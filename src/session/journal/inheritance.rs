@@ -95,7 +95,7 @@ impl Journal {
 }
 
 fn outcome(settled: &Settled) -> Outcome {
-    let is_write = settled.access.is_some_and(|access| access != Access::ReadOnly);
+    let is_write = settled.access.is_some_and(Access::may_write);
     match settled.status {
         CallStatus::Ok if is_write || settled.result.is_ok() => Outcome::Finished(settled.result.clone()),
         CallStatus::Unknown if is_write => Outcome::Unknown,
