@@ -5,10 +5,14 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use crate::{
-    Json, Limits, Placement, Registry, Runtime, Tool, ToolSpec,
+    json::Json,
+    limits::Limits,
     literal::Literal,
+    pool::Placement,
     program,
     sdk::{Presentation, Sdk, SdkOptions},
+    session::Runtime,
+    tool::{Registry, Tool, ToolSpec},
 };
 
 /// Feeds a real run the reports of a hostile worker. Each part of `data` between 0xFF bytes is one message.

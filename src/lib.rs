@@ -5,21 +5,25 @@ pub mod config;
 mod engine;
 mod executor;
 mod failure;
-#[cfg(feature = "files")]
-pub mod files;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzz;
+#[cfg(feature = "mcp")]
+mod gateway;
+mod ipc;
+mod journal;
 mod json;
 mod limits;
 mod literal;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+mod pool;
 mod program;
-mod protocol;
 pub mod provider;
+mod schema;
 pub mod sdk;
 mod session;
+mod sources;
 mod sync;
 mod text;
 mod tool;
@@ -29,18 +33,21 @@ pub use executor::{
     Answer, Approval, Arguments, CallResult, Decision, Event, EventSender, Events, Request, ToolCall, event_channel,
 };
 pub use failure::ErrorKind;
+pub use journal::{Journal, JournalError};
 pub use json::Json;
 pub use limits::Limits;
+pub use pool::Placement;
 pub use session::{
-    BuildError, CallSummary, Journal, JournalError, Need, Options, PendingCall, Runtime, RuntimeBuilder, Session, Step,
-    StepError, StoreFull, Suspended,
+    BuildError, CallSummary, Need, Options, PendingCall, Runtime, RuntimeBuilder, Session, Step, StepError, StoreFull,
+    Suspended,
 };
+#[cfg(feature = "files")]
+pub use sources::files;
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{
     Access, Call, CallStatus, Catalog, ErrorCode, Image, Mode, NamePatterns, RUN_CODE, Registry, RegistryError,
     TOOL_HELP, Tool, ToolError, ToolSpec, Toolset,
 };
-pub use worker::Placement;
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]

@@ -1,7 +1,7 @@
 //! The keys under `limits`.
 
 use super::{error::ConfigError, field::Field};
-use crate::Limits;
+use crate::limits::Limits;
 
 type Setter = fn(&mut Limits, &Field) -> Result<(), ConfigError>;
 

@@ -29,9 +29,12 @@ pub use error::ConfigError;
 pub use units::{UnitError, parse_duration, parse_size};
 
 use crate::{
-    Decision, Limits, Mode, Registry, Request, Runtime, RuntimeBuilder, Toolset,
-    mcp::{ServerConfig, UpstreamOptions, Upstreams},
+    executor::{Decision, Request},
+    limits::Limits,
     sdk::SdkOptions,
+    session::{Runtime, RuntimeBuilder},
+    sources::mcp::{ServerConfig, UpstreamOptions, Upstreams},
+    tool::{Mode, Registry, Toolset},
 };
 
 /// The settings of one or more files. The default is that of no file.

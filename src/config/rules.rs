@@ -4,7 +4,10 @@ use super::{
     error::{ConfigError, Place},
     field::Field,
 };
-use crate::{NamePatterns, Registry, text::nearest};
+use crate::{
+    text::nearest,
+    tool::{NamePatterns, Registry},
+};
 
 const KEYS: [&str; 6] = ["only", "hide", "ask", "exclusive", "parallel", "direct"];
 

@@ -11,7 +11,7 @@ use super::{
     variables::{Lookup, Variables, default_cwd},
 };
 use crate::{
-    mcp::{ServerConfig, Transport},
+    sources::mcp::{ServerConfig, Transport},
     text::{clip, fold},
 };
 

@@ -10,7 +10,7 @@ use super::{
     field::Field,
     tree::read_text,
 };
-use crate::mcp::is_setting;
+use crate::sources::mcp::is_setting;
 
 /// These say where and who, so redacting them would only garble paths in messages.
 const NOT_SECRET: [&str; 7] = ["HOME", "LOGNAME", "PATH", "PWD", "SHELL", "TMPDIR", "USER"];

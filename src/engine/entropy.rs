@@ -7,7 +7,7 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use crate::protocol::Reading;
+use crate::ipc::protocol::Reading;
 
 /// Gives the recorded readings first, then real ones.
 pub(super) struct Clock {

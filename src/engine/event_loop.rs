@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     failure::{ErrorKind, Failure},
-    protocol::{Command, Report, Returned},
+    ipc::protocol::{Command, Report, Returned},
     text::byte_size,
 };
 

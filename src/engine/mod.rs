@@ -27,8 +27,8 @@ use self::{
     state::{Run, State},
 };
 use crate::{
+    ipc::protocol::{Command, Question, Report, Start},
     program::Program,
-    protocol::{Command, Question, Report, Start},
 };
 
 /// The stack that a thread needs to run an [`Engine`].

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     failure::Failure,
-    protocol::{Question, Report},
+    ipc::protocol::{Question, Report},
     text::byte_size,
 };
 

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     failure::Failure,
+    ipc::protocol::{Bounds, Report, Start},
     program::Program,
-    protocol::{Bounds, Report, Start},
 };
 
 pub(super) struct State {

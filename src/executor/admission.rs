@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{Arguments, CallResult, Caller, Pipeline, Request, ToolCall, hooks::Validated};
 use crate::{
-    CallStatus, ErrorCode, RUN_CODE, Tool, ToolError,
     text::{byte_size, clip, member, nearest},
+    tool::{CallStatus, ErrorCode, RUN_CODE, Tool, ToolError},
 };
 
 pub(super) fn admit(pipeline: &Pipeline, call: ToolCall) -> Result<Request, Box<CallResult>> {

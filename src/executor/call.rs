@@ -5,7 +5,10 @@ use std::{any::Any, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Access, CallStatus, ErrorCode, Image, Json, ToolError};
+use crate::{
+    json::Json,
+    tool::{Access, CallStatus, ErrorCode, Image, ToolError},
+};
 
 /// The arguments of a [`ToolCall`], unchecked.
 #[derive(Clone, Debug, PartialEq)]

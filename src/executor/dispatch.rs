@@ -13,7 +13,11 @@ use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, field::Empty};
 
 use super::{CallResult, Event, LARGE_JSON, Pipeline, Request, call::Waiting, hooks::Validated};
-use crate::{Call, CallStatus, ErrorCode, Json, Tool, ToolError, text::byte_size};
+use crate::{
+    json::Json,
+    text::byte_size,
+    tool::{Call, CallStatus, ErrorCode, Tool, ToolError},
+};
 
 type Outcome = Result<Json, ToolError>;
 

@@ -12,7 +12,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use crate::CallStatus;
+use crate::tool::CallStatus;
 
 /// How far a listener may fall behind before events are dropped.
 const BACKLOG_BYTES: usize = 32 << 20;

@@ -8,7 +8,7 @@ use std::sync::{
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::Access;
+use crate::tool::Access;
 
 /// What an exclusive call takes; any other takes one.
 const WHOLE: u32 = 1 << 24;

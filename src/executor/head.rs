@@ -8,7 +8,10 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 
 use super::{Answer, Approval, Decision, Pipeline, Request, call::Waiting, gate::Pass};
-use crate::{Access, CallStatus, Image, Json, ToolError};
+use crate::{
+    json::Json,
+    tool::{Access, CallStatus, Image, ToolError},
+};
 
 /// What an earlier run got for the same call, to give again in place of running it.
 #[derive(Clone)]

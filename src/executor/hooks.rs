@@ -6,7 +6,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
 use super::CallResult;
-use crate::{Access, Tool};
+use crate::tool::{Access, Tool};
 
 /// A policy's verdict on a call.
 #[derive(Clone, Debug, PartialEq, Eq)]

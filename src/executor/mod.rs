@@ -24,7 +24,7 @@ pub(crate) use hooks::{AfterCall, Approver, Policy, boxed};
 pub use hooks::{Approval, Decision, Request};
 pub(crate) use scheduler::{Progress, Scheduler};
 
-use crate::{Registry, Tool};
+use crate::tool::{Registry, Tool};
 
 /// JSON text of this size takes long enough to parse or validate that it is done off the async threads.
 const LARGE_JSON: usize = 256 << 10;

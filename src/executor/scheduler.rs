@@ -25,7 +25,10 @@ use super::{
     gate::Pass,
     head::{Head, Stage, Traffic, Verdict},
 };
-use crate::{Access, CallStatus, ErrorCode, Json, ToolError};
+use crate::{
+    json::Json,
+    tool::{Access, CallStatus, ErrorCode, ToolError},
+};
 
 /// What [`Scheduler::next`] reports. The number is the one given to [`Scheduler::push`].
 pub(crate) enum Progress {

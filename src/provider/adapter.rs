@@ -15,7 +15,7 @@ use super::{
     schema,
 };
 use crate::{
-    Arguments, CallResult, ToolCall,
+    executor::{Arguments, CallResult, ToolCall},
     sdk::{ModelInput, ToolDefinition},
 };
 

@@ -6,7 +6,7 @@ use super::{
     Reply, ReplyError, Stop, Usage,
     dialect::{Dialect, Output, compact, joined},
 };
-use crate::{Image, ToolCall, sdk::ToolDefinition};
+use crate::{executor::ToolCall, sdk::ToolDefinition, tool::Image};
 
 /// The API requires a limit. This one leaves room for a long program.
 const MAX_TOKENS: u32 = 8192;

@@ -7,7 +7,10 @@ use super::{
     Reply, ReplyError, Stop, Usage,
     dialect::{Dialect, Output, compact, data_url, items, joined},
 };
-use crate::{Arguments, ToolCall, sdk::ToolDefinition};
+use crate::{
+    executor::{Arguments, ToolCall},
+    sdk::ToolDefinition,
+};
 
 pub(super) struct Chat;
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Reply, ReplyError};
-use crate::{CallResult, Image, sdk::ToolDefinition};
+use crate::{executor::CallResult, sdk::ToolDefinition, tool::Image};
 
 pub(super) trait Dialect {
     /// `tool` already has a legal name and schema.

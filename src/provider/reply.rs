@@ -5,7 +5,7 @@ use std::{iter::Sum, ops::Add};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ToolCall, text::clip};
+use crate::{executor::ToolCall, text::clip};
 
 /// What a model answered.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use super::{
     chat::take_arguments,
     dialect::{Dialect, Output, compact, data_url, items, joined},
 };
-use crate::{ToolCall, sdk::ToolDefinition};
+use crate::{executor::ToolCall, sdk::ToolDefinition};
 
 pub(super) struct Responses;
 

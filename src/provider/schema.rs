@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
 use super::{dialect::items, names::Aliases};
-use crate::tool::schema::References;
+use crate::schema::References;
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 const MAX_COMBINATOR_DEPTH: usize = 32;

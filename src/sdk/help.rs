@@ -14,8 +14,8 @@ use super::{
     typescript::Style,
 };
 use crate::{
-    ToolSpec,
     text::{clip, count, nearest},
+    tool::ToolSpec,
 };
 
 /// Each wrong name costs a line, and a pass over all names to find the nearest.

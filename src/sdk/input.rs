@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Detail, Presentation};
-use crate::ToolSpec;
+use crate::tool::ToolSpec;
 
 /// All that a model's request needs to say about tools.
 #[derive(Clone, Debug, PartialEq, Serialize)]

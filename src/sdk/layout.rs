@@ -11,7 +11,10 @@ use super::{
     toolsets::{Groups, overview},
     typescript::{Converted, Member, Signature, Style, TypeId, Types, outline, print},
 };
-use crate::{Catalog, ToolSpec, text::count};
+use crate::{
+    text::count,
+    tool::{Catalog, ToolSpec},
+};
 
 /// A schema is not deferred to save less than this, since looking it up would cost far more.
 const MIN_DEFERRAL_SAVING: usize = 150;

@@ -41,7 +41,7 @@ use self::{
     toolsets::Groups,
     typescript::Style,
 };
-use crate::{Catalog, Mode, Tool, ToolSpec};
+use crate::tool::{Catalog, Mode, Tool, ToolSpec};
 
 /// Some MCP clients cut a description at 2,048 characters, so this much of it must be enough.
 const GATEWAY_HEAD_BYTES: usize = 2000;

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize, de::IntoDeserializer};
 
-use crate::NamePatterns;
+use crate::tool::NamePatterns;
 
 /// How much the SDK says about each tool, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,10 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::prose::words;
-use crate::{Catalog, ToolSpec, text::clip};
+use crate::{
+    text::clip,
+    tool::{Catalog, ToolSpec},
+};
 
 const NAME_WEIGHT: f32 = 4.0;
 const DESCRIPTION_WEIGHT: f32 = 1.5;

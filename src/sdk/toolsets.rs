@@ -7,8 +7,8 @@ use super::{
     prose::{first_sentence, literal, tidy},
 };
 use crate::{
-    Catalog, Toolset,
     text::{clip, count},
+    tool::{Catalog, Toolset},
 };
 
 pub(super) struct Group {

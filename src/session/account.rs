@@ -2,13 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::{
-    CallSummary,
-    journal::{Effect, Outcome},
-};
+use super::CallSummary;
 use crate::{
-    Access, CallStatus,
+    journal::{Effect, Outcome},
     text::{clip, count},
+    tool::{Access, CallStatus},
 };
 
 /// Calls are shown with their arguments if there are no more than this on a line.

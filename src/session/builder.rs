@@ -4,10 +4,11 @@ use std::{fmt, num::NonZeroUsize, sync::Arc};
 
 use super::Runtime;
 use crate::{
-    Approval, CallResult, Decision, EventSender, Limits, Mode, Placement, Registry, Request,
-    executor::{AfterCall, Approver, Policy, Width, boxed},
+    executor::{AfterCall, Approval, Approver, CallResult, Decision, EventSender, Policy, Request, Width, boxed},
+    limits::Limits,
+    pool::{Placement, Pool},
     sdk::SdkOptions,
-    worker::Pool,
+    tool::{Mode, Registry},
 };
 
 /// Why a [`Runtime`] could not be built.

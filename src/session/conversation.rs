@@ -13,17 +13,18 @@ use std::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    JournalError, Options, Runtime, Step, StoreFull, Suspended,
-    journal::LastFailure,
+    Options, Runtime, Step, StoreFull, Suspended,
     run::{self, Task},
     runtime::SdkCache,
     store::{Changes, Store},
 };
 use crate::{
-    Answer, CallResult, Json, Mode, Registry, Tool, ToolCall,
-    executor::{Caller, Gate, Pipeline, Scheduler, Width},
+    executor::{Answer, CallResult, Caller, Gate, Pipeline, Scheduler, ToolCall, Width},
+    journal::{JournalError, LastFailure},
+    json::Json,
     sdk::{ModelInput, Sdk},
     sync::lock,
+    tool::{Mode, Registry, Tool},
 };
 
 /// One conversation with a model. Clones share it.

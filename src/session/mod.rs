@@ -3,7 +3,6 @@
 mod account;
 mod builder;
 mod conversation;
-mod journal;
 mod options;
 mod output;
 mod reserved;
@@ -15,7 +14,6 @@ mod suspended;
 
 pub use builder::{BuildError, RuntimeBuilder};
 pub use conversation::Session;
-pub use journal::{Journal, JournalError};
 pub use options::Options;
 pub use runtime::Runtime;
 pub use step::{CallSummary, Step, StepError};

@@ -4,10 +4,9 @@ use std::{fmt, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
 use tokio_util::sync::CancellationToken;
 
-use super::Journal;
 use crate::{
-    Approval, EventSender, Request,
-    executor::{Approver, boxed},
+    executor::{Approval, Approver, EventSender, Request, boxed},
+    journal::Journal,
 };
 
 /// The settings of one batch or one run, where they differ from the runtime's.

@@ -12,9 +12,10 @@ use super::{
     run::{self, Task},
 };
 use crate::{
-    ErrorCode, Json, RUN_CODE, TOOL_HELP, Tool, ToolError,
     executor::invalid_arguments,
+    json::Json,
     sdk::{self, HelpQuery},
+    tool::{ErrorCode, RUN_CODE, TOOL_HELP, Tool, ToolError},
 };
 
 /// The two tools without their bodies, so that all sessions share their validators.

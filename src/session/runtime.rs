@@ -7,11 +7,12 @@ use std::{
 
 use super::{RuntimeBuilder, Session, reserved::Reserved};
 use crate::{
-    Catalog, Limits, Registry,
     executor::Width,
+    limits::Limits,
+    pool::Pool,
     sdk::{Sdk, SdkOptions},
     sync::lock,
-    worker::Pool,
+    tool::{Catalog, Registry},
 };
 
 /// Tools, settings and a pool of workers. Make one for the whole application; clones share it.

@@ -3,7 +3,11 @@
 use serde::Serialize;
 
 use super::Suspended;
-use crate::{CallStatus, ErrorKind, Image, Json};
+use crate::{
+    failure::ErrorKind,
+    json::Json,
+    tool::{CallStatus, Image},
+};
 
 /// The result of running one program. It serialises as `ptc run --json` prints it.
 #[derive(Clone, Debug, Serialize)]

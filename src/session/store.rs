@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Json, text::byte_size};
+use crate::{json::Json, text::byte_size};
 
 /// The key under which `load` finds the last output that was cut.
 pub(super) const OUTPUT_KEY: &str = "$output";

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use serde_json::Value;
 
-use super::{
-    Journal, JournalError,
-    journal::{Entry, call_id},
+use crate::{
+    executor::{CallResult, Waiting},
+    journal::{Entry, Journal, JournalError, call_id},
 };
-use crate::{CallResult, executor::Waiting};
 
 /// What a pending call waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

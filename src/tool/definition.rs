@@ -12,8 +12,8 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Call, ErrorCode, ToolError, ToolSpec, schema::Validator};
-use crate::Json;
+use super::{Call, ErrorCode, ToolError, ToolSpec};
+use crate::{json::Json, schema::Validator};
 
 type Body = dyn Fn(Value, Call) -> BoxFuture<'static, Result<Json, ToolError>> + Send + Sync;
 

@@ -4,7 +4,7 @@ use std::{error::Error, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Json};
+use crate::{json::Json, tool::Access};
 
 /// Why a call failed. Programs see this as `ToolCallError.code`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

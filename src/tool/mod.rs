@@ -1,4 +1,4 @@
-//! Tools, their schemas and validation, and the registry whose scopes decide who sees them.
+//! Tools, and the registry whose scopes decide who sees them.
 
 mod call;
 mod catalog;
@@ -6,7 +6,6 @@ mod definition;
 mod error;
 mod patterns;
 mod registry;
-pub(crate) mod schema;
 mod spec;
 
 pub use call::{Call, Image};

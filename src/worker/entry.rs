@@ -11,7 +11,7 @@ use std::{
 use rustix::fs::{FileType, fstat};
 
 /// Its value names the socket on standard input, so that a stray copy of the variable turns no host into a worker.
-pub(super) const MARKER: &str = "PTC_HOST_NURSERY";
+pub(crate) const MARKER: &str = "PTC_HOST_NURSERY";
 
 /// The earliest priority that is not reserved, so that the host's own constructors do not run first.
 #[used]
@@ -32,19 +32,19 @@ extern "C" fn enter() {
 }
 
 /// Ends the process without running the host's exit handlers.
-pub(super) fn exit() -> ! {
+pub(crate) fn exit() -> ! {
     // SAFETY: always sound.
     unsafe { libc::_exit(0) }
 }
 
-pub(super) fn socket_name(socket: BorrowedFd<'_>) -> Option<String> {
+pub(crate) fn socket_name(socket: BorrowedFd<'_>) -> Option<String> {
     let status =
         fstat(socket.as_fd()).ok().filter(|status| FileType::from_raw_mode(status.st_mode) == FileType::Socket)?;
     Some(format!("socket:{}", status.st_ino))
 }
 
 /// Fails unless starting this process's executable again would reach [`enter`].
-pub(super) fn check_own_executable() -> io::Result<()> {
+pub(crate) fn check_own_executable() -> io::Result<()> {
     let image_of = |address: *const libc::c_void| {
         // SAFETY: the structure is plain data, which `dladdr` fills in or leaves.
         unsafe {
@@ -68,7 +68,7 @@ pub(super) fn check_own_executable() -> io::Result<()> {
 }
 
 /// Blanks the environment, also as other processes see it. There must be no other thread.
-pub(super) fn wipe_environment() {
+pub(crate) fn wipe_environment() {
     unsafe extern "C" {
         static mut environ: *mut *mut libc::c_char;
     }

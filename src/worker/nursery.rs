@@ -17,15 +17,14 @@ use rustix::{
     stdio::stdin,
 };
 
-use super::{
-    confine, entry,
-    ring::{End, Ring},
-    serve::serve,
-    spawner::Order,
+use super::{confine, entry, serve::serve};
+use crate::{
+    engine::{Engine, STACK_BYTES},
+    ipc::ring::{End, Ring},
+    pool::spawner::Order,
 };
-use crate::engine::{Engine, STACK_BYTES};
 
-pub(super) fn run() {
+pub(crate) fn run() {
     entry::wipe_environment();
     confine::detach();
     // A fork keeps only the thread that calls it, so each worker inherits this one's stack.

@@ -8,16 +8,16 @@ use std::{
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{
-    link::Link,
-    ring::{DATA, Ring, SPACE},
-    spinner::Spinner,
-};
 use crate::{
     engine::{Engine, Host},
     failure::{ErrorKind, Failure},
+    ipc::{
+        link::Link,
+        protocol::{Command, Question, Report, Start, StartMode, VERSION},
+        ring::{DATA, Ring, SPACE},
+        spinner::Spinner,
+    },
     program::{self, Refusal, RefusalKind},
-    protocol::{Command, Question, Report, Start, StartMode, VERSION},
 };
 
 /// Heap that an idle worker keeps for good, and that it keeps for a second in case another large run follows.
@@ -25,7 +25,7 @@ const SPARE_KEPT: usize = 1 << 20;
 const SPARE_KEPT_BRIEFLY: usize = 96 << 20;
 
 /// Runs programs until the host goes, or one of them leaves the engine unfit.
-pub(super) fn serve(mut engine: Engine, ring: Ring, heap_bytes: usize) {
+pub(crate) fn serve(mut engine: Engine, ring: Ring, heap_bytes: usize) {
     let port = Rc::new(Port::new(ring, heap_bytes));
     port.send(&Report::Ready { version: VERSION });
     loop {

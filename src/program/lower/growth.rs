@@ -7,8 +7,10 @@ use swc_atoms::Atom;
 use swc_ecma_ast::*;
 use swc_ecma_visit::{Visit, VisitWith};
 
-use crate::program::Fault;
-use crate::program::tree::{bare, property, range};
+use crate::program::{
+    Fault,
+    tree::{bare, property, range},
+};
 
 const MAX_BYTES: usize = 64 << 20;
 /// Renaming takes time in the square of this.

@@ -7,8 +7,10 @@ use swc_ecma_visit::{Visit, VisitWith};
 use super::meter::Excess;
 use super::names::{Survey, Usage};
 use super::too_much;
-use crate::program::tree::{bare, is_type_only, named_member, offset, root};
-use crate::program::{Fault, hint, rewrite};
+use crate::program::{
+    Fault, hint, rewrite,
+    tree::{bare, is_type_only, named_member, offset, root},
+};
 
 /// Links of chains such as `a + b + c`, `a.b().c()` and `else if`, which look flat but are deep in the tree.
 const MAX_LINKS: usize = 10_000;

@@ -4,8 +4,10 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use swc_ecma_ast::*;
 
-use crate::literal::Literal;
-use crate::program::tree::{bare, string};
+use crate::{
+    literal::Literal,
+    program::tree::{bare, string},
+};
 
 /// Deeper parts are left to run time, which keeps a site's message within what JSON parsers accept.
 const MAX_DEPTH: usize = 16;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Detail;
-use crate::{RUN_CODE, TOOL_HELP, ToolSpec};
+use crate::tool::{RUN_CODE, TOOL_HELP, ToolSpec};
 
 pub(super) const TOOLSET_INSTRUCTIONS: &str = include_str!("toolset_instructions.md");
 /// Tells a gateway's client how to know a description that was cut.

@@ -16,7 +16,7 @@ pub(super) use outline::outline;
 pub(super) use print::{Member, Style, print};
 pub(super) use types::{TypeId, Types};
 
-use crate::ToolSpec;
+use crate::tool::ToolSpec;
 
 /// What the two types of a tool are called where they need a name.
 const ARGUMENTS: &str = "Args";

@@ -5,7 +5,7 @@ use std::ptr;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use crate::tool::schema::references::References;
+use crate::schema::references::References;
 
 /// A schema, and the one that its pointers start from.
 #[derive(Clone, Copy)]

@@ -2,16 +2,17 @@
 
 use super::{Flow, Run, driver::cancelled, resumption::Resumption};
 use crate::{
-    Answer, CallResult, CallStatus, CallSummary, ErrorCode, Need, ToolCall,
-    executor::Progress,
+    executor::{Answer, CallResult, Progress, ToolCall},
     failure::{ErrorKind, Failure},
-    protocol::Command,
+    ipc::protocol::Command,
+    journal::{CallEntry, Entry, Settled, call_id},
+    pool::Lease,
     session::{
+        CallSummary, Need,
         account::{ARGUMENT_BYTES, CallRecord},
-        journal::{CallEntry, Entry, Settled, call_id},
     },
     text::{byte_size, clip},
-    worker::Lease,
+    tool::{CallStatus, ErrorCode},
 };
 
 impl Run<'_> {

@@ -4,12 +4,12 @@ use std::{borrow::Cow, mem::take};
 
 use super::{End, Run};
 use crate::{
-    JournalError, Step, StepError, Suspended,
     failure::{ErrorKind, Failure},
+    journal::{Entry, JournalError, LastFailure, Reuse, Suspension},
     sdk::Detail,
     session::{
+        Step, StepError, Suspended,
         account::{self, CallRecord},
-        journal::{Entry, LastFailure, Reuse, Suspension},
         output::{describe_failure, shorten},
     },
     sync::lock,

@@ -13,9 +13,9 @@ use super::{
 };
 use crate::{
     failure::{ErrorKind, Failure},
-    protocol::{Bounds, Command, Start, StartMode},
-    session::journal::{Entry, Timer},
-    worker::{Lease, LinkError},
+    ipc::protocol::{Bounds, Command, Start, StartMode},
+    journal::{Entry, Timer},
+    pool::{Lease, LinkError},
 };
 
 /// How many reports or results one turn takes before it looks at the time again.
@@ -63,7 +63,7 @@ impl Run<'_> {
             Task::Run => StartMode::Unchecked,
         };
         let (seed, clock) = self.recorder.entropy();
-        let &crate::Limits { source_depth, value_bytes, value_depth, printed_bytes, .. } = self.limits;
+        let &crate::limits::Limits { source_depth, value_bytes, value_depth, printed_bytes, .. } = self.limits;
         let bounds = Bounds { source_depth, value_bytes, value_depth, printed_bytes };
         let spin = lease.may_spin();
         lease.send(&Command::Run(Start { source: self.source, mode, seed, clock, bounds, spin }));

@@ -22,19 +22,16 @@ use std::{
 use tracing::Instrument;
 
 use self::{replay::Replay, resumption::Resumption, timers::Timers, watch::Watch};
-use super::{
-    Journal, JournalError, Need, Options, Session, Step, Suspended,
-    account::CallRecord,
-    journal::{Recorder, Start},
-    options::Resume,
-    store::Changes,
-};
+use super::{Need, Options, Session, Step, Suspended, account::CallRecord, options::Resume, store::Changes};
 use crate::{
-    Answer, Event, Image, Json, Limits,
-    executor::{Caller, Pipeline, Scheduler},
+    executor::{Answer, Caller, Event, Pipeline, Scheduler},
     failure::{ErrorKind, Failure},
+    journal::{Journal, JournalError, Recorder, Start},
+    json::Json,
+    limits::Limits,
     sync::lock,
     text::byte_size,
+    tool::Image,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]

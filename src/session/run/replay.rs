@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use super::{End, Flow, Run};
 use crate::{
-    Answer, JournalError, Need, Suspended,
-    executor::Pipeline,
-    session::journal::{CallEntry, Entry, Timer},
+    executor::{Answer, Pipeline},
+    journal::{CallEntry, Entry, JournalError, Timer},
+    pool::Lease,
+    session::{Need, Suspended},
     text::clip,
-    worker::Lease,
 };
 
 pub(super) struct Replay {

@@ -2,13 +2,15 @@
 
 use super::{End, Flow, Run, Task, driver::crashed, preflight, resumption::Resumption};
 use crate::{
-    Event, Image, Json, TOOL_HELP,
+    executor::Event,
     failure::{ErrorKind, Failure},
-    protocol::{Command, Question, Report, Returned},
-    session::journal::{CallEntry, Entry, Timer},
+    ipc::protocol::{Command, Question, Report, Returned},
+    journal::{CallEntry, Entry, Timer},
+    json::Json,
+    pool::{Lease, LinkError},
     sync::lock,
     text::{byte_size, clip},
-    worker::{Lease, LinkError},
+    tool::{Image, TOOL_HELP},
 };
 
 /// Less than a timer takes in a program's own heap.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use super::timers::Timers;
 use crate::{
     executor::Recorded,
-    session::journal::{CallEntry, Reuse, Settled, Start, Timer},
+    journal::{CallEntry, Reuse, Settled, Start, Timer},
 };
 
 pub(super) struct Resumption {

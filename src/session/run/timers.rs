@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::session::journal::Timer;
+use crate::journal::Timer;
 
 #[derive(Default)]
 pub(super) struct Timers {

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use crate::{
-    Limits,
     failure::{ErrorKind, Failure},
+    limits::Limits,
 };
 
 /// Counts down while it runs.

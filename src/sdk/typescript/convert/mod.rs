@@ -15,7 +15,7 @@ use super::{
     references::{Definitions, Located, name_in},
     types::{AliasId, AliasKey, NEVER, NULL, Type, TypeId, Types, UNKNOWN},
 };
-use crate::{sdk::prose::literal, text::clip, tool::schema::references::is_resource};
+use crate::{schema::references::is_resource, sdk::prose::literal, text::clip};
 
 type Schema = Map<String, Value>;
 

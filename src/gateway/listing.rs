@@ -1,0 +1,116 @@
+//! The tools as a client sees them.
+
+use std::time::Duration;
+
+use rmcp::model::{self, JsonObject, ToolAnnotations};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::{sync::watch, time::sleep};
+
+use crate::{
+    sdk::ToolDefinition,
+    session::Runtime,
+    tool::{Access, Catalog, RUN_CODE, TOOL_HELP, Tool},
+};
+
+/// Servers tend to become ready together, and one notification will do for all.
+const TIME_TO_SETTLE: Duration = Duration::from_millis(50);
+
+/// The instructions' line on `store` and `load` starts with this.
+const STATE_RULE: &str = "- No variable survives a run";
+
+/// The list as of one moment.
+pub(super) struct Listing {
+    runtime: Runtime,
+    one_shot: bool,
+    changes: watch::Receiver<()>,
+    tools: Vec<model::Tool>,
+}
+
+impl Listing {
+    pub(super) fn new(runtime: &Runtime, one_shot: bool) -> Self {
+        Self { changes: runtime.tools().changes(), tools: list(runtime, one_shot), runtime: runtime.clone(), one_shot }
+    }
+
+    pub(super) fn tools(&self) -> &[model::Tool] {
+        &self.tools
+    }
+
+    /// Waits until the list differs, and takes the new one.
+    pub(super) async fn changed(&mut self) {
+        // The runtime keeps the registry, and so the sender, alive.
+        while self.changes.changed().await.is_ok() {
+            sleep(TIME_TO_SETTLE).await;
+            let before = std::mem::replace(&mut self.tools, list(&self.runtime, self.one_shot));
+            if before != self.tools {
+                return;
+            }
+        }
+    }
+}
+
+fn list(runtime: &Runtime, one_shot: bool) -> Vec<model::Tool> {
+    let (sdk, catalog) = (runtime.session().sdk(), runtime.tools().catalog());
+    let describe = |ToolDefinition { name, mut description, mut input_schema }| {
+        let direct = catalog.get(&name);
+        let annotations = match name.as_str() {
+            RUN_CODE => {
+                description = sdk.gateway_description();
+                if one_shot {
+                    forget_state(&mut description, &mut input_schema);
+                }
+                Some(program_hints(&catalog))
+            }
+            TOOL_HELP => Some(ToolAnnotations::new().read_only(true).open_world(false)),
+            _ => direct.map(|tool| hints(tool)),
+        };
+        let mut tool = model::Tool::new(name, description, object_schema(input_schema));
+        tool.annotations = annotations;
+        tool.output_schema =
+            direct.and_then(|tool| output_schema(tool)).map(|schema| object_schema(schema.clone()).into());
+        tool
+    };
+    sdk.model_input().tools.into_iter().map(describe).collect()
+}
+
+/// Takes back the offers of `load` and `resume`, which need a session.
+fn forget_state(description: &mut String, input_schema: &mut Value) {
+    if let Some(line) = description.lines().find(|line| line.starts_with(STATE_RULE)) {
+        *description = description.replacen(line, &format!("{STATE_RULE}."), 1);
+    }
+    if let Some(properties) = input_schema["properties"].as_object_mut() {
+        properties.shift_remove("resume");
+    }
+}
+
+/// A tool's output schema, if it is one that every version of MCP allows.
+pub(super) fn output_schema(tool: &Tool) -> Option<&Value> {
+    tool.spec().output_schema.as_ref().filter(|schema| schema["type"] == "object")
+}
+
+/// Strict clients refuse a whole list for one schema without `"type": "object"`, or with `true` as a property's.
+fn object_schema(schema: Value) -> JsonObject {
+    let mut fields = if let Value::Object(fields) = schema { fields } else { JsonObject::new() };
+    fields.insert("type".to_owned(), "object".into());
+    let properties = fields.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+    for (_, property) in properties.filter(|(_, property)| property.is_boolean()) {
+        *property = if *property == true { serde_json::json!({}) } else { serde_json::json!({ "not": {} }) };
+    }
+    fields
+}
+
+fn hints(tool: &Tool) -> ToolAnnotations {
+    let given = tool.spec().annotations.as_ref().and_then(|given| ToolAnnotations::deserialize(given).ok());
+    given.unwrap_or_default().read_only(tool.fixed_access() == Some(Access::ReadOnly))
+}
+
+/// A program can do whatever any tool can, and a server that is missing now may bring any tool.
+fn program_hints(catalog: &Catalog) -> ToolAnnotations {
+    let missing = catalog.toolsets().iter().filter(|set| set.unavailable.is_some()).map(|_| ToolAnnotations::new());
+    let all: Vec<ToolAnnotations> = catalog.tools().iter().map(|tool| hints(tool)).chain(missing).collect();
+    let writes = || all.iter().filter(|hints| hints.read_only_hint != Some(true));
+    ToolAnnotations::new()
+        .read_only(writes().next().is_none())
+        .destructive(writes().any(ToolAnnotations::is_destructive))
+        .open_world(all.iter().any(|hints| hints.open_world_hint != Some(false)))
+}

@@ -1,0 +1,112 @@
+//! Progress notifications, for a client that asked for them.
+
+use std::{future::pending, time::Duration};
+
+use rmcp::model::{ProgressNotificationParam, ProgressToken};
+use tokio::time::{Instant, sleep_until};
+
+use super::client::Context;
+use crate::{
+    executor::{Event, Events, event_channel},
+    session::Options,
+    sources::mcp::{Reports, Roster},
+    text::count,
+    tool::RUN_CODE,
+};
+
+/// Clients restart their timeout on progress, so a quiet program reports this often.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// A program can finish thousands of calls in a second.
+const BETWEEN_CALL_REPORTS: Duration = Duration::from_millis(100);
+
+pub(super) enum Update {
+    /// From the server that runs a direct tool, whose numbers are kept.
+    Relayed(ProgressNotificationParam),
+    /// About a program, whose length nobody knows.
+    Counted(String),
+}
+
+#[derive(Default)]
+pub(super) struct Progress {
+    upstream: Option<Reports>,
+    program: Option<Program>,
+    last: Option<f64>,
+}
+
+struct Program {
+    events: Events,
+    finished_calls: usize,
+    /// What to add to the count, if something has happened since the last report.
+    news: Option<String>,
+    reported: Instant,
+}
+
+impl Progress {
+    /// Also returns `options`, made to report here.
+    pub(super) fn new(context: &Context, roster: &Roster, id: &str, tool: &str, options: Options) -> (Self, Options) {
+        if token(context).is_none() {
+            return (Self::default(), options);
+        }
+        let mut progress = Self { upstream: Some(roster.relay.listen(id)), ..Self::default() };
+        if tool != RUN_CODE {
+            return (progress, options);
+        }
+        let (sender, events) = event_channel();
+        progress.program = Some(Program { events, finished_calls: 0, news: None, reported: Instant::now() });
+        (progress, options.events(sender))
+    }
+
+    /// The next thing to report, if ever. Nothing is lost if the future is dropped.
+    pub(super) async fn next(&mut self) -> Update {
+        let Some(upstream) = &mut self.upstream else { return pending().await };
+        let Some(program) = &mut self.program else { return Update::Relayed(upstream.next().await) };
+        tokio::select! {
+            message = program.next() => Update::Counted(message),
+            ProgressNotificationParam { progress, total, message, .. } = upstream.next() => {
+                let total = total.map(|total| format!(" of {total}")).unwrap_or_default();
+                Update::Counted(message.unwrap_or_else(|| format!("{progress}{total}")))
+            }
+        }
+    }
+
+    pub(super) async fn send(&mut self, update: Update, context: &Context) {
+        let Some(token) = token(context) else { return };
+        let mut report = match update {
+            Update::Relayed(report) => report,
+            Update::Counted(message) => {
+                ProgressNotificationParam::new(token.clone(), self.last.unwrap_or(0.0) + 1.0).with_message(message)
+            }
+        };
+        // The protocol requires that it increases.
+        if self.last.is_none_or(|last| report.progress > last) {
+            (self.last, report.progress_token) = (Some(report.progress), token);
+            _ = context.peer.notify_progress(report).await;
+        }
+    }
+}
+
+fn token(context: &Context) -> Option<ProgressToken> {
+    context.meta.get_progress_token()
+}
+
+impl Program {
+    async fn next(&mut self) -> String {
+        loop {
+            let due = self.reported + if self.news.is_some() { BETWEEN_CALL_REPORTS } else { HEARTBEAT };
+            tokio::select! {
+                biased;
+                () = sleep_until(due) => break,
+                Some(event) = self.events.next() => match event {
+                    Event::CallStart { tool, parent: Some(_), .. } => self.news = Some(format!("; calling {tool}")),
+                    Event::CallEnd { parent: Some(_), .. } => {
+                        self.finished_calls += 1;
+                        self.news = Some(String::new());
+                    }
+                    _ => {}
+                },
+            }
+        }
+        self.reported = Instant::now();
+        format!("{} finished{}", count(self.finished_calls, "call"), self.news.take().unwrap_or_default())
+    }
+}

@@ -1,0 +1,71 @@
+//! From a call's result to MCP's.
+
+use rmcp::{
+    ErrorData,
+    model::{CallToolResult, ContentBlock},
+};
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use super::listing::output_schema;
+use crate::{
+    executor::CallResult,
+    json::Json,
+    text::clip,
+    tool::{ErrorCode, Tool},
+};
+
+/// `is_relayed` says that the result is the whole reply of an upstream server, which then passes as it is.
+pub(super) fn convert(outcome: CallResult, tool: Option<&Tool>, is_relayed: bool) -> Result<CallToolResult, ErrorData> {
+    let structured = match &outcome.result {
+        Ok(reply) if is_relayed => {
+            let relayed = reply.parse().or_else(|_| block_by_block(reply));
+            return relayed
+                .map_err(|error| ErrorData::internal_error(format!("the reply cannot be parsed: {error}"), None));
+        }
+        Ok(value) => tool.and_then(output_schema).and_then(|_| value.parse::<Value>().ok()),
+        // A tool that exists but is not direct gets advice that the model should read.
+        Err(error) if error.code == ErrorCode::UnknownTool && tool.is_none() => {
+            return Err(ErrorData::invalid_params(error.message.clone(), None));
+        }
+        Err(_) => None,
+    };
+    let (is_error, text) = (outcome.is_error(), ContentBlock::text(outcome.text()));
+    let images = outcome.images.into_iter().map(|image| ContentBlock::image(image.data, image.mime_type));
+    let content = [text].into_iter().chain(images).collect();
+    let mut result = if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
+    result.structured_content = structured;
+    Ok(result)
+}
+
+/// Reads a reply that rmcp refuses as a whole, so that an odd block costs only itself.
+fn block_by_block(reply: &Json) -> serde_json::Result<CallToolResult> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Parts {
+        content: Option<Vec<Box<RawValue>>>,
+        structured_content: Option<Value>,
+        is_error: Option<bool>,
+    }
+    let parts: Parts = reply.parse()?;
+    let mut result = CallToolResult::success(parts.content.iter().flatten().map(|text| block(text)).collect());
+    (result.structured_content, result.is_error) = (parts.structured_content, parts.is_error);
+    Ok(result)
+}
+
+/// The block itself, or else its text, its image or a line that stands for it.
+fn block(text: &RawValue) -> ContentBlock {
+    let block: Value = serde_json::from_str(text.get()).unwrap_or_default();
+    ContentBlock::deserialize(&block).unwrap_or_else(|_| {
+        let field = |key| block.get("resource").unwrap_or(&block).get(key).and_then(Value::as_str);
+        match (field("text"), field("data").or(field("blob")), field("mimeType")) {
+            (Some(text), ..) => ContentBlock::text(text),
+            (None, Some(data), Some(kind)) if kind.starts_with("image/") => ContentBlock::image(data, kind),
+            (None, _, kind) => {
+                let label = [block["type"].as_str().or(Some("content")), field("uri"), kind];
+                let label = label.into_iter().flatten().collect::<Vec<_>>().join(" ");
+                ContentBlock::text(format!("[{}, which is not valid MCP]", clip(&label, 2000)))
+            }
+        }
+    })
+}

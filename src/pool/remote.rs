@@ -1,0 +1,116 @@
+//! The host's side of the link to one worker.
+
+use std::{os::fd::OwnedFd, sync::Arc};
+
+use tokio::io::{Interest, unix::AsyncFd};
+
+use super::spawner::Child;
+use crate::ipc::{
+    link::Link,
+    protocol::{Command, Report},
+    ring::{DATA, Ring},
+    spinner::Spinner,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum LinkError {
+    #[error("the worker died")]
+    Gone,
+    #[error("the worker sent a malformed message")]
+    Malformed,
+    #[error("cannot wait for the worker: {0}")]
+    Io(#[from] std::io::Error),
+}
+
+/// Dropping it ends the worker.
+pub(crate) struct Worker {
+    link: Link,
+    spinner: Spinner,
+    /// Made only when a run has to sleep, and dropped after it: the next run may be on another tokio runtime.
+    registration: Option<AsyncFd<Arc<OwnedFd>>>,
+    /// Where in the stream the current run begins.
+    run_start: usize,
+    _process: Option<Child>,
+}
+
+impl Worker {
+    pub(super) fn new(ring: Ring, process: Option<Child>, max_frame: usize) -> Self {
+        Self {
+            link: Link::new(ring, max_frame),
+            spinner: Spinner::default(),
+            registration: None,
+            run_start: 0,
+            _process: process,
+        }
+    }
+
+    pub(crate) fn send(&mut self, command: &Command<'_>) {
+        if matches!(command, Command::Run(_)) {
+            self.run_start = self.link.ring.positions().0;
+        }
+        self.link.send(command);
+    }
+
+    /// Sends the command that `command` makes of a value's text, without copying a large one.
+    pub(crate) fn send_with(
+        &mut self,
+        command: impl FnOnce(&'static str) -> Command<'static>,
+        value: &crate::json::Json,
+    ) {
+        self.link.send_ending_with(&command(""), value);
+    }
+
+    /// The bytes that the worker has had no room for yet.
+    pub(crate) fn unsent(&self) -> usize {
+        self.link.unsent()
+    }
+
+    /// Whether the worker has read any of the current run. If it died without, the run can go to another.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.link.ring.positions().1 > self.run_start
+    }
+
+    /// The next report, if a whole one has come. It borrows from `frame`.
+    pub(crate) fn receive<'a>(&mut self, frame: &'a mut Vec<u8>) -> Result<Option<Report<'a>>, LinkError> {
+        self.link.flush();
+        match self.link.receive(frame) {
+            Ok(true) => postcard::from_bytes(frame).map(Some).map_err(|_| LinkError::Malformed),
+            Ok(false) => Ok(None),
+            Err(_) => Err(LinkError::Malformed),
+        }
+    }
+
+    /// Waits until `receive` may have more to do. The future may be dropped at any time.
+    pub(crate) async fn ready(&mut self, spin: bool) -> Result<(), LinkError> {
+        let (wanted, ring) = (self.link.wanted(), &self.link.ring);
+        if let Some(until) = spin.then(|| self.spinner.begin()).flatten() {
+            while self.spinner.spin(until, || ring.has(wanted)).is_none() {
+                tokio::task::yield_now().await;
+            }
+        }
+        while !ring.has(wanted) && ring.doze(wanted) {
+            let registration = match &mut self.registration {
+                Some(registration) => registration,
+                empty => empty.insert(register(ring.socket().clone())?),
+            };
+            let mut readable = registration.readable().await?;
+            let is_alive = ring.silence();
+            readable.clear_ready();
+            // What a worker wrote before it died still counts.
+            if !is_alive && !ring.has(DATA) {
+                return Err(LinkError::Gone);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn unregister(&mut self) {
+        self.registration = None;
+    }
+}
+
+#[expect(unsafe_code, reason = "tokio cannot tell that the descriptor is owned")]
+fn register(socket: Arc<OwnedFd>) -> std::io::Result<AsyncFd<Arc<OwnedFd>>> {
+    // SAFETY: the `Arc` keeps the one descriptor open for as long as it is registered.
+    Ok(unsafe { AsyncFd::register_with_interest(socket, Interest::READABLE) }?)
+}

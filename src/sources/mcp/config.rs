@@ -1,0 +1,100 @@
+//! Which servers to use, and how.
+
+use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
+
+use crate::{limits::Limits, tool::NamePatterns};
+
+/// One upstream MCP server.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServerConfig {
+    /// Names the toolset, and each tool as `mcp__<name>__<tool>`.
+    pub name: String,
+    /// How to reach the server.
+    pub transport: Transport,
+    /// Text to keep out of logs, errors and descriptions, beside the values of `env` and `headers`.
+    pub secrets: Vec<String>,
+}
+
+impl ServerConfig {
+    /// A server with no further secrets.
+    pub fn new(name: impl Into<String>, transport: Transport) -> Self {
+        Self { name: name.into(), transport, secrets: Vec::new() }
+    }
+}
+
+impl fmt::Debug for ServerConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServerConfig").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// How to reach a server.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Transport {
+    /// A child process that speaks on its standard input and output.
+    Stdio {
+        /// The program, which is looked up in `PATH` and never passed to a shell.
+        command: String,
+        /// Its arguments.
+        args: Vec<String>,
+        /// Variables beside the few that are inherited: path, home, locale, temp, proxy and certificates.
+        env: BTreeMap<String, String>,
+        /// Its working directory, if not the host's.
+        cwd: Option<PathBuf>,
+    },
+    /// Streamable HTTP.
+    Http {
+        /// The endpoint.
+        url: String,
+        /// Sent with every request.
+        headers: BTreeMap<String, String>,
+    },
+}
+
+impl fmt::Debug for Transport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stdio { env, .. } => f.debug_struct("Stdio").field("env", &env.keys()).finish_non_exhaustive(),
+            Self::Http { headers, .. } => {
+                f.debug_struct("Http").field("headers", &headers.keys()).finish_non_exhaustive()
+            }
+        }
+    }
+}
+
+/// What applies to every upstream server.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UpstreamOptions {
+    /// Tools whose calls may overlap although they lack `readOnlyHint`.
+    pub parallel: NamePatterns,
+    /// Tools whose calls never overlap, whatever their hints and `parallel` say.
+    pub exclusive: NamePatterns,
+    /// The largest result to make room for. Default: that of [`Limits::value_bytes`].
+    pub value_bytes: usize,
+    /// Time for a server to start and list its tools. Default: 120 s.
+    pub startup_timeout: Duration,
+    /// Time for one call, with the wait for its turn but not for approval. Default: that of [`Limits::timeout`].
+    pub call_timeout: Duration,
+}
+
+impl UpstreamOptions {
+    /// The longest message to read. A result often carries its data twice, once with its quotes escaped.
+    pub(super) fn message_bytes(&self) -> usize {
+        const ROOM_FOR_TOOL_LISTS: usize = 16 << 20;
+        self.value_bytes.saturating_mul(3).max(ROOM_FOR_TOOL_LISTS)
+    }
+}
+
+impl Default for UpstreamOptions {
+    fn default() -> Self {
+        Self {
+            parallel: NamePatterns::default(),
+            exclusive: NamePatterns::default(),
+            value_bytes: Limits::default().value_bytes,
+            startup_timeout: Duration::from_secs(120),
+            call_timeout: Limits::default().timeout,
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! A server's list of tools, and its place in the registry.
+
+use std::{collections::HashSet, sync::Arc};
+
+use futures_util::FutureExt;
+use rmcp::{
+    ServiceError,
+    model::{self, ClientRequest, ErrorCode, ListToolsRequest, PaginatedRequestParams, ServerResult},
+};
+use serde_json::{Value, json};
+
+use super::{
+    call::RemoteTool,
+    connection::{Link, describe},
+    server::Server,
+    wire,
+};
+use crate::{
+    sources::mcp::{UpstreamOptions, nesting::digest, redact::Redactor},
+    text::clip,
+    tool::{Access, Registry, RegistryError, Tool, ToolSpec, Toolset},
+};
+
+/// Ends a list whose pages never do.
+const MOST_PAGES_OR_TOOLS: usize = 50_000;
+
+/// Every page of the list. Of entries with the same name only the first counts, since a call cannot tell them apart.
+pub(super) async fn fetch(link: &Link, server: &Server) -> Result<Vec<model::Tool>, String> {
+    let (mut tools, mut names, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), HashSet::new(), None);
+    while cursors.len().max(tools.len()) <= MOST_PAGES_OR_TOOLS {
+        let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+        let page = match link.peer.send_request(ClientRequest::ListToolsRequest(request)).await {
+            Ok(ServerResult::ListToolsResult(page)) => page,
+            Ok(_) => return Err("the reply to tools/list is not a list of tools".to_owned()),
+            // A server may offer only resources or prompts.
+            Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => return Ok(tools),
+            Err(error) => return Err(format!("cannot list tools: {}", describe(&error))),
+        };
+        tools.extend(page.tools.into_iter().filter(|tool| names.insert(tool.name.clone())));
+        cursor = page.next_cursor.filter(|next| !next.is_empty());
+        match &cursor {
+            Some(next) if cursors.insert(next.clone()) => continue,
+            Some(_) => tracing::warn!("the tool list of the MCP server {} repeats a page", server.name()),
+            None => {}
+        }
+        return Ok(tools);
+    }
+    Err(format!("the list has more than {MOST_PAGES_OR_TOOLS} tools or pages"))
+}
+
+/// What one server has in the registry.
+#[derive(Default)]
+pub(super) struct Published {
+    entries: Vec<model::Tool>,
+    names: Vec<String>,
+}
+
+impl Published {
+    /// Replaces the server's tools in one step, and says how many there are.
+    pub(super) fn update(&mut self, server: &Arc<Server>, link: &Link, entries: Vec<model::Tool>) -> usize {
+        if entries != self.entries {
+            let mut names: Vec<String> = entries.iter().map(|entry| public_name(server, &entry.name)).collect();
+            while let Err(RegistryError::Duplicate(taken)) = server.registry.replace(
+                self.names.iter().map(String::as_str),
+                names.iter().zip(&entries).map(|(name, entry)| tool(server, name, entry)),
+            ) && let Some(name) = names.iter_mut().rfind(|name| **name == taken)
+            {
+                *name = set_apart(server, name);
+            }
+            *self = Self { entries, names };
+        }
+        server.registry.describe_toolset(toolset(server, link));
+        self.names.len()
+    }
+
+    /// Also ends the cycle of a registry whose tools hold their server, which holds the registry.
+    pub(super) fn withdraw(self, server: &Server) {
+        _ = server.registry.replace(self.names.iter().map(String::as_str), []);
+    }
+}
+
+/// `mcp__<server>__<tool>`, unless that could be another server's: `a` with `b__c`, and `a__b` with `c`. The longer
+/// server name keeps it, whether or not it has such a tool, so that no name depends on who started first.
+fn public_name(server: &Server, tool: &str) -> String {
+    let qualified = format!("{}__{tool}", server.name());
+    let claims = |other: &String| other.len() > server.name().len() && qualified.starts_with(&format!("{other}__"));
+    let name = format!("mcp__{qualified}");
+    if server.siblings.iter().any(claims) || name.contains(char::is_control) { set_apart(server, &name) } else { name }
+}
+
+fn set_apart(server: &Server, name: &str) -> String {
+    format!("{}_{}", name.replace(char::is_control, "_"), digest(&format!("{} {name}", server.name())))
+}
+
+/// Adds the entries of a saved `tools/list` reply as a live server's would be, for printing and measuring an SDK.
+/// The tools are [external](Tool::external).
+pub fn add_saved(
+    server: &str,
+    tools: &[Value],
+    registry: &Registry,
+    options: &UpstreamOptions,
+) -> Result<(), RegistryError> {
+    let tools = tools.iter().cloned().filter_map(wire::tool).map(|entry| {
+        let name = format!("mcp__{server}__{}", entry.name);
+        Tool::external(spec(&name, &entry, server, &Redactor::default())).access(access(&name, &entry, options))
+    });
+    registry.replace([], tools)
+}
+
+fn spec(name: &str, entry: &model::Tool, server: &str, redactor: &Redactor) -> ToolSpec {
+    let schema = |fields: &model::JsonObject| {
+        let mut schema = Value::Object(fields.clone());
+        redactor.schema(&mut schema);
+        schema
+    };
+    let description = redactor.text(entry.description.as_deref().unwrap_or_default());
+    let mut spec = ToolSpec::new(name, description, schema(&entry.input_schema));
+    spec.output_schema = Some(entry.output_schema.as_deref().map_or_else(|| json!({ "type": "string" }), schema));
+    spec.toolset = Some(server.to_owned());
+    spec.annotations = entry.annotations.as_ref().map(|annotations| json!(annotations));
+    spec.annotations.iter_mut().for_each(|annotations| redactor.value(annotations));
+    spec
+}
+
+fn access(name: &str, entry: &model::Tool, options: &UpstreamOptions) -> Access {
+    if options.exclusive.matches(name) {
+        Access::Exclusive
+    } else if entry.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true)) {
+        Access::ReadOnly
+    } else if options.parallel.matches(name) {
+        Access::Parallel
+    } else {
+        Access::Exclusive
+    }
+}
+
+fn tool(server: &Arc<Server>, name: &str, entry: &model::Tool) -> Tool {
+    let (spec, access) = (spec(name, entry, server.name(), &server.redactor), access(name, entry, &server.options));
+    let remote = Arc::new(RemoteTool {
+        server: server.clone(),
+        name: entry.name.to_string(),
+        is_exclusive: access == Access::Exclusive,
+        is_structured: entry.output_schema.is_some(),
+    });
+    Tool::from_body(spec, move |arguments, call| remote.clone().call(arguments, call).boxed())
+        .access(access)
+        .timeout(server.options.call_timeout)
+}
+
+fn toolset(server: &Server, link: &Link) -> Toolset {
+    let mut toolset = Toolset::new(server.name(), "");
+    if let Some(info) = link.peer.peer_info() {
+        let about = info.server_info.as_ref().and_then(|about| about.description.as_ref().or(about.title.as_ref()));
+        toolset.description = clip(&server.redactor.text(about.map_or("", String::as_str)), 200).into_owned();
+        let instructions = info.instructions.as_deref().filter(|text| !text.trim().is_empty());
+        toolset.instructions = instructions.map(|text| server.redactor.text(text));
+    }
+    toolset
+}

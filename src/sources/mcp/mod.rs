@@ -1,0 +1,164 @@
+//! The client half: MCP servers as a source of tools.
+//!
+//! `supervisor` keeps one `connection` to each server alive and publishes its `listing`; a tool's body is in `call`.
+//! rmcp speaks the protocol, over the transports in `stdio` and `http`, which share the tolerant reading in `wire`.
+
+mod call;
+mod config;
+mod connection;
+mod events;
+mod http;
+mod lines;
+mod listing;
+pub(crate) mod nesting;
+mod process;
+mod redact;
+mod relay;
+mod reply;
+mod server;
+mod status;
+mod stdio;
+mod supervisor;
+pub(crate) mod surrogates;
+mod wire;
+
+use std::{fmt, sync::Arc};
+
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use self::config::{ServerConfig, Transport, UpstreamOptions};
+#[cfg(feature = "config")]
+pub(crate) use self::redact::is_setting;
+pub(crate) use self::relay::Reports;
+pub use self::{
+    listing::add_saved,
+    status::{ServerState, ServerStatus},
+};
+use self::{relay::Relay, server::Server};
+use crate::tool::{Registry, Tool};
+
+/// A set of MCP servers, kept running, whose tools are in a registry.
+///
+/// Dropping it kills the servers at once; [`shutdown`](Self::shutdown) lets them finish.
+///
+/// ```no_run
+/// # async fn example() {
+/// use ptc_host::mcp::{ServerConfig, Transport, Upstreams};
+///
+/// let tools = ptc_host::Registry::new();
+/// let http = Transport::Http { url: "http://127.0.0.1:3001/mcp".into(), headers: [].into() };
+/// let upstreams = Upstreams::start(vec![ServerConfig::new("notes", http)], &tools, Default::default());
+/// upstreams.settled().await;
+/// # }
+/// ```
+pub struct Upstreams {
+    roster: Roster,
+    stop: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Upstreams {
+    /// Starts `servers` side by side and returns at once. Each one's tools join `registry` when it is ready.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime.
+    pub fn start(mut servers: Vec<ServerConfig>, registry: &Registry, options: UpstreamOptions) -> Self {
+        let mut names: Vec<String> = Vec::new();
+        for server in &mut servers {
+            server.name = server.name.replace(char::is_control, "_");
+            while names.contains(&server.name) {
+                server.name.push_str("_2");
+            }
+            names.push(server.name.clone());
+        }
+        let (stop, tasks, id) = (CancellationToken::new(), TaskTracker::new(), format!("{:x}", fastrand::u128(..)));
+        let (relay, repeats_ancestor) = (Relay::default(), servers.iter().any(nesting::would_repeat));
+        let start = |config| {
+            let server = Arc::new(Server::new(config, registry.clone(), options.clone(), &names, &id, relay.clone()));
+            if nesting::would_repeat(&server.config) {
+                server.fail(nesting::IS_ANCESTOR);
+            } else {
+                tasks.spawn(supervisor::supervise(server.clone(), stop.clone()));
+            }
+            server
+        };
+        let servers = servers.into_iter().map(start).collect();
+        tasks.close();
+        Self { roster: Roster { servers, id, relay, repeats_ancestor }, stop, tasks }
+    }
+
+    /// Waits until every server is ready or has failed its first start.
+    pub async fn settled(&self) {
+        self.roster.settled().await;
+    }
+
+    /// The state of each server, in the order given.
+    pub fn status(&self) -> Vec<ServerStatus> {
+        self.roster.status()
+    }
+
+    /// Closes each server's input or session, gives it a moment to finish, then ends its whole process group.
+    pub async fn shutdown(&self) {
+        self.stop.cancel();
+        self.tasks.wait().await;
+    }
+
+    pub(crate) fn roster(&self) -> &Roster {
+        &self.roster
+    }
+}
+
+impl Drop for Upstreams {
+    fn drop(&mut self) {
+        self.stop.cancel();
+        // The supervisors may never be polled again.
+        self.roster.servers.iter().for_each(|server| server.group.kill());
+    }
+}
+
+impl fmt::Debug for Upstreams {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.status()).finish()
+    }
+}
+
+/// A view of [`Upstreams`] that does not keep the servers running.
+#[derive(Clone, Default)]
+pub(crate) struct Roster {
+    servers: Vec<Arc<Server>>,
+    /// Sent to every server, so that a gateway can tell when it is connecting to itself.
+    pub(crate) id: String,
+    pub(crate) relay: Relay,
+    /// Whether this process is an upstream of the same configuration, and so must not serve it.
+    pub(crate) repeats_ancestor: bool,
+}
+
+impl Roster {
+    pub(crate) async fn settled(&self) {
+        self.settled_among(|_| true).await;
+    }
+
+    pub(crate) async fn settled_among(&self, is_wanted: impl Fn(&str) -> bool) {
+        for server in &self.servers {
+            if is_wanted(server.name()) {
+                server.settled().await;
+            }
+        }
+    }
+
+    /// Whether `tool` is one of these servers'.
+    pub(crate) fn owns(&self, tool: &Tool) -> bool {
+        let toolset = tool.spec().toolset.as_deref();
+        tool.name().starts_with("mcp__") && self.servers.iter().any(|server| toolset == Some(server.name()))
+    }
+
+    pub(crate) fn status(&self) -> Vec<ServerStatus> {
+        self.servers.iter().map(|server| server.status()).collect()
+    }
+}
+
+/// How this crate introduces itself to a peer.
+pub(crate) fn implementation() -> rmcp::model::Implementation {
+    rmcp::model::Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
+}

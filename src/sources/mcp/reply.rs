@@ -1,0 +1,132 @@
+//! From an MCP result to the value that a program gets. The data stays JSON text throughout.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::wire;
+use crate::{
+    json::Json,
+    text::{clip, count},
+    tool::{Call, ErrorCode, Image, ToolError},
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Reply<'a> {
+    #[serde(borrow)]
+    content: Option<Vec<Block<'a>>>,
+    #[serde(borrow)]
+    structured_content: Option<&'a RawValue>,
+    is_error: Option<bool>,
+    result_type: Option<String>,
+    input_requests: Option<serde_json::Map<String, serde_json::Value>>,
+    request_state: Option<String>,
+}
+
+/// A content block of any type, or the resource inside one.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+    #[serde(alias = "blob")]
+    data: Option<String>,
+    mime_type: Option<String>,
+    uri: Option<String>,
+    #[serde(borrow)]
+    resource: Option<Box<Block<'a>>>,
+}
+
+impl<'a> Reply<'a> {
+    pub(super) fn parse(text: &'a str) -> Result<Self, ToolError> {
+        serde_json::from_str(text).map_err(|error| ToolError::new(wire::malformed(&error)).outcome_unknown())
+    }
+
+    pub(super) fn is_error(&self) -> bool {
+        self.is_error == Some(true)
+    }
+
+    /// The state to send back, if the server wants to be asked again.
+    pub(super) fn state_to_return(&self) -> Result<Option<String>, ToolError> {
+        let asks_user = self.input_requests.as_ref().is_some_and(|requests| !requests.is_empty());
+        match self.result_type.as_deref() {
+            None | Some("complete") => Ok(None),
+            Some("input_required") if !asks_user && self.request_state.is_some() => Ok(self.request_state.clone()),
+            Some(kind) => {
+                Err(ToolError::new(format!("the server answered {kind:?}, which a program cannot follow up")))
+            }
+        }
+    }
+
+    /// The structured content if the tool declares it, otherwise the text. Images are attached to `call`.
+    pub(super) fn into_value(self, is_structured: bool, call: &Call) -> Result<Json, ToolError> {
+        let is_error = self.is_error();
+        let structured = self.structured_content.map(|data| Json::from(data.to_owned()));
+        let parts: Vec<Part> = self.content.into_iter().flatten().filter_map(|block| block.into_part(call)).collect();
+        if is_error {
+            let message = as_string(parts, structured.as_ref()).to_text();
+            let mut error =
+                ToolError::new(if message.is_empty() { "the tool failed without a message" } else { &message });
+            error.data = structured;
+            return Err(error);
+        }
+        match structured {
+            Some(data) if is_structured => Ok(data),
+            // Some servers that declare a schema send the data only as text.
+            None if is_structured => {
+                let text = as_string(parts, None).to_text();
+                text.parse().map_err(|_| {
+                    let message = format!("the result lacks the declared structured content: {}", clip(&text, 2000));
+                    ToolError::with_code(ErrorCode::InvalidOutput, message)
+                })
+            }
+            _ => Ok(as_string(parts, structured.as_ref())),
+        }
+    }
+}
+
+/// What a block adds to the text of a result.
+enum Part<'a> {
+    /// A JSON string, as the server wrote it.
+    Text(&'a RawValue),
+    /// Stands for something that is not text.
+    Note(String),
+}
+
+impl<'a> Block<'a> {
+    fn into_part(self, call: &Call) -> Option<Part<'a>> {
+        let kind = self.kind.clone().unwrap_or_else(|| "content".to_owned());
+        let Self { text, data, mime_type, uri, .. } = if let Some(inner) = self.resource { *inner } else { self };
+        if let Some(text) = text {
+            return Some(if text.get().starts_with('"') { Part::Text(text) } else { Part::Note(text.to_string()) });
+        }
+        let label = [Some(&kind), uri.as_ref(), mime_type.as_ref()].into_iter().flatten();
+        let label = label.map(|word| clip(word, 2000)).collect::<Vec<_>>().join(" ");
+        let Some(data) = data else { return Some(Part::Note(format!("[{label}]"))) };
+        let mime_type = mime_type.unwrap_or_default();
+        if mime_type.starts_with("image/") {
+            call.attach(Image { mime_type, data });
+            return None;
+        }
+        let bytes = STANDARD.decode(&data).unwrap_or_default();
+        Some(Part::Note(format!("[{label}, {}; .raw() has the data]", count(bytes.len(), "byte"))))
+    }
+}
+
+/// The parts on a line each, after the structured content if none of them is text.
+fn as_string(mut parts: Vec<Part>, structured: Option<&Json>) -> Json {
+    if let [Part::Text(only)] = parts[..] {
+        return only.to_owned().into();
+    }
+    if let Some(data) = structured.filter(|_| !parts.iter().any(|part| matches!(part, Part::Text(_)))) {
+        parts.insert(0, Part::Note(data.to_string()));
+    }
+    let lines = parts.into_iter().map(|part| match part {
+        Part::Text(text) => Json::from(text.to_owned()).to_text(),
+        Part::Note(note) => note,
+    });
+    serde_json::Value::from(lines.collect::<Vec<_>>().join("\n")).into()
+}

@@ -1,0 +1,129 @@
+//! Keeps one server running, and its tools in the registry up to date.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    connection::{Connection, Handshake},
+    listing::{self, Published},
+    server::Server,
+};
+use crate::sources::mcp::nesting::LISTS_ITSELF;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// Calls wait for the restart of a server that was running, so this pause stays short.
+const LONGEST_PAUSE_AFTER_DEATH: Duration = Duration::from_secs(4);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// A server that has run for this long is restarted without a pause.
+const STEADY: Duration = Duration::from_secs(30);
+/// Bounds the work caused by a server that announces changes without end.
+const BETWEEN_LISTS: Duration = Duration::from_millis(100);
+
+pub(super) async fn supervise(server: Arc<Server>, stop: CancellationToken) {
+    let mut supervisor =
+        Supervisor { server, connection: None, published: Published::default(), handshake: Handshake::Initialize };
+    stop.run_until_cancelled(supervisor.keep_running()).await;
+    supervisor.server.fail("the server was shut down");
+    supervisor.disconnect().await;
+    supervisor.published.withdraw(&supervisor.server);
+}
+
+struct Supervisor {
+    server: Arc<Server>,
+    /// Kept here so that a stop at any moment can close it gracefully.
+    connection: Option<Connection>,
+    published: Published,
+    /// The one that last worked.
+    handshake: Handshake,
+}
+
+impl Supervisor {
+    async fn keep_running(&mut self) -> Infallible {
+        let (server, mut pause, mut was_running) = (self.server.clone(), Duration::ZERO, false);
+        let (name, limit) = (server.name(), server.options.startup_timeout);
+        loop {
+            let started = timeout(limit, self.start()).await;
+            match started.unwrap_or_else(|_| Err(format!("the server was not ready within {limit:?}"))) {
+                Ok(()) => {
+                    let since = Instant::now();
+                    was_running = true;
+                    let reason = self.follow_changes().await;
+                    tracing::warn!("restarting the MCP server {name}: {reason}");
+                    pause =
+                        if since.elapsed() < STEADY { pause.min(LONGEST_PAUSE_AFTER_DEATH) } else { Duration::ZERO };
+                }
+                Err(cause) => {
+                    let reason = match &self.connection {
+                        Some(connection) => connection.fate().explain(&cause).await,
+                        None => cause,
+                    };
+                    if reason.contains(LISTS_ITSELF) {
+                        server.fail(LISTS_ITSELF);
+                        self.disconnect().await;
+                        return std::future::pending().await;
+                    }
+                    server.fail(&server.redactor.text(&reason));
+                    // A first start is for the host to report, and each retry would repeat it.
+                    if std::mem::take(&mut was_running) {
+                        tracing::warn!("MCP server {}", server.status());
+                    }
+                    pause = pause.max(FIRST_PAUSE * 4);
+                }
+            }
+            self.disconnect().await;
+            sleep(pause).await;
+            pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        }
+    }
+
+    /// Connects and publishes the tools.
+    ///
+    /// `initialize` comes first because some older servers exit on any other opening, and because waiting out their
+    /// silence cannot be told from a slow start. A server that refuses it gets a fresh connection.
+    async fn start(&mut self) -> Result<(), String> {
+        let first = self.handshake;
+        if let Err(failure) = self.connection.insert(Connection::open(&self.server)?).greet(first).await {
+            if !failure.was_refusal {
+                return Err(failure.reason);
+            }
+            self.disconnect().await;
+            let second = self.connection.insert(Connection::open(&self.server)?).greet(first.other()).await;
+            second.map_err(|_| failure.reason)?;
+            self.handshake = first.other();
+        }
+        self.publish().await
+    }
+
+    async fn publish(&mut self) -> Result<(), String> {
+        let link = self.connection.as_ref().and_then(Connection::link).ok_or("the server is not connected")?;
+        let entries = listing::fetch(&link, &self.server).await?;
+        let tools = self.published.update(&self.server, &link, entries);
+        self.server.ready(link, tools);
+        Ok(())
+    }
+
+    /// Lists the tools again whenever they change, until the connection ends; then says why it did.
+    async fn follow_changes(&mut self) -> String {
+        while let Some(connection) = &self.connection {
+            if !connection.tools_changed().await {
+                return connection.fate().explain("the connection closed").await;
+            }
+            let listed = timeout(self.server.options.startup_timeout, self.publish()).await;
+            if let Err(reason) = listed.unwrap_or_else(|elapsed| Err(elapsed.to_string())) {
+                let reason = self.server.redactor.text(&reason);
+                tracing::warn!("keeping the last tools of the MCP server {}: {reason}", self.server.name());
+            }
+            sleep(BETWEEN_LISTS).await;
+        }
+        String::new()
+    }
+
+    async fn disconnect(&mut self) {
+        if let Some(connection) = &mut self.connection {
+            connection.close().await;
+        }
+        self.connection = None;
+    }
+}

@@ -1,0 +1,255 @@
+//! Reads a server's messages ahead of rmcp, which would drop a bad reply, fail a whole list over one odd tool, and
+//! build a tree of every result.
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use regex::bytes::Regex;
+use rmcp::model::{
+    ClientRequest, CustomResult, ErrorCode, ErrorData, ListToolsResult, RequestId, ServerJsonRpcMessage, ServerResult,
+    Tool,
+};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Map, Value, json, value::RawValue};
+
+use crate::{
+    sources::mcp::surrogates,
+    text::{byte_size, clip, count},
+};
+
+/// Marks an error as made here, for a reply that could not be read. It lies outside the ranges that MCP uses.
+pub(super) const UNREADABLE: ErrorCode = ErrorCode(-1_970_171_489);
+
+/// The kind of result that a request asks for.
+#[derive(Clone, Copy)]
+pub(super) enum Expected {
+    /// Travels through rmcp as one string of JSON text: see [`result_text`].
+    ToolResult,
+    ToolList,
+    Other,
+}
+
+impl Expected {
+    pub(super) fn of(request: &ClientRequest) -> Self {
+        match request {
+            ClientRequest::CallToolRequest(_) => Self::ToolResult,
+            ClientRequest::ListToolsRequest(_) => Self::ToolList,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub(super) enum Incoming<'a> {
+    Noise,
+    /// A request or a notification.
+    Unprompted(Box<ServerJsonRpcMessage>),
+    Reply(Option<RequestId>, Reply<'a>),
+}
+
+pub(super) enum Reply<'a> {
+    Result(&'a RawValue),
+    Error(ErrorData),
+    Unreadable(String),
+}
+
+impl Reply<'_> {
+    pub(super) fn into_message(self, id: RequestId, expected: Expected) -> ServerJsonRpcMessage {
+        let result = match (self, expected) {
+            (Self::Error(error), _) => return ServerJsonRpcMessage::error(error, Some(id)),
+            (Self::Unreadable(reason), _) => return failure(id, &reason),
+            (Self::Result(text), Expected::ToolResult) => {
+                Ok(ServerResult::CustomResult(CustomResult(text.get().into())))
+            }
+            (Self::Result(text), Expected::ToolList) => tool_list(text).map(ServerResult::ListToolsResult),
+            (Self::Result(text), Expected::Other) => serde_json::from_str(text.get()),
+        };
+        match result {
+            Ok(result) => ServerJsonRpcMessage::response(result, id),
+            Err(error) => failure(id, &malformed(&error)),
+        }
+    }
+
+    /// For a reply without an id: why a request of this kind may now never be answered, if that is so.
+    pub(super) fn lost(&self, expected: Expected) -> Option<String> {
+        match self {
+            Self::Unreadable(reason) => Some(reason.clone()),
+            Self::Error(error) if error.code == ErrorCode::PARSE_ERROR => {
+                Some(format!("the server could not parse a request: {}", error.message))
+            }
+            // Some servers say this of the notification that ends the handshake, and then list their tools.
+            Self::Error(error)
+                if error.code == ErrorCode::INVALID_REQUEST && matches!(expected, Expected::ToolResult) =>
+            {
+                Some(format!("the server found a request invalid: {}", error.message))
+            }
+            Self::Result(_) | Self::Error(_) => None,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(rename = "jsonrpc")]
+    version: Option<IgnoredAny>,
+    id: Option<RequestId>,
+    method: Option<IgnoredAny>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    error: Option<Value>,
+}
+
+/// Whether an object without `jsonrpc` is a reply all the same. A line of a JSON log has other keys.
+fn is_bare_reply(bytes: &[u8]) -> bool {
+    serde_json::from_slice::<BTreeMap<&str, IgnoredAny>>(bytes).is_ok_and(|fields| {
+        fields.len() > 1
+            && fields.contains_key("id")
+            && fields.keys().all(|key| ["id", "result", "error"].contains(key))
+    })
+}
+
+/// Reads one line, event or body.
+pub(super) fn read(bytes: &mut [u8]) -> Incoming<'_> {
+    surrogates::mend(bytes);
+    let bytes = &*bytes;
+    let parse_from = |start| serde_json::from_slice(&bytes[start..]).map(|envelope| (start, envelope));
+    let parsed =
+        parse_from(0).or_else(|error| after_noise(bytes).and_then(|start| parse_from(start).ok()).ok_or(error));
+    let (start, Envelope { version, id, method, result, error }) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) if error.is_data() => return Incoming::Noise,
+        Err(error) => {
+            return match unreadable(bytes, malformed(&error)) {
+                Incoming::Noise => unreadable_after_noise(bytes).unwrap_or(Incoming::Noise),
+                reply => reply,
+            };
+        }
+    };
+    if version.is_none() && (start > 0 || !is_bare_reply(bytes)) {
+        return Incoming::Noise;
+    }
+    let reply = match (method, error, result) {
+        // After other text, this is a log of what the server was sent.
+        (Some(_), ..) if start > 0 && id.is_some() => return Incoming::Noise,
+        (Some(_), ..) => return serde_json::from_slice(&bytes[start..]).map_or(Incoming::Noise, Incoming::Unprompted),
+        (None, Some(error), _) => Reply::Error(ErrorData::deserialize(&error).unwrap_or_else(|_| {
+            let code = ErrorCode::deserialize(&error["code"]).unwrap_or(ErrorCode::INTERNAL_ERROR);
+            ErrorData::new(code, error.to_string(), None)
+        })),
+        (None, None, Some(result)) => Reply::Result(result),
+        (None, None, None) if id.is_none() => return Incoming::Noise,
+        (None, None, None) => Reply::Unreadable("the reply has neither a result nor an error".to_owned()),
+    };
+    Incoming::Reply(id.map(as_sent), reply)
+}
+
+/// Where a message starts, since what a server prints without a newline, or a byte order mark, ends up in front of it.
+fn after_noise(bytes: &[u8]) -> Option<usize> {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\{\s*"(?:jsonrpc|id|result|error|method)""#));
+    OPENING.find(bytes).map(|opening| opening.start()).filter(|&start| start > 0)
+}
+
+/// A log may quote a reply or its start, so this one must be malformed in itself, end the line and show its id.
+fn unreadable_after_noise(bytes: &[u8]) -> Option<Incoming<'static>> {
+    let rest = Some(bytes[after_noise(bytes)?..].trim_ascii_end()).filter(|rest| rest.ends_with(b"}"))?;
+    let error = IgnoredAny::deserialize(&mut serde_json::Deserializer::from_slice(rest)).err()?;
+    Some(unreadable(rest, malformed(&error))).filter(|reply| matches!(reply, Incoming::Reply(Some(_), _)))
+}
+
+/// Reads a message in the HTTP response to the request `id`. Any reply there is the reply to that request.
+pub(super) fn read_response(mut bytes: Vec<u8>, id: &RequestId, expected: Expected) -> Option<ServerJsonRpcMessage> {
+    match read(&mut bytes) {
+        Incoming::Noise => None,
+        Incoming::Unprompted(message) => Some(*message),
+        Incoming::Reply(_, reply) => Some(reply.into_message(id.clone(), expected)),
+    }
+}
+
+/// Some servers quote the number that they were given.
+fn as_sent(id: RequestId) -> RequestId {
+    id.to_string().parse().map_or(id, RequestId::Number)
+}
+
+/// Decides from its two ends whether text that cannot be parsed was a reply, and to what.
+pub(super) fn unreadable(bytes: &[u8], reason: String) -> Incoming<'static> {
+    const VERSION: &str = r#""jsonrpc"\s*:\s*"2\.0""#;
+    const ID: &str = r#""id"\s*:\s*"?([0-9]+)"?"#;
+    const UNUSED: &str = r#""(?:result|error)"\s*:\s*null"#;
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(r#"^\s*\{{\s*(?:(?:{VERSION}|{ID}|{UNUSED})\s*,\s*)*"(?:result|error)"\s*:\s*\{{"#))
+    });
+    static END: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&format!(r"(?:{VERSION}\s*,\s*{ID}|\}}\s*,\s*{ID}(?:\s*,\s*{VERSION})?)\s*\}}\s*$")));
+
+    let Some(start) = START.captures(bytes) else { return Incoming::Noise };
+    let digits = start.get(1).or_else(|| END.captures(bytes)?.iter().skip(1).flatten().next());
+    let id = digits.and_then(|digits| str::from_utf8(digits.as_bytes()).ok()?.parse().ok());
+    Incoming::Reply(id.map(RequestId::Number), Reply::Unreadable(reason))
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?-u){text}")).expect("a valid pattern")
+}
+
+pub(super) fn failure(id: RequestId, reason: &str) -> ServerJsonRpcMessage {
+    ServerJsonRpcMessage::error(ErrorData::new(UNREADABLE, reason.to_owned(), None), Some(id))
+}
+
+pub(super) fn too_long(limit: usize) -> String {
+    format!("the reply is longer than {}", byte_size(limit))
+}
+
+pub(super) fn malformed(error: &serde_json::Error) -> String {
+    format!("the reply cannot be parsed: {}", clip(&error.to_string(), 200))
+}
+
+/// The JSON text of a tool's result. Only one that came over a resumed HTTP stream was parsed by rmcp.
+pub(super) fn result_text(result: ServerResult) -> String {
+    match result {
+        ServerResult::CustomResult(CustomResult(Value::String(text))) => text,
+        parsed => json!(parsed).to_string(),
+    }
+}
+
+fn tool_list(text: &RawValue) -> serde_json::Result<ListToolsResult> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Page<'a> {
+        #[serde(borrow)]
+        tools: Vec<&'a RawValue>,
+        next_cursor: Option<String>,
+    }
+    let page: Page = serde_json::from_str(text.get())?;
+    let mut list = ListToolsResult::with_all_items(
+        page.tools.iter().filter_map(|entry| tool(serde_json::from_str(entry.get()).ok()?)).collect(),
+    );
+    if list.tools.len() < page.tools.len() {
+        let skipped = count(page.tools.len() - list.tools.len(), "MCP tool");
+        tracing::warn!("skipped {skipped} listed without a name or nested too deeply");
+    }
+    list.next_cursor = page.next_cursor;
+    Ok(list)
+}
+
+/// What is usable of one entry of a list.
+pub(super) fn tool(mut entry: Value) -> Option<Tool> {
+    /// Leaves room for the envelope within serde_json's 128 levels.
+    const DEEPEST: usize = 120;
+    if depth(&entry) > DEEPEST {
+        return None;
+    }
+    let name = entry.get("name")?.as_str().filter(|name| !name.is_empty())?.to_owned();
+    let description = ["description", "title"].iter().find_map(|key| entry[key].as_str()).unwrap_or("").to_owned();
+    let mut object = |key| if let Value::Object(fields) = entry[key].take() { Some(fields) } else { None };
+    let input = object("inputSchema").unwrap_or_else(|| Map::from_iter([("type".into(), "object".into())]));
+    let mut tool = Tool::new(name, description, input);
+    tool.output_schema = object("outputSchema").map(Into::into);
+    tool.annotations = object("annotations").and_then(|fields| serde_json::from_value(fields.into()).ok());
+    Some(tool)
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
