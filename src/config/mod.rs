@@ -29,7 +29,6 @@ pub use error::ConfigError;
 pub use units::{UnitError, parse_duration, parse_size};
 
 use crate::{
-    executor::{Decision, Request},
     limits::Limits,
     sdk::SdkOptions,
     session::{Runtime, RuntimeBuilder},
@@ -88,8 +87,8 @@ impl Config {
     /// Starts the servers in the background, and prepares a runtime with these settings. Call it within tokio.
     ///
     /// Each server's tools join `tools` when it is ready. The runtime sees `tools` through the configured
-    /// restrictions, which so apply to the host's own tools too. The builder's policy is `tools.ask`: give it an
-    /// approver, or those calls are denied.
+    /// restrictions, which so apply to the host's own tools too. Calls under `tools.ask` need approval even if a later
+    /// [`policy`](RuntimeBuilder::policy) allows them: give the builder an approver, or they are denied.
     pub fn start(&self, tools: &Registry) -> (RuntimeBuilder, Upstreams) {
         for UnsupportedServer { name, .. } in &self.unsupported {
             let unavailable = Some("its configuration is not supported".into());
@@ -101,10 +100,7 @@ impl Config {
             builder = builder.max_parallel_calls(limit);
         }
         if !self.rules.ask.is_empty() {
-            let ask = self.rules.ask.patterns.clone();
-            builder = builder.policy(move |request: Request| {
-                std::future::ready(if ask.matches(request.tool().name()) { Decision::Ask } else { Decision::Allow })
-            });
+            builder = builder.ask_about(self.rules.ask.patterns.clone());
         }
         (builder, upstreams)
     }
@@ -114,6 +110,7 @@ impl Config {
         let defaults = UpstreamOptions::default();
         UpstreamOptions {
             parallel: self.rules.parallel.patterns.clone(),
+            read_only: self.rules.read_only.patterns.clone(),
             exclusive: self.rules.exclusive.patterns.clone(),
             value_bytes: self.limits.value_bytes,
             startup_timeout: self.startup_timeout.unwrap_or(defaults.startup_timeout),

@@ -9,7 +9,7 @@ use crate::{
     tool::{NamePatterns, Registry},
 };
 
-const KEYS: [&str; 6] = ["only", "hide", "ask", "exclusive", "parallel", "direct"];
+const KEYS: [&str; 7] = ["only", "hide", "ask", "exclusive", "parallel", "readOnly", "direct"];
 
 const CHECKED: &str = "the globs were compiled when they were read";
 
@@ -61,6 +61,7 @@ pub(super) struct ToolRules {
     pub(super) ask: Globs,
     pub(super) exclusive: Globs,
     pub(super) parallel: Globs,
+    pub(super) read_only: Globs,
     direct: Globs,
 }
 
@@ -74,6 +75,7 @@ impl ToolRules {
                 "ask" => self.ask.add(&field)?,
                 "exclusive" => self.exclusive.add(&field)?,
                 "parallel" => self.parallel = Globs::read(&field)?,
+                "readOnly" => self.read_only = Globs::read(&field)?,
                 "direct" => self.direct = Globs::read(&field)?,
                 _ => return Err(field.unknown(key, &KEYS)),
             }
@@ -101,7 +103,14 @@ impl ToolRules {
     }
 
     pub(super) fn unmatched(&self, tools: &Registry) -> Vec<String> {
-        let lists = self.only.iter().chain([&self.hide, &self.ask, &self.exclusive, &self.parallel, &self.direct]);
+        let lists = self.only.iter().chain([
+            &self.hide,
+            &self.ask,
+            &self.exclusive,
+            &self.parallel,
+            &self.read_only,
+            &self.direct,
+        ]);
         let mut warnings = Vec::new();
         for globs in lists.filter(|globs| !globs.is_empty()) {
             let catalog = tools.catalog();
@@ -130,5 +139,10 @@ fn no_match(place: &Place, written: &str, meant: Option<&str>) -> String {
 
 /// An `ask` or `hide` in the wrong place must not pass for another program's key.
 pub(super) fn refuse_misplaced(key: &str, field: &Field) -> Result<(), ConfigError> {
-    if KEYS.contains(&key) { Err(field.error("belongs under the top-level key tools")) } else { Ok(()) }
+    // Other programs have a `readOnly` of their own, and ignoring ours would loosen nothing.
+    if KEYS.contains(&key) && key != "readOnly" {
+        Err(field.error("belongs under the top-level key tools"))
+    } else {
+        Ok(())
+    }
 }

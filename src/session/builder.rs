@@ -8,7 +8,7 @@ use crate::{
     limits::Limits,
     pool::{Placement, Pool},
     sdk::SdkOptions,
-    tool::{Mode, Registry},
+    tool::{Mode, NamePatterns, Registry},
 };
 
 /// Why a [`Runtime`] could not be built.
@@ -30,6 +30,8 @@ pub struct RuntimeBuilder {
     pub(super) limits: Limits,
     pub(super) sdk: Arc<SdkOptions>,
     pub(super) policy: Option<Policy>,
+    /// Tools whose calls need approval even if the policy allows them.
+    ask: NamePatterns,
     pub(super) approver: Option<Approver>,
     pub(super) after_call: Option<AfterCall>,
     pub(super) events: Option<EventSender>,
@@ -47,6 +49,7 @@ impl RuntimeBuilder {
             limits: Limits::default(),
             sdk: Arc::default(),
             policy: None,
+            ask: NamePatterns::default(),
             approver: None,
             after_call: None,
             events: None,
@@ -95,6 +98,11 @@ impl RuntimeBuilder {
         Self { policy: Some(boxed(policy)), ..self }
     }
 
+    #[cfg(feature = "config")]
+    pub(crate) fn ask_about(self, ask: NamePatterns) -> Self {
+        Self { ask, ..self }
+    }
+
     /// Answers for the calls about which the policy says [`Decision::Ask`]. A panic denies.
     pub fn approver<F>(self, approver: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
     where
@@ -129,7 +137,8 @@ impl RuntimeBuilder {
     }
 
     /// Checks the settings and, unless the mode is native, starts a first worker in the background.
-    pub fn build(self) -> Result<Runtime, BuildError> {
+    pub fn build(mut self) -> Result<Runtime, BuildError> {
+        self.policy = with_approvals(self.policy.take(), &self.ask);
         let limits = &self.limits;
         let rules = [
             (limits.memory >= 1 << 20, "the memory limit must be at least 1 MiB"),
@@ -159,6 +168,25 @@ impl RuntimeBuilder {
         }
         Ok(Runtime::new(self, width, pool))
     }
+}
+
+/// A policy that asks about the tools in `ask`, unless `policy` denies the call.
+fn with_approvals(policy: Option<Policy>, ask: &NamePatterns) -> Option<Policy> {
+    if ask.is_empty() {
+        return policy;
+    }
+    let ask = ask.clone();
+    Some(Arc::new(move |request: Request| {
+        let must_ask = ask.matches(request.tool().name());
+        let deciding = policy.as_ref().map(|policy| policy(request));
+        Box::pin(async move {
+            let decision = match deciding {
+                Some(deciding) => deciding.await?,
+                None => Decision::Allow,
+            };
+            Some(if must_ask && decision == Decision::Allow { Decision::Ask } else { decision })
+        })
+    }))
 }
 
 impl fmt::Debug for RuntimeBuilder {

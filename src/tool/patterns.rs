@@ -25,7 +25,11 @@ impl NamePatterns {
 
     /// Whether any pattern matches `name`.
     pub fn matches(&self, name: &str) -> bool {
-        !self.patterns.is_empty() && self.set.is_match(name)
+        !self.is_empty() && self.set.is_match(name)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
     }
 
     /// The patterns that match none of `names`, which are likely to be mistakes.

@@ -69,6 +69,8 @@ impl fmt::Debug for Transport {
 pub struct UpstreamOptions {
     /// Tools whose calls may overlap although they lack `readOnlyHint`.
     pub parallel: NamePatterns,
+    /// Tools that change nothing although they lack `readOnlyHint`.
+    pub read_only: NamePatterns,
     /// Tools whose calls never overlap, whatever their hints and `parallel` say.
     pub exclusive: NamePatterns,
     /// The largest result to make room for. Default: that of [`Limits::value_bytes`].
@@ -91,6 +93,7 @@ impl Default for UpstreamOptions {
     fn default() -> Self {
         Self {
             parallel: NamePatterns::default(),
+            read_only: NamePatterns::default(),
             exclusive: NamePatterns::default(),
             value_bytes: Limits::default().value_bytes,
             startup_timeout: Duration::from_secs(120),

@@ -125,7 +125,9 @@ fn spec(name: &str, entry: &model::Tool, server: &str, redactor: &Redactor) -> T
 fn access(name: &str, entry: &model::Tool, options: &UpstreamOptions) -> Access {
     if options.exclusive.matches(name) {
         Access::Exclusive
-    } else if entry.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true)) {
+    } else if options.read_only.matches(name)
+        || entry.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true))
+    {
         Access::ReadOnly
     } else if options.parallel.matches(name) {
         Access::Parallel

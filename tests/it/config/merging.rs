@@ -65,6 +65,20 @@ async fn a_later_file_cannot_drop_a_restriction() {
     assert_eq!(step.output, r#"["a2 DENIED","a3 DENIED","a4 done"]"#);
 }
 
+#[tokio::test]
+async fn a_host_s_policy_adds_to_tools_ask() {
+    let (builder, _upstreams) = yaml("tools: { ask: [a, b] }").unwrap().start(&registry(&["a", "b", "c"]));
+    let policy = async |request: ptc_host::Request| match request.tool().name() {
+        "b" => ptc_host::Decision::Deny("never".into()),
+        _ => ptc_host::Decision::Allow,
+    };
+    let program = "return Promise.all([...'abc'].map(name => tools[name]().catch(e => e.message)))";
+    assert_eq!(
+        builder.policy(policy).build().unwrap().session().run(program).await.output,
+        r#"["a was denied: it needs approval, and there is nobody to ask","b was denied: never","done"]"#
+    );
+}
+
 #[test]
 fn a_client_s_disabled_tools_stay_hidden() {
     let config = yaml("servers: { s: { command: x, disabledTools: [drop] } }").unwrap();
