@@ -48,7 +48,10 @@ pub fn schema(data: &[u8]) {
     }
     for value in values.chain([schema]) {
         let refused_early = tool.check_literal(&literal(&value)).is_err();
-        assert!(tool.check_arguments(&value).is_err() || !refused_early, "preflight refuses a valid value");
+        assert!(
+            tool.prepare_arguments(&mut value.clone()).is_err() || !refused_early,
+            "preflight refuses a valid value"
+        );
         let _ = tool.check_result(&Json::from(value));
     }
 }

@@ -13,24 +13,28 @@ use crate::{
 pub(super) fn admit(pipeline: &Pipeline, call: ToolCall) -> Result<Request, Box<CallResult>> {
     let ToolCall { id, name, arguments, raw, .. } = call;
     match validate(pipeline, &name, arguments) {
-        Ok((tool, arguments)) => {
+        Ok((tool, arguments, notes)) => {
             let (access, parent, context) =
                 (tool.classify(&arguments), pipeline.parent().cloned(), pipeline.context.clone());
-            Ok(Request(Arc::new(Validated { id, parent, tool, arguments, access, raw, context })))
+            Ok(Request(Arc::new(Validated { id, parent, tool, arguments, access, raw, notes, context })))
         }
         Err(error) => Err(Box::new(CallResult::new(id, name, CallStatus::NotStarted, Err(error)))),
     }
 }
 
-fn validate(pipeline: &Pipeline, name: &str, arguments: Arguments) -> Result<(Arc<Tool>, Value), ToolError> {
+fn validate(
+    pipeline: &Pipeline,
+    name: &str,
+    arguments: Arguments,
+) -> Result<(Arc<Tool>, Value, Vec<String>), ToolError> {
     let tool = pipeline.find(name).ok_or_else(|| unknown_tool(pipeline, name))?;
     let arguments = parse(arguments, pipeline.value_bytes).map_err(|problem| invalid_arguments(name, problem));
     if matches!(pipeline.caller, Caller::Model) && !pipeline.is_reserved(&tool) && !pipeline.scope.is_direct(name) {
         return Err(only_from_a_program(name, arguments.ok()));
     }
-    let arguments = arguments?;
-    tool.check_arguments(&arguments).map_err(|violations| invalid_arguments(name, violations))?;
-    Ok((tool, arguments))
+    let mut arguments = arguments?;
+    let notes = tool.prepare_arguments(&mut arguments).map_err(|violations| invalid_arguments(name, violations))?;
+    Ok((tool, arguments, notes))
 }
 
 fn parse(arguments: Arguments, max_bytes: usize) -> Result<Value, String> {

@@ -110,6 +110,8 @@ pub struct CallResult {
     pub result: Result<Json, ToolError>,
     /// Images for the model.
     pub images: Vec<Image>,
+    /// Advice for the model, which a step shows after its output.
+    pub(crate) notes: Vec<String>,
     /// `None` if the call failed before it could be classified.
     pub(crate) access: Option<Access>,
     pub(crate) reused: bool,
@@ -127,7 +129,17 @@ pub(crate) enum Waiting {
 
 impl CallResult {
     pub(crate) fn new(id: String, tool: String, status: CallStatus, result: Result<Json, ToolError>) -> Self {
-        Self { id, tool, status, result, images: Vec::new(), access: None, reused: false, waiting: None }
+        Self {
+            id,
+            tool,
+            status,
+            result,
+            images: Vec::new(),
+            notes: Vec::new(),
+            access: None,
+            reused: false,
+            waiting: None,
+        }
     }
 
     /// Whether the model should be told that the call failed.

@@ -16,7 +16,7 @@ use super::{CallResult, Event, LARGE_JSON, Pipeline, Request, call::Waiting, hoo
 use crate::{
     json::Json,
     text::byte_size,
-    tool::{Call, CallStatus, ErrorCode, Tool, ToolError},
+    tool::{Access, Call, CallStatus, ErrorCode, Extras, Tool, ToolError},
 };
 
 type Outcome = Result<Json, ToolError>;
@@ -55,19 +55,23 @@ impl<P: Fn(&Json)> Dispatch<P> {
 
     async fn execute(&self, request: Request, given: Option<Outcome>) -> CallResult {
         let pipeline = &*self.pipeline;
-        let Validated { id, tool, arguments, access, raw, context, .. } = Arc::unwrap_or_clone(request.0);
+        let Validated { id, tool, arguments, access, raw, context, notes, .. } = Arc::unwrap_or_clone(request.0);
         let call = Call::new(id.clone(), raw, self.cancel.child_token(), context);
+        notes.into_iter().for_each(|note| call.note(note));
         let (status, mut result) = match (given, tool.body()) {
             (None, Some(body)) => {
                 let body = AssertUnwindSafe(async { body(arguments, call.clone()).await }).catch_unwind();
                 let body = body.map(|caught| caught.unwrap_or_else(|panic| Err(panicked(&*panic))));
                 // A program bounds its own wait for its calls; dropping it would lose its account of them.
                 let grace = if pipeline.is_reserved(&tool) { Duration::MAX } else { pipeline.grace };
-                supervise(body, call.cancellation(), tool.time_limit(), grace).await
+                supervise(body, call.cancellation(), tool.time_limit(), grace, access).await
             }
             (given, _) => settle(given.unwrap_or_else(|| Err("the tool is executed elsewhere".into())), false),
         };
-        let (mut images, continuation) = call.take_extras();
+        // A read that was cut short has changed nothing, so there is no outcome to wonder about.
+        let status =
+            if status == CallStatus::Unknown && !access.may_write() { unfinished_read(&mut result) } else { status };
+        let Extras { mut images, notes, continuation } = call.take_extras();
         let mut problem = None;
         if images.iter().map(|image| image.data.len()).sum::<usize>() > pipeline.attachment_bytes {
             images.clear();
@@ -86,6 +90,7 @@ impl<P: Fn(&Json)> Dispatch<P> {
         let status = if waiting.is_some() { CallStatus::Pending } else { status };
         CallResult {
             images,
+            notes,
             access: Some(access),
             waiting,
             ..CallResult::new(id, tool.name().to_owned(), status, result)
@@ -145,6 +150,7 @@ async fn supervise(
     signal: &CancellationToken,
     timeout: Option<Duration>,
     grace: Duration,
+    access: Access,
 ) -> (CallStatus, Outcome) {
     let mut body = pin!(body);
     let expiry = async {
@@ -161,10 +167,8 @@ async fn supervise(
     };
     signal.cancel();
     let Ok(result) = Box::pin(tokio::time::timeout(grace, body)).await else {
-        return (
-            CallStatus::Unknown,
-            Err(ToolError::with_code(code, format!("{cause} and did not stop; outcome unknown"))),
-        );
+        let doubt = if access.may_write() { "; outcome unknown" } else { "" };
+        return (CallStatus::Unknown, Err(ToolError::with_code(code, format!("{cause} and did not stop{doubt}"))));
     };
     let (status, result) = settle(result, true);
     let result = result.map_err(|error| match code {
@@ -189,6 +193,16 @@ fn settle(result: Outcome, signalled: bool) -> (CallStatus, Outcome) {
         (false, false) => CallStatus::Error,
     };
     (status, Err(error))
+}
+
+fn unfinished_read(result: &mut Outcome) -> CallStatus {
+    let Err(error) = result else { return CallStatus::Ok };
+    error.outcome_unknown = false;
+    if matches!(error.code, ErrorCode::Timeout | ErrorCode::Aborted) {
+        CallStatus::Interrupted
+    } else {
+        CallStatus::Error
+    }
 }
 
 fn panicked(panic: &(dyn Any + Send)) -> ToolError {

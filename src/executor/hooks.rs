@@ -42,6 +42,7 @@ pub(super) struct Validated {
     pub(super) arguments: Value,
     pub(super) access: Access,
     pub(super) raw: bool,
+    pub(super) notes: Vec<String>,
     pub(super) context: Option<Arc<dyn Any + Send + Sync>>,
 }
 

@@ -41,8 +41,13 @@ struct State {
     extras: Mutex<Extras>,
 }
 
-/// What a body hands over beside its result: images, and the value to go on from if it is not finished.
-type Extras = (Vec<Image>, Option<Arc<dyn Any + Send + Sync>>);
+/// What a body hands over beside its result.
+#[derive(Default)]
+pub(crate) struct Extras {
+    pub(crate) images: Vec<Image>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) continuation: Option<Arc<dyn Any + Send + Sync>>,
+}
 
 impl Call {
     pub(crate) fn new(
@@ -71,7 +76,7 @@ impl Call {
 
     /// Shows an image to the model along with the result.
     pub fn attach(&self, image: Image) {
-        lock(&self.0.extras).0.push(image);
+        lock(&self.0.extras).images.push(image);
     }
 
     /// Whether the caller wants the whole reply of a wrapped service, as `tools.x.raw()` does. Such a result is not
@@ -80,8 +85,13 @@ impl Call {
         self.0.raw
     }
 
+    /// Adds a line of advice for the model. A step shows each distinct note once, however many calls gave it.
+    pub(crate) fn note(&self, note: String) {
+        lock(&self.0.extras).notes.push(note);
+    }
+
     pub(crate) fn leave_pending(&self, continuation: Arc<dyn Any + Send + Sync>) {
-        lock(&self.0.extras).1 = Some(continuation);
+        lock(&self.0.extras).continuation = Some(continuation);
     }
 
     pub(crate) fn take_extras(&self) -> Extras {

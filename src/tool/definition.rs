@@ -186,8 +186,9 @@ impl Tool {
         self.timeout
     }
 
-    pub(crate) fn check_arguments(&self, arguments: &Value) -> Result<(), String> {
-        self.validator.check_arguments(&self.spec, arguments)
+    /// Validates a call's arguments, and gives notes about them for the model.
+    pub(crate) fn prepare_arguments(&self, arguments: &mut Value) -> Result<Vec<String>, String> {
+        self.validator.check_arguments(&self.spec, arguments).map(|()| Vec::new())
     }
 
     pub(crate) fn check_literal(&self, arguments: &crate::literal::Literal) -> Result<(), String> {

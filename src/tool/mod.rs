@@ -8,6 +8,7 @@ mod patterns;
 mod registry;
 mod spec;
 
+pub(crate) use call::Extras;
 pub use call::{Call, Image};
 pub use catalog::{Catalog, Toolset};
 pub use definition::{Access, Tool};

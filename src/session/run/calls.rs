@@ -84,7 +84,10 @@ impl Run<'_> {
                 self.pending.push((number as u32, if result.needs_approval() { Need::Approval } else { Need::Result }));
                 self.resumption.iter_mut().for_each(|resumption| resumption.forget(number as u32));
             }
-            Progress::Done(number, result) => self.on_result(lease, self.settled(number, result))?,
+            Progress::Done(number, mut result) => {
+                self.notes.extend(result.notes.drain(..).take(8usize.saturating_sub(self.notes.len())));
+                self.on_result(lease, self.settled(number, result))?
+            }
         }
         Ok(())
     }

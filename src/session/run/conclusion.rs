@@ -87,6 +87,7 @@ impl Run<'_> {
             None if is_silent => notes.push(account::of_silence(&self.calls)),
             None => {}
         }
+        notes.extend(self.notes.iter().cloned());
         notes.extend(self.reuse().map(|reuse| account::of_reuse(&self.calls, reuse.unrepeated_writes())));
         notes.extend(failure.and_then(|_| self.offer()));
         // A program that dealt with its wrong guess and said nothing of it needs no lesson.

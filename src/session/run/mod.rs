@@ -101,6 +101,7 @@ struct Run<'a> {
     /// The first message about invalid arguments for each tool.
     misused: BTreeMap<String, String>,
 
+    notes: indexmap::IndexSet<String>,
     printed: Option<String>,
     attachments: Vec<Image>,
     attachment_bytes: usize,
@@ -176,6 +177,7 @@ impl<'a> Run<'a> {
             staged: HashMap::new(),
             pending: Vec::new(),
             misused: BTreeMap::new(),
+            notes: Default::default(),
             printed: None,
             attachments: Vec::new(),
             attachment_bytes: 0,

@@ -9,13 +9,15 @@ use super::{call, execute, fates, world};
 use crate::support::timed;
 
 #[tokio::test(start_paused = true)]
-async fn cancellation_tells_the_four_fates_apart() {
+async fn cancellation_tells_the_outcomes_apart() {
     let (world, cancel) = (world(), CancellationToken::new());
+    world.tools.add(timed("send", &world.log).parallel()).unwrap();
     let session = world.session();
     let calls = [
         call("read", json!({ "tag": "listens", "ms": 60_000 })),
         call("read", json!({ "tag": "finishes within the grace period", "ms": 1500, "deaf": true })),
         call("read", json!({ "tag": "never stops", "ms": 60_000, "deaf": true })),
+        call("send", json!({ "tag": "never stops", "ms": 60_000, "deaf": true })),
         call("save", json!({ "tag": "queued" })),
     ];
     let cancel_soon = async {
@@ -28,11 +30,12 @@ async fn cancellation_tells_the_four_fates_apart() {
         [
             (CallStatus::Interrupted, Some(ErrorCode::Aborted)),
             (CallStatus::Ok, None),
+            (CallStatus::Interrupted, Some(ErrorCode::Aborted)),
             (CallStatus::Unknown, Some(ErrorCode::Aborted)),
             (CallStatus::NotStarted, Some(ErrorCode::AbortedBeforeDispatch)),
         ]
     );
-    assert!(results[2].text().contains("outcome unknown"));
+    assert!(!results[2].text().contains("unknown") && results[3].text().contains("outcome unknown"));
 }
 
 #[tokio::test(start_paused = true)]
