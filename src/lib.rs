@@ -10,6 +10,7 @@ mod failure;
 pub mod fuzz;
 #[cfg(feature = "mcp")]
 mod gateway;
+mod images;
 mod ipc;
 mod journal;
 mod json;

@@ -35,7 +35,11 @@ pub struct Limits {
     pub printed_bytes: usize,
     /// Bytes of a step's output that the model is shown. Default: 50,000.
     pub output_bytes: usize,
-    /// Bytes of base64 in a step's images. Default: 32 MiB.
+    /// Images that the model is shown from one step, or from one batch of calls. Default: 8.
+    pub output_images: usize,
+    /// Bytes of base64 in the images that the model is shown from one step or batch. Default: 5 MiB.
+    pub output_image_bytes: usize,
+    /// Bytes of base64 in the images that one call or one program may produce. Default: 32 MiB.
     pub attachment_bytes: usize,
     /// Bytes that a session may `store`. Default: 16 MiB.
     pub stored_bytes: usize,
@@ -63,6 +67,8 @@ impl Default for Limits {
             value_depth: 100,
             printed_bytes: 16 * MIB,
             output_bytes: 50_000,
+            output_images: 8,
+            output_image_bytes: 5 * MIB,
             attachment_bytes: 32 * MIB,
             stored_bytes: 16 * MIB,
             journal_bytes: 64 * MIB,

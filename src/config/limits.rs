@@ -5,7 +5,7 @@ use crate::limits::Limits;
 
 type Setter = fn(&mut Limits, &Field) -> Result<(), ConfigError>;
 
-const SETTERS: [(&str, Setter); 17] = [
+const SETTERS: [(&str, Setter); 19] = [
     ("timeout", |limits, field| field.positive(Field::duration).map(|value| limits.timeout = value)),
     ("compute", |limits, field| field.positive(Field::duration).map(|value| limits.compute = value)),
     ("grace", |limits, field| field.duration().map(|value| limits.grace = value)),
@@ -17,6 +17,8 @@ const SETTERS: [(&str, Setter); 17] = [
     ("valueDepth", |limits, field| field.positive(Field::count).map(|value| limits.value_depth = value)),
     ("printedBytes", |limits, field| field.positive(Field::size).map(|value| limits.printed_bytes = value)),
     ("outputBytes", |limits, field| field.positive(Field::size).map(|value| limits.output_bytes = value)),
+    ("outputImages", |limits, field| field.count().map(|value| limits.output_images = value)),
+    ("outputImageBytes", |limits, field| field.size().map(|value| limits.output_image_bytes = value)),
     ("attachmentBytes", |limits, field| field.size().map(|value| limits.attachment_bytes = value)),
     ("storedBytes", |limits, field| field.size().map(|value| limits.stored_bytes = value)),
     ("journalBytes", |limits, field| field.size().map(|value| limits.journal_bytes = value)),

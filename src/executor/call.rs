@@ -154,6 +154,10 @@ impl CallResult {
 
     /// The text for the model.
     pub fn text(&self) -> String {
+        self.notes.iter().fold(self.text_without_notes(), |text, note| text + "\n" + note)
+    }
+
+    fn text_without_notes(&self) -> String {
         let error = match &self.result {
             Ok(value) => return value.to_text(),
             Err(error) => error,

@@ -2,7 +2,7 @@
 
 use rmcp::{
     ErrorData,
-    model::{CallToolResult, ContentBlock},
+    model::{CallToolResult, ContentBlock, EmbeddedResource, ResourceContents},
 };
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
@@ -10,17 +10,25 @@ use serde_json::{Value, value::RawValue};
 use super::listing::output_schema;
 use crate::{
     executor::CallResult,
+    images::ImageFilter,
     json::Json,
+    limits::Limits,
     text::clip,
     tool::{ErrorCode, Tool},
 };
 
 /// `is_relayed` says that the result is the whole reply of an upstream server, which then passes as it is.
-pub(super) fn convert(outcome: CallResult, tool: Option<&Tool>, is_relayed: bool) -> Result<CallToolResult, ErrorData> {
+pub(super) fn convert(
+    outcome: CallResult,
+    tool: Option<&Tool>,
+    is_relayed: bool,
+    limits: &Limits,
+) -> Result<CallToolResult, ErrorData> {
     let structured = match &outcome.result {
         Ok(reply) if is_relayed => {
             let relayed = reply.parse().or_else(|_| block_by_block(reply));
             return relayed
+                .map(|reply| filter_images(reply, limits))
                 .map_err(|error| ErrorData::internal_error(format!("the reply cannot be parsed: {error}"), None));
         }
         Ok(value) => tool.and_then(output_schema).and_then(|_| value.parse::<Value>().ok()),
@@ -36,6 +44,21 @@ pub(super) fn convert(outcome: CallResult, tool: Option<&Tool>, is_relayed: bool
     let mut result = if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
     result.structured_content = structured;
     Ok(result)
+}
+
+/// Leaves out the images of a relayed reply that the client or its model's provider would refuse.
+fn filter_images(mut reply: CallToolResult, limits: &Limits) -> CallToolResult {
+    let mut filter = ImageFilter::new(limits);
+    reply.content.retain_mut(|block| match block {
+        ContentBlock::Image(image) => filter.admit(&mut image.mime_type, &mut image.data),
+        ContentBlock::Resource(EmbeddedResource {
+            resource: ResourceContents::BlobResourceContents { mime_type: Some(mime_type), blob, .. },
+            ..
+        }) if mime_type.starts_with("image/") => filter.admit(mime_type, blob),
+        _ => true,
+    });
+    reply.content.extend(filter.take_note().map(ContentBlock::text));
+    reply
 }
 
 /// Reads a reply that rmcp refuses as a whole, so that an odd block costs only itself.

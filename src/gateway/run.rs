@@ -54,7 +54,12 @@ impl Run {
             let is_relayed = tool.as_ref().is_some_and(|tool| for_task.roster.owns(tool));
             let call = ToolCall::new(id, name, arguments);
             let outcome = session.execute_with([if is_relayed { call.raw() } else { call }], options).await.pop();
-            result::convert(outcome.expect("every call has a result"), tool.as_deref(), is_relayed)
+            result::convert(
+                outcome.expect("every call has a result"),
+                tool.as_deref(),
+                is_relayed,
+                for_task.runtime.limits(),
+            )
         });
         Self { task, questions, progress, _cancel: cancel.drop_guard() }
     }

@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     executor::{Answer, CallResult, Caller, Gate, Pipeline, Scheduler, ToolCall, Width},
+    images::ImageFilter,
     journal::{JournalError, LastFailure},
     json::Json,
     sdk::{ModelInput, Sdk},
@@ -93,7 +94,14 @@ impl Session {
             Mode::Native => Vec::new(),
             Mode::Ptc | Mode::Both => vec![reserved.run_code(self, &options), reserved.tool_help(self)],
         };
-        Scheduler::new(self.pipeline(Caller::Model, reserved, &options), &options.cancel).run_batch(calls).await
+        let pipeline = self.pipeline(Caller::Model, reserved, &options);
+        let mut results = Scheduler::new(pipeline, &options.cancel).run_batch(calls).await;
+        let mut filter = ImageFilter::new(self.runtime.limits());
+        for result in &mut results {
+            result.images.retain_mut(|image| filter.admit(&mut image.mime_type, &mut image.data));
+            result.notes.extend(filter.take_note());
+        }
+        results
     }
 
     /// Runs a program. A failure is a value here: [`Step::output`] tells the model how to mend it.

@@ -48,7 +48,7 @@ impl Reserved {
                 let resume = resume.unwrap_or(false).then(|| options.resume.clone().unwrap_or(Resume::LastFailure));
                 let options = Options { resume, cancel: call.cancellation().clone(), ..options };
                 let step = run::start(&session, call.id().to_owned(), &code, Task::Run, options).await;
-                step.attachments.into_iter().for_each(|image| call.attach(image));
+                step.images.into_iter().for_each(|image| call.attach(image));
                 if let Some(suspended) = step.suspended {
                     call.leave_pending(Arc::new(suspended));
                 }

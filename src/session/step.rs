@@ -23,8 +23,9 @@ pub struct Step {
     pub error: Option<StepError>,
     /// The program's calls, in the order made.
     pub calls: Vec<CallSummary>,
-    /// Images for the model.
-    pub attachments: Vec<Image>,
+    /// The images that the model is shown. [`output`](Self::output) says which others were left out.
+    #[serde(rename = "attachments")]
+    pub images: Vec<Image>,
     /// Set if the program waits for answers that come later. It is then neither `ok` nor failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspended: Option<Suspended>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{json::Json, text::byte_size};
+use crate::{json::Json, text::byte_size, tool::Image};
 
 /// The key under which `load` finds the last output that was cut.
 pub(super) const OUTPUT_KEY: &str = "$output";
@@ -38,12 +38,15 @@ pub(super) struct Store {
     pub(super) values: BTreeMap<String, Json>,
     bytes: usize,
     pub(super) cut_output: Option<String>,
+    /// The images that last lacked room in a step, by the keys under which `load` finds them.
+    pub(super) left_out_images: BTreeMap<String, Image>,
 }
 
 impl Store {
     pub(super) fn load(&self, key: &str) -> Option<String> {
         match key {
             OUTPUT_KEY => serde_json::to_string(self.cut_output.as_ref()?).ok(),
+            _ if self.left_out_images.contains_key(key) => serde_json::to_string(&self.left_out_images[key]).ok(),
             _ => self.values.get(key).map(|value| value.as_str().to_owned()),
         }
     }

@@ -8,6 +8,7 @@ mod executor;
 #[cfg(feature = "files")]
 mod files;
 mod globals;
+mod images;
 mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use ptc_host::{ErrorKind, Image, Registry, Runtime, RuntimeBuilder, Session, Step, Tool, ToolError, ToolSpec};
+use ptc_host::{ErrorKind, Registry, Runtime, RuntimeBuilder, Session, Step, Tool, ToolError, ToolSpec};
 use serde_json::{Value, json};
 
 #[derive(Clone, Default)]
@@ -77,7 +77,7 @@ impl World {
         let (tools, log) = (Registry::new(), Log::default());
         let fail = |_, _| async { Err::<(), _>(ToolError::new("disk full").data(json!({ "free": 0 }))) };
         let picture = |_, call: ptc_host::Call| async move {
-            call.attach(Image::new("image/png", b"dot"));
+            call.attach(crate::images::png(1, 0));
             Ok("a dot")
         };
         for tool in [

@@ -4,6 +4,7 @@ use super::{Flow, Run, driver::cancelled, resumption::Resumption};
 use crate::{
     executor::{Answer, CallResult, Progress, ToolCall},
     failure::{ErrorKind, Failure},
+    images::ImageSource,
     ipc::protocol::Command,
     journal::{CallEntry, Entry, Settled, call_id},
     pool::Lease,
@@ -132,7 +133,7 @@ impl Run<'_> {
         }
         let images = settled.images.clone();
         self.account_for(settled);
-        self.attach(images)
+        images.into_iter().try_for_each(|image| self.add_image(ImageSource::Tool, image))
     }
 
     /// Cancels what is still under way, and learns what became of it.

@@ -58,25 +58,24 @@ impl Run<'_> {
                 shorten(&failure.message, MESSAGE_BYTES.max(self.limits.output_bytes / 4), false).into_owned();
             Failure { message, ..failure }
         });
-        let notes = self.notes(body.as_deref(), failure.as_ref()).join("\n");
-        let output = self.fit(body, notes);
+        let mut notes = self.notes(body.as_deref(), failure.as_ref());
+        let images = take(&mut self.images).finish(self.limits, !self.options.one_shot);
+        notes.extend(images.note);
+        if !images.loadable.is_empty() {
+            lock(&self.session.state.store).left_out_images = images.loadable;
+        }
+        let output = self.fit(body, notes.join("\n"));
         let error = failure.map(|Failure { kind, message, trace, .. }| {
             let place = trace.first();
             StepError { kind, message, line: place.map(|place| place.line), column: place.map(|place| place.column) }
         });
-        Ok(Step {
-            value,
-            ok: error.is_none(),
-            error,
-            attachments: take(&mut self.attachments),
-            ..self.step(false, output)
-        })
+        Ok(Step { value, ok: error.is_none(), error, images: images.shown, ..self.step(false, output) })
     }
 
     /// What follows the program's own output.
     fn notes(&self, body: Option<&str>, failure: Option<&Failure>) -> Vec<String> {
         let mut notes = Vec::new();
-        let is_silent = body.is_none_or(str::is_empty) && self.attachments.is_empty();
+        let is_silent = body.is_none_or(str::is_empty) && self.images.is_empty();
         match failure {
             // Each fault comes with its line already.
             Some(failure) if failure.kind == ErrorKind::Preflight => notes.push(failure.message.clone()),
@@ -165,6 +164,6 @@ impl Run<'_> {
 
     fn step(&mut self, ok: bool, output: String) -> Step {
         let calls = take(&mut self.calls).into_iter().map(|call| call.summary).collect();
-        Step { ok, output, value: None, error: None, calls, attachments: Vec::new(), suspended: None }
+        Step { ok, output, value: None, error: None, calls, images: Vec::new(), suspended: None }
     }
 }

@@ -26,12 +26,12 @@ use super::{Need, Options, Session, Step, Suspended, account::CallRecord, option
 use crate::{
     executor::{Answer, Caller, Event, Pipeline, Scheduler},
     failure::{ErrorKind, Failure},
+    images::RunImages,
     journal::{Journal, JournalError, Recorder, Start},
     json::Json,
     limits::Limits,
     sync::lock,
     text::byte_size,
-    tool::Image,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,8 +103,7 @@ struct Run<'a> {
 
     notes: indexmap::IndexSet<String>,
     printed: Option<String>,
-    attachments: Vec<Image>,
-    attachment_bytes: usize,
+    images: RunImages,
     /// The stored values that the run has read. They stay the same for it, and are recorded once.
     loaded: HashMap<String, String>,
     changes: Changes,
@@ -179,8 +178,7 @@ impl<'a> Run<'a> {
             misused: BTreeMap::new(),
             notes: Default::default(),
             printed: None,
-            attachments: Vec::new(),
-            attachment_bytes: 0,
+            images: RunImages::default(),
             loaded: HashMap::new(),
             changes: Changes::default(),
             resumable: false,

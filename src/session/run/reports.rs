@@ -4,12 +4,13 @@ use super::{End, Flow, Run, Task, driver::crashed, preflight, resumption::Resump
 use crate::{
     executor::Event,
     failure::{ErrorKind, Failure},
+    images::ImageSource,
     ipc::protocol::{Command, Question, Report, Returned},
     journal::{CallEntry, Entry, Timer},
     json::Json,
     pool::{Lease, LinkError},
     sync::lock,
-    text::{byte_size, clip},
+    text::clip,
     tool::{Image, TOOL_HELP},
 };
 
@@ -45,7 +46,7 @@ impl Run<'_> {
                 }
             }
             Report::Image { mime_type, data } => {
-                self.attach([Image { mime_type: mime_type.into(), data: data.into() }])?
+                self.add_image(ImageSource::Program, Image { mime_type: mime_type.into(), data: data.into() })?
             }
             Report::SetTimer { .. } if self.timers.len() > self.limits.memory / TIMER_BYTES => {
                 return Err(Failure::out_of_memory(self.limits.memory).into());
@@ -74,20 +75,8 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) fn attach(&mut self, images: impl IntoIterator<Item = Image>) -> Flow {
-        let limit = self.limits.attachment_bytes;
-        for image in images {
-            self.attachment_bytes += size_of::<Image>() + image.mime_type.len() + image.data.len();
-            if self.attachment_bytes > limit {
-                return Err(Failure::new(
-                    ErrorKind::Limit,
-                    format!("the step has more than {} of images", byte_size(limit)),
-                )
-                .into());
-            }
-            self.attachments.push(image);
-        }
-        Ok(())
+    pub(super) fn add_image(&mut self, source: ImageSource, image: Image) -> Flow {
+        Ok(self.images.add(source, image, self.limits).map_err(|message| Failure::new(ErrorKind::Limit, message))?)
     }
 
     fn print(&mut self, text: &str) -> Flow {

@@ -7,7 +7,8 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const text = (text) => ({ type: "text", text });
-const image = (mimeType) => ({ type: "image", mimeType, data: "AAAA" });
+const SAMPLES = { "image/png": "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01IEND", "image/svg+xml": "<svg/>" };
+const image = (mimeType) => ({ type: "image", mimeType, data: btoa(SAMPLES[mimeType]) });
 const log = (line) => appendFileSync(join(process.argv[2], "log"), `${line}\n`);
 
 const tools = {

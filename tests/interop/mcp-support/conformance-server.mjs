@@ -6,7 +6,8 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const text = { type: "text", text: "Some text." };
-const image = { type: "image", mimeType: "image/png", data: "AAAA" };
+const data = btoa("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01IEND");
+const image = { type: "image", mimeType: "image/png", data };
 const resource = { type: "resource", resource: { uri: "test://note", mimeType: "text/plain", text: "A note." } };
 
 const HANDLERS = {

@@ -3,13 +3,14 @@
 use std::fs;
 
 use ptc_host::{
-    CancellationToken, Decision, Image, Registry, Runtime, Tool, ToolSpec,
+    CancellationToken, Decision, Registry, Runtime, Tool, ToolSpec,
     mcp::{Gateway, UpstreamOptions},
 };
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines, duplex};
 
 use super::fixture::{Host, Script, assert_has};
+use crate::images::png;
 
 struct Client {
     input: DuplexStream,
@@ -69,7 +70,7 @@ pub(super) fn text(reply: &Value) -> &str {
 
 fn tool(name: &str) -> Tool {
     Tool::json(ToolSpec::new(name, "", json!({})), |arguments, call| async move {
-        call.attach(Image::new("image/png", [0; 3]));
+        call.attach(png(1, 0));
         Ok(arguments)
     })
 }
@@ -108,7 +109,10 @@ async fn a_program_gives_text_and_images_and_its_failure_is_a_tool_error() {
     let mut client = Client::connect(Gateway::new(guarded()), json!({})).await;
     let reply = client.run("store('n', 2); return tools.look({ a: 1 })").await;
     assert_has(text(&reply), r#"{"a":1}"#);
-    assert_eq!(reply["result"]["content"][1], json!({ "type": "image", "data": "AAAA", "mimeType": "image/png" }));
+    assert_eq!(
+        reply["result"]["content"][1],
+        json!({ "type": "image", "data": png(1, 0).data, "mimeType": "image/png" })
+    );
 
     let reply = client.run("throw new Error(`it was ${load('n')}`)").await;
     assert_eq!(reply["result"]["isError"], true);
@@ -152,7 +156,7 @@ async fn progress_is_reported_and_cancellation_reaches_the_server() {
 async fn a_direct_tool_passes_its_servers_reply_unchanged() {
     let script = Script::new();
     let host = script.host().await;
-    let audio = json!({ "type": "audio", "data": "AAAA", "mimeType": "audio/wav" });
+    let audio = json!({ "type": "audio", "data": png(1, 0).data, "mimeType": "audio/wav" });
     let result = json!({ "content": [audio], "structuredContent": { "id": u64::MAX }, "isError": true });
     script.will_reply(result.clone());
     let reply = Client::of(&host).await.request("tools/call", json!({ "name": "mcp__t__typed" })).await;
@@ -194,10 +198,21 @@ async fn a_request_with_half_of_a_surrogate_pair_is_answered() {
 }
 
 #[tokio::test]
+async fn a_direct_reply_loses_the_images_that_a_provider_would_refuse() {
+    let script = Script::new();
+    let host = script.host().await;
+    let image = |width| json!({ "type": "image", "data": png(width, 0).data, "mimeType": "image/png" });
+    script.will_reply(json!({ "content": [image(9000), image(1)] }));
+    let reply = Client::of(&host).await.request("tools/call", json!({ "name": "mcp__t__say" })).await;
+    assert_eq!(reply["result"]["content"][0], image(1));
+    assert_has(reply["result"]["content"][1]["text"].as_str().unwrap(), "Image 1 of 2 not shown");
+}
+
+#[tokio::test]
 async fn an_odd_block_of_a_direct_reply_costs_only_itself() {
     let script = Script::new();
     let host = script.host().await;
-    let image = json!({ "type": "image", "data": "AAAA", "mimeType": "image/png" });
+    let image = json!({ "type": "image", "data": png(1, 0).data, "mimeType": "image/png" });
     let result = |blocks: Value| json!({ "content": blocks, "structuredContent": { "n": 1 }, "isError": true });
     script.will_reply(result(json!([{ "text": "full" }, image, { "type": "video", "data": "BBBB" }])));
     let reply = Client::of(&host).await.request("tools/call", json!({ "name": "mcp__t__say" })).await;

@@ -36,10 +36,11 @@ async fn images_are_attached_and_other_media_are_described() {
     let script = Script::new();
     let host = script.host().await;
     let resource = |resource: Value| json!({ "type": "resource", "resource": resource });
+    let images = [1, 2].map(|width| crate::images::png(width, 0));
     let reply = json!({ "content": [
-        { "type": "image", "mimeType": "image/png", "data": "AAAA" },
+        { "type": "image", "mimeType": "image/png", "data": images[0].data },
         resource(json!({ "uri": "x:notes", "text": "the notes" })),
-        resource(json!({ "uri": "x:photo", "mimeType": "image/jpeg", "blob": "BBBB" })),
+        resource(json!({ "uri": "x:photo", "mimeType": "image/jpeg", "blob": images[1].data })),
         resource(json!({ "uri": "x:report", "mimeType": "application/pdf", "blob": "CCCC" })),
         { "type": "resource_link", "uri": "x:more", "name": "more" },
         { "type": "hologram" },
@@ -54,7 +55,7 @@ async fn images_are_attached_and_other_media_are_described() {
         "[hologram]",
     ];
     assert_eq!(result.text(), lines.join("\n"));
-    assert_eq!(result.images.iter().map(|image| &image.data).collect::<Vec<_>>(), ["AAAA", "BBBB"]);
+    assert_eq!(result.images, images);
 
     let raw = host.execute(ToolCall::new("1", "mcp__t__say", "{}").raw(), CancellationToken::new()).await;
     assert_eq!((raw.result, raw.images.len()), (Ok(reply.into()), 0));

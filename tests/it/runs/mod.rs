@@ -155,9 +155,12 @@ async fn tools_can_be_listed_probed_and_awaited() {
 #[tokio::test]
 async fn images_from_tools_and_from_the_program_are_attached() {
     let session = World::new().session();
-    let code = "await tools.picture(); image('data:image/gif;base64,QQ=='); image({ data: new Uint8Array([66]), mimeType: 'image/png' })";
-    let step = session.run(code).await;
-    assert_eq!(step.attachments.iter().map(|image| &*image.data).collect::<Vec<_>>(), ["ZG90", "QQ==", "Qg=="]);
+    let images = [1, 2, 3].map(|width| crate::images::png(width, 0));
+    let code = format!(
+        "await tools.picture(); image('data:image/png;base64,{}'); image({{ data: Buffer.from('{}', 'base64'), mimeType: 'image/png' }})",
+        images[1].data, images[2].data
+    );
+    assert_eq!(session.run(code).await.images, images);
     assert_fails(&session.run("image('a.png')").await, ErrorKind::Exception, &["data URL"]);
 }
 

@@ -29,7 +29,8 @@ async fn version_1_opens_as_people_may_have_saved_it() {
         FAILED_V1.trim_end().to_owned(),
     ] {
         let step = session.run_with(FIXTURE_PROGRAM, Options::new().resume_from(text.parse().unwrap())).await;
-        assert_eq!((output(&step), step.attachments.len()), (&*format!("{FIXTURE_ID}\nResumed: 2 calls reused."), 1));
+        // The sample's image is a placeholder, so the step counts it but does not show it.
+        assert!(output(&step).starts_with(&format!("{FIXTURE_ID}\nResumed: 2 calls reused.\n[Image 1 of 1 not shown")));
     }
     let suspended: Suspended = serde_json::from_str(SUSPENDED_V1).unwrap();
     let step = session.continue_run(&suspended, approvals(&suspended), Options::new()).await.unwrap();

@@ -50,7 +50,7 @@ async fn another_runtime_continues_and_nothing_happens_twice() {
         (new_session(), [(one.id.clone(), Answer::Approve), (two.id.clone(), Answer::Deny("no".into()))]);
     let step = second.continue_run(&suspended, answers, Options::new()).await.unwrap();
     assert_eq!(output(&step), "seed 7\n[\"timer\",true,\"save was denied: no\",\"third\"]");
-    assert_eq!((step.attachments.len(), second.export_store().len()), (1, 1));
+    assert_eq!((step.images.len(), second.export_store().len()), (1, 1));
     assert_eq!(world.log.started(), ["slow", one.arguments["tag"].as_str().unwrap(), "third"]);
     drop((first, second, sender));
     let mut lines = 0;
