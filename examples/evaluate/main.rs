@@ -52,7 +52,7 @@ struct RunArgs {
     #[arg(long, value_delimiter = ',')]
     tasks: Vec<String>,
     /// The presentations to compare
-    #[arg(long, value_delimiter = ',', default_value = "native,full,selective,signatures")]
+    #[arg(long, value_delimiter = ',', default_value = "native,full,selective,signatures,default")]
     arms: Vec<Arm>,
     /// Attempts at each task in each arm
     #[arg(long, default_value_t = 3)]

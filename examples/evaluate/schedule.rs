@@ -13,12 +13,15 @@ pub(crate) enum Arm {
     Full,
     Selective,
     Signatures,
+    /// What a host gets that sets no presentation
+    Default,
 }
 
 impl Arm {
     pub(crate) fn apply(self, config: &mut Config) {
         (config.mode, config.sdk.presentation) = match self {
             Self::Native => (Mode::Native, None),
+            Self::Default => (Mode::Ptc, None),
             Self::Full => (Mode::Ptc, Some(Presentation::Full)),
             Self::Selective => (Mode::Ptc, Some(Presentation::Selective)),
             Self::Signatures => (Mode::Ptc, Some(Presentation::Signatures)),

@@ -36,8 +36,8 @@ test("every arm gets every task, in rotation and in a fresh workspace", async (t
   const { status, stderr } = await run();
   assert.equal(status, 0, stderr);
   const order = [
-    ...["native", "full", "selective", "signatures"].map((arm) => `one ${arm} true answered`),
-    ...["full", "selective", "signatures", "native"].map((arm) => `two ${arm} true answered`),
+    ...["native", "full", "selective", "signatures", "default"].map((arm) => `one ${arm} true answered`),
+    ...["full", "selective", "signatures", "default", "native"].map((arm) => `two ${arm} true answered`),
   ];
   assert.deepEqual(outcomes(file), order);
   const tokens = { cached: 100, cache_written: 0, uncached: 20, output: 5 };
@@ -50,11 +50,11 @@ test("every arm gets every task, in rotation and in a fresh workspace", async (t
   );
 
   const prompts = model.requests.filter((it) => it.isFirst).map(({ body }) => [body.tools, body.messages[0]]);
-  assert.deepEqual(prompts.slice(4), [...prompts.slice(1, 4), prompts[0]]);
+  assert.deepEqual(prompts.slice(5), [...prompts.slice(1, 5), prompts[0]]);
   assert.notDeepEqual(prompts[1], prompts[3]);
 
   assert.equal((await run()).status, 0);
-  assert.equal(model.requests.length, 16);
+  assert.equal(model.requests.length, 20);
 });
 
 test("a run continues after Ctrl-C, a crash and an outage, and loses no tokens", async (t) => {
@@ -170,6 +170,24 @@ const SLIPS = {
     "the summary is right": ["Europe/Lisbon", "UTC"],
     "the depots are in the memory graph": ["Fees: ${amount}", "Fees: $0.00"],
   },
+  history: {
+    "the repository is unchanged": [
+      /$/,
+      'await tools.mcp__filesystem__write_file({ path: "FILES/project/src/cache.py", content: "" });',
+    ],
+    "the list of fixes is right": [".slice(0, release)", ""],
+  },
+  loyalty: {
+    "the export is right": ["DESC", "ASC"],
+    "the other tables are unchanged": [/$/, 'await tools.mcp__database__write_query({ sql: "DELETE FROM refunds" });'],
+    "the loyalty table is right": ["net >= 100000", "net >= 50000"],
+  },
+  move: {
+    "the notices are right": [".toLowerCase()", ""],
+    "the desks are right": ["slice(0, 2)", "slice(0, 1)"],
+    "the total is a sum": ["B2:B6", "B2:B5"],
+    "the teams are in the memory graph": ['"team"', '"group"'],
+  },
 };
 
 for (const [task, slips] of Object.entries(SLIPS)) {
@@ -183,7 +201,7 @@ for (const [task, slips] of Object.entries(SLIPS)) {
       if (!isFirst) return { text: history.at(-1).content };
       return program(solutions.shift().replaceAll("FILES", history[0].content.match(/are in (.*)\.$/)[1]));
     };
-    const { file, run } = await setUp(t, script, ["--tasks", task, "--arms", "selective"]);
+    const { file, run } = await setUp(t, script, ["--tasks", task, "--arms", "default"]);
     const { status, stderr } = await run();
     assert.equal(status, 0, stderr);
     assert.deepEqual(

@@ -1,7 +1,7 @@
 """The commands of the suite: list, prepare TASK FOLDER and grade TASK FOLDER.
 
 A task is a module with prepare(files), and checks(files, memory), which yields pairs of a claim and whether it holds.
-Its prompt is the text file of the same name.
+Its prompt is the text file of the same name. Every task has three servers, and may name more in EXTRA_SERVERS.
 """
 
 import json
@@ -10,25 +10,31 @@ from pathlib import Path
 
 import chart
 import growth
+import history
+import loyalty
+import move
 import shipments
 
 HERE = Path(__file__).resolve().parent
-TASKS = {"chart": chart, "growth": growth, "shipments": shipments}
+TASKS = {task.__name__: task for task in (chart, growth, shipments, history, loyalty, move)}
 
 
-def configuration(files, memory):
-    packages = HERE / "node_modules/@modelcontextprotocol"
-    return {
-        "mcpServers": {
-            "excel": {"command": f"{HERE}/.venv/bin/excel-mcp-server", "args": ["stdio", "--allow-dir", str(files)]},
-            "filesystem": {"command": "node", "args": [f"{packages}/server-filesystem/dist/index.js", str(files)]},
-            "memory": {
-                "command": "node",
-                "args": [f"{packages}/server-memory/dist/index.js"],
-                "env": {"MEMORY_FILE_PATH": str(memory)},
-            },
-        }
+def configuration(task, files, memory):
+    programs, packages = HERE / ".venv/bin", HERE / "node_modules/@modelcontextprotocol"
+    servers = {
+        "excel": {"command": f"{programs}/excel-mcp-server", "args": ["stdio", "--allow-dir", str(files)]},
+        "filesystem": {"command": "node", "args": [f"{packages}/server-filesystem/dist/index.js", str(files)]},
+        "memory": {
+            "command": "node",
+            "args": [f"{packages}/server-memory/dist/index.js"],
+            "env": {"MEMORY_FILE_PATH": str(memory)},
+        },
     }
+    extras = {
+        "database": {"command": f"{programs}/python", "args": [f"{HERE}/database_server.py", f"{files.parent}/shop.db"]},
+        "git": {"command": f"{programs}/mcp-server-git", "args": ["--repository", f"{files}/project"]},
+    }
+    return {"mcpServers": servers | {name: extras[name] for name in getattr(task, "EXTRA_SERVERS", ())}}
 
 
 def places(folder):
@@ -41,7 +47,7 @@ def prepare(task, folder):
     files, memory = places(folder)
     files.mkdir()
     TASKS[task].prepare(files)
-    Path(folder, "ptc.json").write_text(json.dumps(configuration(files, memory)))
+    Path(folder, "ptc.json").write_text(json.dumps(configuration(TASKS[task], files, memory)))
     print((HERE / f"{task}.txt").read_text())
     print(f"The files are in {files}.")
 
