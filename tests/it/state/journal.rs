@@ -34,7 +34,7 @@ async fn version_1_opens_as_people_may_have_saved_it() {
     }
     let suspended: Suspended = serde_json::from_str(SUSPENDED_V1).unwrap();
     let step = session.continue_run(&suspended, approvals(&suspended), Options::new()).await.unwrap();
-    assert!(output(&step).ends_with("\n?last"));
+    assert!(output(&step).contains("\n?last\n[Image 1 of 1"));
     assert_eq!(world.log.started(), ["?last"]);
 }
 
