@@ -184,6 +184,9 @@ fn settle(result: Outcome, signalled: bool) -> (CallStatus, Outcome) {
     if error.code == ErrorCode::AbortedBeforeDispatch {
         return (CallStatus::NotStarted, Err(error));
     }
+    if error.code == ErrorCode::InvalidOutput && !error.outcome_unknown {
+        return (CallStatus::Ok, Err(error));
+    }
     if signalled {
         error.code = ErrorCode::Aborted;
     }

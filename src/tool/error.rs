@@ -90,7 +90,8 @@ impl ToolError {
         Self::with_code(ErrorCode::ToolError, message)
     }
 
-    /// A failure of another kind. [`ErrorCode::AbortedBeforeDispatch`] says that nothing was done.
+    /// A failure of another kind. [`ErrorCode::AbortedBeforeDispatch`] says that nothing was done, and
+    /// [`ErrorCode::InvalidOutput`] that the work was done but its result cannot be used.
     pub fn with_code(code: ErrorCode, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None, outcome_unknown: false }
     }

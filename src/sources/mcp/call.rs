@@ -21,7 +21,7 @@ use super::{
 use crate::{
     json::Json,
     sync::lock,
-    tool::{Call, ErrorCode, ToolError},
+    tool::{Access, Call, ErrorCode, ToolError},
 };
 
 /// A cancelled call is never answered, so this stands in for its end before the next exclusive call may start.
@@ -34,7 +34,7 @@ pub(super) struct RemoteTool {
     pub(super) server: Arc<Server>,
     /// As the server knows it.
     pub(super) name: String,
-    pub(super) is_exclusive: bool,
+    pub(super) access: Access,
     /// Whether it has an output schema.
     pub(super) is_structured: bool,
 }
@@ -72,7 +72,7 @@ impl RemoteTool {
                 Some(Err(error)) => return Err(self.failure(error, &exchange.link).await),
                 None => {
                     _ = timeout(TIME_TO_NOTIFY, exchange.cancel()).await;
-                    let message = "cancelled after it was sent, so the outcome is unknown";
+                    let message = format!("cancelled after it was sent{}", self.doubt());
                     return Err(ToolError::with_code(ErrorCode::Aborted, message).outcome_unknown());
                 }
             };
@@ -88,9 +88,15 @@ impl RemoteTool {
     }
 
     async fn wait_for_turn(&self) -> Result<Exchange, ToolError> {
-        let turn = if self.is_exclusive { Some(self.server.turn.clone().lock_owned().await) } else { None };
+        let turn =
+            if self.access == Access::Exclusive { Some(self.server.turn.clone().lock_owned().await) } else { None };
         let link = self.server.link().await.map_err(|reason| self.unavailable(&reason))?;
         Ok(Exchange { link, turn, request: None })
+    }
+
+    /// What to add to the message of a call that got no reply. A read has changed nothing either way.
+    fn doubt(&self) -> &'static str {
+        if self.access.may_write() { ", so the outcome is unknown" } else { "" }
     }
 
     fn unavailable(&self, reason: &str) -> ToolError {
@@ -117,7 +123,7 @@ impl RemoteTool {
             _ => {
                 let cause = if link.is_open() { cause } else { link.fate.explain(&cause).await };
                 let server = self.server.name();
-                ToolError::new(format!("no result from the MCP server {server}, so the outcome is unknown: {cause}"))
+                ToolError::new(format!("no result from the MCP server {server}{}: {cause}", self.doubt()))
                     .outcome_unknown()
             }
         }

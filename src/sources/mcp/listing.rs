@@ -26,22 +26,26 @@ const MOST_PAGES_OR_TOOLS: usize = 50_000;
 
 /// Every page of the list. Of entries with the same name only the first counts, since a call cannot tell them apart.
 pub(super) async fn fetch(link: &Link, server: &Server) -> Result<Vec<model::Tool>, String> {
-    let (mut tools, mut names, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), HashSet::new(), None);
+    let (mut tools, mut names, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), HashSet::new(), None::<String>);
     while cursors.len().max(tools.len()) <= MOST_PAGES_OR_TOOLS {
-        let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+        let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor.clone()));
         let page = match link.peer.send_request(ClientRequest::ListToolsRequest(request)).await {
             Ok(ServerResult::ListToolsResult(page)) => page,
             Ok(_) => return Err("the reply to tools/list is not a list of tools".to_owned()),
             // A server may offer only resources or prompts.
             Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => return Ok(tools),
+            // Some servers mark the last page with an empty cursor. They refuse it, or start again from the first page.
+            Err(ServiceError::McpError(_)) if cursor.as_deref() == Some("") => return Ok(tools),
             Err(error) => return Err(format!("cannot list tools: {}", describe(&error))),
         };
         tools.extend(page.tools.into_iter().filter(|tool| names.insert(tool.name.clone())));
-        cursor = page.next_cursor.filter(|next| !next.is_empty());
+        cursor = page.next_cursor;
         match &cursor {
             Some(next) if cursors.insert(next.clone()) => continue,
-            Some(_) => tracing::warn!("the tool list of the MCP server {} repeats a page", server.name()),
-            None => {}
+            Some(_) if !cursors.contains("") => {
+                tracing::warn!("the tool list of the MCP server {} repeats a page", server.name())
+            }
+            _ => {}
         }
         return Ok(tools);
     }
@@ -141,7 +145,7 @@ fn tool(server: &Arc<Server>, name: &str, entry: &model::Tool) -> Tool {
     let remote = Arc::new(RemoteTool {
         server: server.clone(),
         name: entry.name.to_string(),
-        is_exclusive: access == Access::Exclusive,
+        access,
         is_structured: entry.output_schema.is_some(),
     });
     Tool::from_body(spec, move |arguments, call| remote.clone().call(arguments, call).boxed())

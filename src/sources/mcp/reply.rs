@@ -79,7 +79,9 @@ impl<'a> Reply<'a> {
             None if is_structured => {
                 let text = as_string(parts, None).to_text();
                 text.parse().map_err(|_| {
-                    let message = format!("the result lacks the declared structured content: {}", clip(&text, 2000));
+                    let text = clip(&text, 2000);
+                    let message =
+                        format!("the tool finished, but its result lacks the declared structured content: {text}");
                     ToolError::with_code(ErrorCode::InvalidOutput, message)
                 })
             }

@@ -80,3 +80,24 @@ fn only_a_read_only_hint_or_the_options_let_calls_overlap() {
     let access: Vec<_> = registry.catalog().tools().iter().filter_map(|tool| tool.fixed_access()).collect();
     assert_eq!(access, [Access::ReadOnly, Access::Exclusive, Access::Parallel, Access::Exclusive]);
 }
+
+#[tokio::test]
+async fn an_empty_cursor_is_followed_and_does_no_harm_on_the_last_page() {
+    for variable in ["CURSOR", "LAST_CURSOR"] {
+        let script = Script::new();
+        let host = Host::settled(vec![script.server("t", &[(variable, "")])]).await;
+        assert_eq!(host.state(0), ServerState::Ready { tools: 10 }, "{variable}");
+    }
+}
+
+#[test]
+fn the_read_only_option_stands_in_for_a_missing_hint_but_exclusive_wins() {
+    let tools = ["get_a", "get_b", "get_c", "put"].map(|name| json!({ "name": name }));
+    let (registry, mut options) = (Registry::new(), UpstreamOptions::default());
+    options.read_only = NamePatterns::new(["mcp__t__get_*"]).unwrap();
+    options.parallel = NamePatterns::new(["*_b"]).unwrap();
+    options.exclusive = NamePatterns::new(["*_c"]).unwrap();
+    add_saved("t", &tools, &registry, &options).unwrap();
+    let access: Vec<_> = registry.catalog().tools().iter().filter_map(|tool| tool.fixed_access()).collect();
+    assert_eq!(access, [Access::ReadOnly, Access::ReadOnly, Access::Exclusive, Access::Exclusive]);
+}

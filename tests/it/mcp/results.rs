@@ -25,10 +25,41 @@ async fn a_result_has_its_declared_type_whatever_the_data_looks_like() {
         script.will_reply(reply);
         assert_eq!(host.call(tool, json!({})).await.result, Ok(expected.into()));
     }
-    script.will_reply(json!({ "content": [text("plain words")] }));
-    let error = host.call("typed", json!({})).await.result.unwrap_err();
-    assert_eq!(error.code, ErrorCode::InvalidOutput);
-    assert_has(error, "plain words");
+}
+
+#[tokio::test]
+async fn a_write_that_the_server_reports_as_done_is_finished_although_its_result_is_refused() {
+    let script = Script::new();
+    let host = script.host().await;
+    for (reply, reason) in [("Order 12 placed", "Order 12 placed"), ("[12]", "expected object")] {
+        script.will_reply(json!({ "content": [text(reply)] }));
+        let call = host.call("typed", json!({})).await;
+        assert_eq!(call.status, CallStatus::Ok);
+        let error = call.result.unwrap_err();
+        assert_eq!(error.code, ErrorCode::InvalidOutput);
+        assert_has(error, reason);
+    }
+}
+
+#[cfg(feature = "config")]
+#[tokio::test]
+async fn only_an_unanswered_write_has_an_unknown_outcome() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("ptc.json");
+    for is_read in [true, false] {
+        let reads: &[&str] = if is_read { &["mcp__t__{hang,crash}"] } else { &[] };
+        std::fs::write(&file, json!({ "tools": { "readOnly": reads } }).to_string()).unwrap();
+        let mut options = ptc_host::config::Config::load([&file]).unwrap().upstream_options();
+        options.call_timeout = std::time::Duration::from_secs(1);
+        for tool in ["crash", "hang"] {
+            let script = Script::new();
+            let host = Host::start(vec![script.server("t", &[])], options.clone());
+            host.upstreams.settled().await;
+            let call = host.call(tool, json!({})).await;
+            assert_eq!(call.status == CallStatus::Unknown, !is_read, "{}", call.text());
+            assert_eq!(call.text().contains("unknown"), !is_read, "{}", call.text());
+        }
+    }
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 # A stdio MCP server with the bad habits of real ones. It appends what it does to $LOG.
 #
 # $TOOLS replaces the list of tools. While the file $GATE is missing, the server does not start.
+# $CURSOR leads to the second page of the list, and $LAST_CURSOR is sent with that page.
 
 log() { echo "$1" >>"$LOG"; }
 reply() { printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$1"; }
@@ -53,10 +54,10 @@ while read -r line; do
     tools/list)
       if [ -n "$TOOLS" ]; then
         reply "{\"tools\":$TOOLS}"
-      elif [ "$(field cursor)" = more ]; then
-        reply "{\"tools\":[$second_page]}"
+      elif [ "$(field cursor)" = "${CURSOR-more}" ]; then
+        reply "{\"tools\":[$second_page]${LAST_CURSOR+,\"nextCursor\":\"$LAST_CURSOR\"}}"
       else
-        reply "{\"tools\":[$first_page],\"nextCursor\":\"more\"}"
+        reply "{\"tools\":[$first_page],\"nextCursor\":\"${CURSOR-more}\"}"
       fi
       ;;
     tools/call) call ;;
