@@ -9,13 +9,13 @@ use super::{
     Reply, ReplyError, Stop,
     anthropic::Anthropic,
     chat::Chat,
-    dialect::{Dialect, Output},
+    dialect::{Dialect, Output, items},
     names::Aliases,
     responses::Responses,
-    schema,
 };
 use crate::{
     executor::{Arguments, CallResult, ToolCall},
+    schema::portable,
     sdk::{ModelInput, ToolDefinition},
 };
 
@@ -89,9 +89,9 @@ impl Adapter {
         let names = Aliases::new(input.tools.iter().map(|tool| &*tool.name), "_-");
         let mut keys = HashMap::new();
         let convert = |ToolDefinition { name, description, input_schema }| {
-            let mut input_schema = schema::portable(&input_schema);
+            let mut input_schema = portable(&input_schema);
             let alias = names.alias(&name);
-            let renamed = (api == Api::Anthropic).then(|| schema::alias_keys(&mut input_schema));
+            let renamed = (api == Api::Anthropic).then(|| alias_keys(&mut input_schema));
             keys.extend(renamed.filter(|keys| !keys.is_empty()).map(|keys| (name, keys)));
             api.dialect().tool(ToolDefinition { name: alias, description, input_schema })
         };
@@ -155,7 +155,19 @@ impl Adapter {
     }
 }
 
-/// Servers close the JSON of a call that was cut off. Run as it is, it might write half a file.
+/// Renames the top-level keys of a [`portable`] schema that Anthropic refuses, such as `$filter` and `ids[]`.
+fn alias_keys(schema: &mut Value) -> Aliases {
+    let properties = std::mem::take(schema["properties"].as_object_mut().expect("a portable schema has properties"));
+    let aliases = Aliases::new(properties.keys().map(String::as_str), "_.-");
+    schema["properties"] = properties.into_iter().map(|(key, property)| (aliases.alias(&key), property)).collect();
+    if let Some(required) = schema.get_mut("required") {
+        *required = items(required).iter().filter_map(Value::as_str).map(|key| aliases.alias(key)).collect();
+    }
+    aliases
+}
+
+/// Makes the arguments of a cut-off call invalid JSON again. Servers close the JSON, and the call might then write half
+/// a file.
 fn leave_unfinished(arguments: &mut Arguments) {
     let text = match &*arguments {
         Arguments::Text(text) => text.clone(),

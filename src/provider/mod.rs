@@ -28,7 +28,6 @@ mod dialect;
 mod names;
 mod reply;
 mod responses;
-mod schema;
 
 pub use adapter::{Adapter, Api};
 pub use reply::{Reply, ReplyError, Stop, Usage};

@@ -2,6 +2,9 @@
 
 use std::{cmp::Reverse, mem::discriminant};
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
 use super::{
     graph::{Graph, Id},
     rule::Rule,
@@ -9,7 +12,7 @@ use super::{
 };
 
 const MAX_FAULTS: usize = 20;
-/// The same slip in a thousand rows must not crowd out the others.
+/// Faults of one kind are capped, so that a mistake repeated in every row leaves room for the others.
 const MAX_ALIKE: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +30,7 @@ pub(super) enum Problem<'a> {
     Missing(&'a str),
     /// Lacks keys for each branch of a union.
     MissingOneOf(Vec<Vec<&'a str>>),
-    /// A key that is not allowed, with the declared key that it respells.
+    /// A key that is not allowed, with the declared key that it misspells.
     UnknownKey(Option<&'a str>),
     /// A key that `propertyNames` refuses, and why.
     BadKey(String),
@@ -42,10 +45,10 @@ pub(super) enum Problem<'a> {
 
 #[derive(Clone)]
 pub(super) struct Fault<'a> {
-    /// From the subject outwards.
+    /// Where the subject is, innermost segment first.
     pub(super) path: Vec<Segment<'a>>,
     pub(super) subject: Subject<'a>,
-    /// The node that objects.
+    /// The node that refuses the subject.
     pub(super) node: Id,
     pub(super) problem: Problem<'a>,
 }
@@ -61,7 +64,7 @@ impl Fault<'_> {
             }
     }
 
-    /// Whether `other` is the same slip, perhaps in another place.
+    /// Whether `other` is the same mistake, perhaps in another place.
     fn is_like(&self, other: &Self) -> bool {
         self.node == other.node
             && match (&self.problem, &other.problem) {
@@ -73,10 +76,10 @@ impl Fault<'_> {
     }
 }
 
-/// The outcome of judging a subject by one node.
+/// The outcome of checking a subject against one node.
 #[derive(Clone, Default)]
-pub(super) struct Verdict<'a> {
-    /// Faults that no filling of the subject's holes would mend.
+pub(super) struct Findings<'a> {
+    /// Faults that remain whatever the unknown parts of the subject turn out to be.
     pub(super) faults: Vec<Fault<'a>>,
     /// Whether there are more faults than those listed.
     pub(super) truncated: bool,
@@ -84,9 +87,13 @@ pub(super) struct Verdict<'a> {
     pub(super) doubtful: bool,
     /// How many of the subject's own keys the node declares.
     pub(super) known_keys: usize,
+    /// Each missing key that has a default: its object's address, and its node and position in `Node::defaults`.
+    pub(super) defaults: IndexSet<(usize, Id, usize), FxBuildHasher>,
+    /// Whether some fault is not a missing key with a default.
+    pub(super) beyond_defaults: bool,
 }
 
-impl<'a> Verdict<'a> {
+impl<'a> Findings<'a> {
     pub(super) fn fails(&self) -> bool {
         !self.faults.is_empty()
     }
@@ -107,10 +114,12 @@ impl<'a> Verdict<'a> {
         }
     }
 
-    /// Takes in the verdict on a part of the subject, or, without a segment, another on the subject itself.
+    /// Adds the findings about the part of the subject at `segment`, or, without one, about the subject itself.
     pub(super) fn merge(&mut self, other: Self, segment: Option<Segment<'a>>) {
         self.truncated |= other.truncated;
         self.doubtful |= other.doubtful;
+        self.beyond_defaults |= other.beyond_defaults;
+        self.defaults.extend(other.defaults);
         if segment.is_none() {
             self.known_keys = self.known_keys.saturating_add(other.known_keys);
         }
@@ -120,31 +129,55 @@ impl<'a> Verdict<'a> {
         }
     }
 
+    /// Adds misspelt keys. Each replaces the other faults that it causes, and missing keys with defaults are dropped.
+    pub(super) fn add_misspelt(&mut self, graph: &Graph, misspelt: Self) {
+        let causes = |key: &Fault<'_>, fault: &Fault<'_>| match (&key.problem, &fault.problem) {
+            (Problem::UnknownKey(meant), Problem::Missing(missing)) => {
+                (*meant == Some(missing) && key.path[1..] == fault.path)
+                    || graph[fault.node].defaults.contains_key(*missing)
+            }
+            (_, Problem::UnknownKey(_)) => key.path == fault.path,
+            _ => false,
+        };
+        self.faults.retain(|fault| !misspelt.faults.iter().any(|key| causes(key, fault)));
+        self.merge(misspelt, None);
+    }
+
     /// The fault which shows that this branch was not meant: a wrong type or value, or else a wrong tag in a field.
-    pub(super) fn ruling_out(&self, graph: &Graph) -> Option<&Fault<'a>> {
-        let is_constant = |&id: &Id| graph[id].values.as_ref().is_some_and(|values| values.len() == 1);
+    fn ruling_out(&self, graph: &Graph) -> Option<&Fault<'a>> {
         let decisive = self.faults.iter().filter(|fault| match (&fault.problem, &fault.path[..]) {
             (Problem::Mismatch(_), []) => true,
-            (Problem::Mismatch(expected), [Segment::Key(_)]) => expected.iter().all(is_constant),
+            (Problem::Mismatch(expected), [Segment::Key(_)]) => expected.iter().all(|&id| graph[id].is_tag()),
             _ => false,
         });
         decisive.min_by_key(|fault| fault.path.len())
     }
 
-    /// One verdict for a union whose `branches` all fail.
-    pub(super) fn closest(graph: &Graph, branches: &[Self]) -> Self {
-        let distance = |verdict: &Self| {
-            let ruled_out = verdict.ruling_out(graph).map(|fault| Reverse(fault.path.len()));
-            (ruled_out, Reverse(verdict.known_keys), verdict.truncated, verdict.faults.len())
+    /// The findings for a union whose `branches` all fail.
+    pub(super) fn of_union(graph: &Graph, branches: &[Self]) -> Self {
+        let completable = || branches.iter().filter(|branch| !branch.beyond_defaults);
+        let most_keys = completable().map(|branch| branch.known_keys).max();
+        match completable().filter(|branch| Some(branch.known_keys) == most_keys).collect::<Vec<_>>()[..] {
+            [] => Self::closest(graph, branches),
+            [only] => only.clone(),
+            // Filling in the defaults of one branch would be a guess at what the caller meant.
+            _ => Self { defaults: IndexSet::default(), beyond_defaults: true, ..Self::closest(graph, branches) },
+        }
+    }
+
+    fn closest(graph: &Graph, branches: &[Self]) -> Self {
+        let distance = |findings: &Self| {
+            let ruled_out = findings.ruling_out(graph).map(|fault| Reverse(fault.path.len()));
+            (ruled_out, Reverse(findings.known_keys), findings.truncated, findings.faults.len())
         };
-        let Some(best) = branches.iter().min_by_key(|verdict| distance(verdict)) else { return Self::default() };
+        let Some(best) = branches.iter().min_by_key(|findings| distance(findings)) else { return Self::default() };
         let only =
             |fault: &Fault<'a>, problem| Self { faults: vec![Fault { problem, ..fault.clone() }], ..best.clone() };
 
-        // No branch was picked, so say what would pick one.
+        // Every branch is ruled out, so list the types or tags that would select one.
         if let Some(tag) = best.ruling_out(graph) {
-            let rivals = branches.iter().filter_map(|verdict| verdict.ruling_out(graph));
-            let mut expected = indexmap::IndexSet::<Id>::new();
+            let rivals = branches.iter().filter_map(|findings| findings.ruling_out(graph));
+            let mut expected = IndexSet::<Id>::new();
             for rival in rivals.filter(|rival| rival.path == tag.path) {
                 if let Problem::Mismatch(nodes) = &rival.problem {
                     expected.extend(nodes);
@@ -153,7 +186,7 @@ impl<'a> Verdict<'a> {
             return only(tag, Problem::Mismatch(expected.into_iter().collect()));
         }
         let is_as_close =
-            |verdict: &&Self| verdict.known_keys == best.known_keys && verdict.ruling_out(graph).is_none();
+            |findings: &&Self| findings.known_keys == best.known_keys && findings.ruling_out(graph).is_none();
         let choices: Vec<_> = branches.iter().filter(is_as_close).filter_map(Self::missing_keys).collect();
         if best.missing_keys().is_some() && choices.iter().any(|keys| *keys != choices[0]) {
             return only(&best.faults[0], Problem::MissingOneOf(choices));

@@ -1,195 +1,142 @@
-//! Keys that a tool would silently ignore, such as `dry_run` for `dryRun`.
+//! Finds the keys that a schema does not declare, which a tool would silently ignore.
 //!
 //! Whether a key is declared depends on all the subschemas that apply to its object, so this is a pass of its own.
 
-use indexmap::IndexMap;
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::Value;
+use jsonschema::JsonType;
+use rustc_hash::FxHashMap;
 
 use super::{
-    MAX_DEPTH,
-    fault::{Fault, Problem, Segment, Verdict},
-    graph::{Graph, Id, Node},
-    judge::Judge,
+    fault::{Fault, Findings, Problem, Segment},
+    graph::{Graph, Id, IdSet, Node},
     subject::Subject,
 };
 use crate::text::fold;
 
-/// Every key that a schema names anywhere: enough to clear nearly all values without a look at the schema.
-pub(super) struct Spellings {
-    /// Keys that the schema spells in only one way.
-    unambiguous: FxHashSet<String>,
-    folded: FxHashSet<String>,
+/// A value with more distinct undeclared keys than this is data, so the rest are not compared with declared keys.
+const MAX_COMPARED: usize = 1000;
+
+pub(super) struct Undeclared<'a> {
+    /// The keys that misspell a declared key which their object lacks.
+    pub(super) misspelt: Findings<'a>,
+    /// The keys that `unevaluatedProperties: false` probably refuses.
+    pub(super) unevaluated: Findings<'a>,
+    /// The other undeclared keys of the whole value, unless the schema provides for more keys.
+    pub(super) top_level: Vec<&'a str>,
+    graph: &'a Graph,
+    /// The keys of a node that are near an undeclared key, nearest first.
+    near: FxHashMap<(Id, &'a str), Vec<&'a str>>,
+    /// The way from the whole value to the part that is being visited.
+    path: Vec<Segment<'a>>,
 }
 
-/// What one quick pass over a value finds.
-#[derive(Default)]
-pub(super) struct Survey {
-    pub(super) depth: usize,
-    /// Whether some key may be respelled.
-    pub(super) suspect: bool,
-}
-
-impl Spellings {
-    pub(super) fn new(graph: &Graph) -> Self {
-        let mut by_fold = FxHashMap::<String, Option<&str>>::default();
-        for key in graph.nodes().iter().flat_map(Node::keys) {
-            by_fold.entry(fold(key)).or_insert(Some(key)).take_if(|spelling| *spelling != key);
-        }
-        let unambiguous = by_fold.values().flatten().map(|&key| key.to_owned()).collect();
-        Self { unambiguous, folded: by_fold.into_keys().collect() }
+impl<'a> Undeclared<'a> {
+    pub(super) fn find(graph: &'a Graph, subject: Subject<'a>) -> Self {
+        let (misspelt, unevaluated, top_level, near, path) = Default::default();
+        let mut found = Self { misspelt, unevaluated, top_level, graph, near, path };
+        found.visit([Graph::ROOT].into_iter().collect(), subject);
+        found
     }
 
-    /// `None` if the value is nested too deeply.
-    pub(super) fn survey(&self, value: &Value) -> Option<Survey> {
-        let mut survey = Survey::default();
-        self.visit(value, 0, &mut survey).map(|()| survey)
-    }
-
-    fn visit(&self, value: &Value, depth: usize, survey: &mut Survey) -> Option<()> {
-        survey.depth = survey.depth.max(depth);
-        match value {
-            _ if depth > MAX_DEPTH => None,
-            Value::Array(items) => items.iter().try_for_each(|item| self.visit(item, depth + 1, survey)),
-            Value::Object(fields) => fields.iter().try_for_each(|(key, field)| {
-                survey.suspect = survey.suspect || self.is_suspect(key);
-                self.visit(field, depth + 1, survey)
-            }),
-            _ => Some(()),
-        }
-    }
-
-    fn is_suspect(&self, key: &str) -> bool {
-        !self.folded.is_empty() && !self.unambiguous.contains(key) && self.folded.contains(&fold(key))
-    }
-}
-
-/// How a node bears on a value.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Bearing {
-    /// The value may fit it, so the keys that it declares or allows are fine.
-    permits: bool,
-    /// The value's author surely had it in view, so its keys are the right spellings.
-    suggests: bool,
-    /// The value must fit it.
-    binds: bool,
-}
-
-impl Bearing {
-    const FULL: Self = Self { permits: true, suggests: true, binds: true };
-
-    fn and(self, other: Self) -> Self {
-        self.combine(other, |a, b| a && b)
-    }
-
-    fn or(self, other: Self) -> Self {
-        self.combine(other, |a, b| a || b)
-    }
-
-    fn combine(self, other: Self, join: fn(bool, bool) -> bool) -> Self {
-        Self {
-            permits: join(self.permits, other.permits),
-            suggests: join(self.suggests, other.suggests),
-            binds: join(self.binds, other.binds),
-        }
-    }
-}
-
-type Nodes = IndexMap<Id, Bearing>;
-
-/// Adds to `verdict` the keys of `subject` that respell a declared key, or that `unevaluatedProperties` refuses.
-pub(super) fn add_stray_keys<'a>(judge: &mut Judge<'a>, subject: Subject<'a>, verdict: &mut Verdict<'a>) {
-    let stray = stray_keys(judge, vec![(Graph::ROOT, Bearing::FULL)], subject);
-    // A required key that is only respelled is one slip, not two.
-    verdict.faults.retain(|fault| {
-        !stray.faults.iter().any(|key| match (&key.problem, &fault.problem) {
-            (Problem::UnknownKey(Some(meant)), Problem::Missing(missing)) => {
-                meant == missing && key.path[1..] == fault.path
+    fn visit(&mut self, direct: IdSet, subject: Subject<'a>) {
+        let graph = self.graph;
+        let Some(nodes) = applying(graph, direct, subject) else { return };
+        for (key, field) in subject.fields() {
+            if !nodes.iter().any(|&id| allows(&graph[id], key)) {
+                self.record(&nodes, subject, key, field);
             }
-            (Problem::UnknownKey(Some(_)), Problem::UnknownKey(_)) => key.path == fault.path,
-            _ => false,
-        })
-    });
-    verdict.merge(stray, None);
-}
-
-fn stray_keys<'a>(judge: &mut Judge<'a>, direct: Vec<(Id, Bearing)>, subject: Subject<'a>) -> Verdict<'a> {
-    let mut verdict = Verdict::default();
-    if direct.is_empty() || (subject.fields().next().is_none() && subject.items().next().is_none()) {
-        return verdict;
-    }
-    let graph = judge.graph;
-    let nodes = applying(judge, direct, subject);
-    let below = |select: &dyn Fn(&Node) -> Vec<Id>| {
-        let each = |(&id, &bearing)| select(&graph[id]).into_iter().map(move |child| (child, bearing));
-        nodes.iter().flat_map(each).collect::<Vec<_>>()
-    };
-    let mut spellings = None;
-    for (key, field) in subject.fields() {
-        if !nodes.iter().any(|(&id, bearing)| bearing.permits && allows(&graph[id], key)) {
-            let suggesting = nodes.iter().filter(|(_, bearing)| bearing.suggests).map(|(&id, _)| id);
-            let spellings: &FxHashMap<_, _> = spellings.get_or_insert_with(|| {
-                suggesting.flat_map(|id| graph[id].keys().map(move |key| (fold(key), (id, key)))).collect()
-            });
-            let respelled = spellings.get(&fold(key)).filter(|(_, meant)| *meant != key);
-            let refusal = respelled.map(|&(id, meant)| (id, Some(meant))).or_else(|| {
-                let closes = |id: Id| graph[id].unevaluated_properties == Some(Graph::NEVER);
-                nodes.iter().find(|&(&id, bearing)| bearing.binds && closes(id)).map(|(&id, _)| (id, None))
-            });
-            if let Some((node, meant)) = refusal {
-                let problem = Problem::UnknownKey(meant);
-                verdict.add(Fault { path: vec![Segment::Key(key)], subject: field, node, problem });
-            }
+            self.descend(Segment::Key(key), nodes.iter().flat_map(|&id| graph[id].field(key)), field);
         }
-        verdict.merge(stray_keys(judge, below(&|node| node.field(key)), field), Some(Segment::Key(key)));
+        for (index, item) in subject.items() {
+            self.descend(Segment::Index(index), nodes.iter().filter_map(|&id| graph[id].item(index)), item);
+        }
     }
-    for (index, item) in subject.items() {
-        let direct = below(&|node| node.item(index).into_iter().collect());
-        verdict.merge(stray_keys(judge, direct, item), Some(Segment::Index(index)));
+
+    fn descend(&mut self, segment: Segment<'a>, nodes: impl Iterator<Item = Id>, part: Subject<'a>) {
+        if matches!(part.kind(), Some(JsonType::Object | JsonType::Array)) {
+            self.path.push(segment);
+            self.visit(nodes.collect(), part);
+            self.path.pop();
+        }
     }
-    verdict
+
+    fn record(&mut self, nodes: &IdSet, object: Subject<'a>, key: &'a str, field: Subject<'a>) {
+        let graph = self.graph;
+        let meant = nodes.iter().find_map(|&id| {
+            if self.near.len() < MAX_COMPARED {
+                self.near.entry((id, key)).or_insert_with(|| near_keys(&graph[id], key));
+            }
+            Some((id, *self.near.get(&(id, key))?.iter().find(|declared| object.lacks(declared))?))
+        });
+        let fault = |node, meant| {
+            let path = [Segment::Key(key)].into_iter().chain(self.path.iter().rev().copied()).collect();
+            Fault { path, subject: field, node, problem: Problem::UnknownKey(meant) }
+        };
+        let any = |holds: fn(&Node) -> bool| nodes.iter().copied().find(|&id| holds(&graph[id]));
+        if let Some((node, meant)) = meant {
+            self.misspelt.add(fault(node, Some(meant)));
+        } else if let Some(node) = any(|node| node.unevaluated_properties == Some(Graph::NEVER)) {
+            self.unevaluated.add(fault(node, None));
+        } else if self.path.is_empty()
+            && any(|node| node.lists_properties || !node.required.is_empty()).is_some()
+            && any(|node| node.may_add_keys || !node.patterns.is_empty()).is_none()
+        {
+            self.top_level.push(key);
+        }
+    }
 }
 
 /// Whether the node declares `key`, or explicitly allows it as an extra.
 fn allows(node: &Node, key: &str) -> bool {
     node.properties.contains_key(key)
         || node.required.contains(key)
-        || node.field(key).into_iter().chain(node.unevaluated_properties).any(|id| id != Graph::NEVER)
+        || node.field(key).chain(node.unevaluated_properties).any(|id| id != Graph::NEVER)
 }
 
-/// The nodes in `pending`, and those that apply to `subject` through them.
-fn applying<'a>(judge: &mut Judge<'a>, mut pending: Vec<(Id, Bearing)>, subject: Subject<'a>) -> Nodes {
-    let graph = judge.graph;
-    let mut nodes = Nodes::new();
-    while let Some((id, bearing)) = pending.pop() {
-        let known = nodes.get(&id).copied().unwrap_or_default();
-        let joined = bearing.or(known);
-        if joined == known {
-            continue;
-        }
-        nodes.insert(id, joined);
-        let node = &graph[id];
-        pending.extend(node.all_of.iter().map(|&id| (id, joined)));
-        for union in &node.unions {
-            let verdicts: Vec<_> = union.branches.iter().map(|&id| judge.judge(id, subject)).collect();
-            let fitting = verdicts.iter().filter(|verdict| !verdict.fails()).count();
-            for (&id, verdict) in union.branches.iter().zip(&verdicts) {
-                let near = verdict.ruling_out(graph).is_none();
-                let permits = !verdict.fails() || (fitting == 0 && near);
-                let binds = permits && fitting == 1;
-                // A hole may yet rule a branch out, unless there is no other.
-                let suggests = binds || (near && (fitting == 0 || subject.exact().is_some()));
-                pending.push((id, joined.and(Bearing { permits, suggests, binds })));
-            }
-        }
-        for &[test, yes, no] in &node.conditions {
-            let holds = judge.decide(test, subject);
-            pending.push((test, joined.and(Bearing { permits: true, ..Bearing::default() })));
-            for (id, side) in [(yes, true), (no, false)] {
-                let binds = holds == Some(side);
-                pending.push((id, joined.and(Bearing { permits: holds != Some(!side), suggests: binds, binds })));
-            }
-        }
+/// The keys of `node` that `key` may misspell, nearest first.
+fn near_keys<'a>(node: &'a Node, key: &str) -> Vec<&'a str> {
+    let written = fold(key);
+    let declared = node.properties.keys().chain(&node.required);
+    let mut near: Vec<_> = declared.filter_map(|key| Some((typos(&written, &fold(key))?, key.as_str()))).collect();
+    near.sort_unstable();
+    near.into_iter().map(|(_, key)| key).collect()
+}
+
+/// How many typing mistakes would turn `meant` into `written`, if there are few enough to suggest a misspelling.
+fn typos(written: &str, meant: &str) -> Option<usize> {
+    const LONGEST_KEY: usize = 100;
+    // Short keys that differ in one letter, such as `x` and `y`, are usually different words. So are numbered keys.
+    let allowed = match written.len().max(meant.len()) {
+        _ if written.trim_end_matches(char::is_numeric) == meant.trim_end_matches(char::is_numeric) => 0,
+        3 if written.len() != meant.len() => 1,
+        ..4 | LONGEST_KEY.. => 0,
+        4..8 => 1,
+        _ => 2,
+    };
+    match allowed {
+        0 => (written == meant).then_some(0),
+        _ => Some(strsim::osa_distance(written, meant)).filter(|&typos| typos <= allowed),
     }
-    nodes
+}
+
+/// `nodes` and the subschemas that may apply to `subject` through them. `None` if there are none, or if a part of
+/// `subject` that is not known yet could change them.
+fn applying(graph: &Graph, mut nodes: IdSet, subject: Subject<'_>) -> Option<IdSet> {
+    let has_wrong_tag = |node: &Node| {
+        let mut tags = node.properties.iter().filter(|(_, id)| graph[**id].is_tag());
+        tags.any(|(key, id)| subject.field(key).is_some_and(|field| graph[*id].mismatches(field)))
+    };
+    let may_apply = |id: &Id| !graph.conjuncts(*id).any(|node| node.mismatches(subject) || has_wrong_tag(node));
+    let mut next = 0;
+    while let Some(node) = nodes.get_index(next).map(|&id| &graph[id]) {
+        nodes.extend(node.all_of().chain(node.conditions.iter().flatten().copied()));
+        for union in node.unions() {
+            let branches: Vec<Id> = union.iter().copied().filter(may_apply).collect();
+            if branches.is_empty() || (branches.len() > 1 && subject.exact().is_none()) {
+                return None;
+            }
+            nodes.extend(branches);
+        }
+        next += 1;
+    }
+    (next > 0).then_some(nodes)
 }

@@ -1,180 +1,210 @@
-//! Reads JSON Schema of any draft into a [`Graph`]. A keyword that makes no sense is left out, with a warning.
+//! Reads JSON Schema of any draft into a [`Graph`]. A malformed keyword is left out, and the rest is kept.
 
 use std::ptr;
 
 use indexmap::IndexSet;
-use jsonschema::{JsonType, PatternCache};
+use jsonschema::{Draft, JsonType};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::{
-    graph::{Contains, Graph, Id, Node, Union},
+    graph::{Combinator, Contains, Graph, Id, Node},
     references::{References, is_resource},
     rule::Rule,
 };
 use crate::text::clip;
 
-pub(super) fn read(schema: &Value, patterns: &PatternCache) -> Graph {
-    let mut reader = Reader {
-        references: References::new(schema),
-        patterns,
-        nodes: Graph::constants(),
-        ids: FxHashMap::default(),
-        pending: Vec::new(),
-        schema,
-        resource: schema,
-        loose: false,
-    };
-    let root = reader.subschema(schema).unwrap_or(Graph::LOST);
-    if root != Graph::ROOT {
-        reader.add(Node { all_of: vec![root], ..Node::default() });
-    }
-    while let Some((id, schema, resource)) = reader.pending.pop() {
-        (reader.schema, reader.resource) = (schema, resource);
-        reader.nodes[id] = reader.node();
-    }
-    Graph::new(reader.nodes)
-}
-
-struct Reader<'a> {
+/// A schema that has been read.
+pub(crate) struct Schema<'a> {
+    pub(crate) graph: Graph,
+    /// The JSON of each node, for annotations such as `description`.
+    pub(crate) sources: Vec<&'a Value>,
+    /// The keywords that were left out, each with its value.
+    pub(crate) ignored: Vec<String>,
+    pub(super) draft: Draft,
+    /// Whether the schema has a keyword that its draft lacks, such as `nullable`. `jsonschema` would skip that keyword.
+    pub(super) exceeds_draft: bool,
+    /// Whether a `$ref` has other keywords beside it. Drafts before 2019 ignore those, but the graph keeps them.
+    pub(super) has_ref_siblings: bool,
     references: References<'a>,
-    patterns: &'a PatternCache,
-    nodes: Vec<Node>,
     ids: FxHashMap<*const Value, Id>,
-    /// Subschemas that have an id but are not read yet, each with its resource.
-    pending: Vec<(Id, &'a Value, &'a Value)>,
-    /// The subschema being read.
-    schema: &'a Value,
-    /// Where its pointers start from.
+    /// Subschemas that have an id but are not read yet, each with the resource that its pointers start from.
+    pending: Vec<(Id, &'a Value)>,
+    /// The resource of the subschema that is being read.
     resource: &'a Value,
-    /// Whether one of its keywords was left out.
-    loose: bool,
 }
 
-impl<'a> Reader<'a> {
-    fn node(&mut self) -> Node {
-        // `format` is an annotation, yet it may be all that tells the branches of a `oneOf` apart.
-        self.loose = self.schema.get("format").is_some();
-        let mut node = Node { nullable: self.schema["nullable"] == true, ..Node::default() };
-        self.assertions(&mut node);
-        self.fields(&mut node);
-        self.items(&mut node);
-        self.combinations(&mut node);
-        Node { loose: self.loose, ..node }
+impl<'a> Schema<'a> {
+    pub(crate) fn read(root: &'a Value) -> Self {
+        let never = Node { values: Some(Vec::new()), ..Node::default() };
+        let mut schema = Self {
+            graph: Graph { nodes: vec![Node::default(), never, Node { loose: true, ..Node::default() }] },
+            sources: vec![&Value::Bool(true), &Value::Bool(false), &Value::Bool(true)],
+            ignored: Vec::new(),
+            draft: Draft::Draft202012.detect(root),
+            exceeds_draft: false,
+            has_ref_siblings: false,
+            references: References::new(root),
+            ids: FxHashMap::default(),
+            pending: Vec::new(),
+            resource: root,
+        };
+        let id = schema.subschema_or_lost("the root", root);
+        if id != Graph::ROOT {
+            schema.add(Node { combinators: vec![(Combinator::AllOf, vec![id])], ..Node::default() }, root);
+        }
+        while let Some((id, resource)) = schema.pending.pop() {
+            schema.resource = resource;
+            schema.graph.nodes[id] = schema.node(schema.sources[id]);
+        }
+        schema.find_defaults();
+        schema
     }
 
-    fn assertions(&mut self, node: &mut Node) {
-        node.types = self.keyword("type", |_, value| types(value)).unwrap_or_default();
-        let listed = self.keyword("enum", |_, value| value.as_array().filter(|values| !values.is_empty()).cloned());
-        node.values = self.schema.get("const").map(|value| vec![value.clone()]).or(listed);
-
-        // Draft 4 makes a bound exclusive with a flag beside it.
-        let schema = self.schema;
-        for keyword in Rule::BOUNDS.into_iter().filter(|&keyword| !is_exclusive_flag(keyword, &schema[keyword])) {
-            let meant = match keyword {
-                "minimum" if schema["exclusiveMinimum"] == true => "exclusiveMinimum",
-                "maximum" if schema["exclusiveMaximum"] == true => "exclusiveMaximum",
-                _ => keyword,
-            };
-            node.rules.extend(self.keyword(keyword, |_, value| {
-                (value.as_f64()? > 0.0 || keyword != "multipleOf").then(|| Rule::new(meant, value.clone()))
-            }));
-        }
-        for keyword in Rule::SIZES {
-            node.rules.extend(self.keyword(keyword, |_, value| Some(Rule::new(keyword, size(value)?.into()))));
-        }
-        node.rules.extend(self.keyword("pattern", |reader, value| Rule::pattern(value.as_str()?, reader.patterns)));
-        if self.keyword("uniqueItems", |_, value| value.as_bool()) == Some(true) {
-            node.rules.push(Rule::new("uniqueItems", true.into()));
-        }
+    /// The size of the schema as compact JSON, without the definitions that nothing refers to.
+    pub(crate) fn used_bytes(&self) -> usize {
+        self.references.used_bytes()
     }
 
-    fn fields(&mut self, node: &mut Node) {
-        node.required = self.keyword("required", |_, value| names(value)).unwrap_or_default();
-        node.additional = self.keyword("additionalProperties", Self::subschema);
-        node.names = self.keyword("propertyNames", Self::subschema);
-        node.unevaluated_properties = self.keyword("unevaluatedProperties", Self::subschema);
-        for (key, schema) in self.entries("properties") {
-            node.properties.insert(key.clone(), self.subschema_or_lost(key, schema));
-        }
-        for (pattern, schema) in self.entries("patternProperties") {
-            if let Some(rule) =
-                Rule::pattern(pattern, self.patterns).filter(|rule| rule.schema()["pattern"].is_string())
-            {
-                node.patterns.push((rule, self.subschema_or_lost(pattern, schema)));
-            } else {
-                // There is no telling any more which keys are additional.
-                self.ignore("patternProperties", &pattern.as_str().into());
-                node.additional = Some(Graph::LOST);
+    /// Whether the type of the whole value may be `null`.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn admits_null(&self) -> bool {
+        self.graph.admits(Graph::ROOT, &Value::Null)
+    }
+
+    fn node(&mut self, source: &'a Value) -> Node {
+        let (mut node, mut understood, ignored_before) = (Node::default(), 0, self.ignored.len());
+        for (keyword, value) in source.as_object().into_iter().flatten() {
+            match self.keyword(&mut node, keyword, value, source) {
+                Some(true) => {
+                    understood += 1;
+                    self.exceeds_draft |= !self.draft.is_known_keyword(keyword);
+                }
+                Some(false) => {}
+                None => self.ignore(keyword, value),
             }
         }
+        self.has_ref_siblings |= understood > 1 && source.get("$ref").is_some();
+        Node { loose: self.ignored.len() > ignored_before, ..node }
     }
 
-    fn items(&mut self, node: &mut Node) {
-        let is_old_tuple = self.schema["items"].is_array();
-        let (prefix, rest) = if is_old_tuple { ("items", "additionalItems") } else { ("prefixItems", "items") };
-        node.prefix = self.list(prefix);
-        node.items = self.keyword(rest, Self::subschema);
-        node.unevaluated_items = self.keyword("unevaluatedItems", Self::subschema);
-        node.contains = self.keyword("contains", Self::subschema).map(|node| Contains {
-            node,
-            min: self.keyword("minContains", |_, value| size(value)).unwrap_or(1),
-            max: self.keyword("maxContains", |_, value| size(value)),
+    /// Adds one keyword of `source` to `node`. Returns whether it is a constraint, or `None` if it is malformed.
+    fn keyword(&mut self, node: &mut Node, keyword: &str, value: &'a Value, source: &'a Value) -> Option<bool> {
+        node.implied_type = node.implied_type.or(match keyword {
+            "properties" | "additionalProperties" | "patternProperties" => Some(JsonType::Object),
+            "required" if value.is_array() => Some(JsonType::Object),
+            "items" | "prefixItems" => Some(JsonType::Array),
+            _ => None,
         });
-    }
-
-    fn combinations(&mut self, node: &mut Node) {
-        node.all_of = self.list("allOf");
-        for keyword in ["$ref", "$dynamicRef", "$recursiveRef"].into_iter().filter(|k| self.schema.get(k).is_some()) {
-            let target = self.keyword(keyword, |reader, reference| {
-                let (target, resource) = reader.references.resolve(reference.as_str()?, reader.resource)?;
-                reader.enqueue(target, resource)
-            });
-            node.all_of.push(target.unwrap_or(Graph::LOST));
-        }
-        for (keyword, exclusive) in [("anyOf", false), ("oneOf", true)] {
-            let branches = self.list(keyword);
-            node.unions.extend((!branches.is_empty()).then_some(Union { branches, exclusive }));
-        }
-        node.not = self.keyword("not", Self::subschema);
-        if let Some(test) = self.keyword("if", Self::subschema) {
-            let [yes, no] = ["then", "else"].map(|side| self.keyword(side, Self::subschema).unwrap_or(Graph::ANY));
-            node.conditions.push([test, yes, no]);
-        }
-        for keyword in ["dependencies", "dependentRequired", "dependentSchemas"] {
-            for (key, dependent) in self.entries(keyword) {
-                let object = |required| Node { types: vec![JsonType::Object], required, ..Node::default() };
-                let then = match names(dependent) {
-                    Some(required) => self.add(object(required)),
-                    None => self.subschema_or_lost(key, dependent),
-                };
-                node.conditions.push([self.add(object([key.clone()].into())), then, Graph::ANY]);
+        node.may_add_keys |= value != false
+            && matches!(keyword, "then" | "else" | "dependentSchemas" | "dependencies" | "unevaluatedProperties");
+        match keyword {
+            "nullable" if value == true => node.nullable = true,
+            "type" => {
+                let types = types(value);
+                node.has_unknown_type = types.is_none();
+                node.types = types?;
             }
+            "const" => node.values = Some(vec![value.clone()]),
+            "enum" => _ = node.values.get_or_insert(value.as_array()?.clone()),
+            "format" => {
+                node.format = Some(Rule::new("format", value.as_str()?.into()));
+                return Some(false);
+            }
+            "pattern" => node.rules.push(Rule::new("pattern", value.as_str()?.into())),
+            "uniqueItems" => node.rules.extend(value.as_bool()?.then(|| Rule::new("uniqueItems", true.into()))),
+
+            "required" if value.is_boolean() => node.has_required_flag = value == true,
+            "required" => node.required = names(value)?,
+            "properties" => {
+                for (key, property) in value.as_object()? {
+                    node.properties.insert(key.clone(), self.subschema_or_lost(key, property));
+                }
+                node.lists_properties = true;
+            }
+            "patternProperties" => {
+                for (pattern, property) in value.as_object()? {
+                    let id = self.subschema_or_lost(pattern, property);
+                    node.patterns.push((Rule::new("pattern", pattern.as_str().into()), id));
+                }
+            }
+            "additionalProperties" => node.additional = Some(self.subschema_or_lost(keyword, value)),
+            "propertyNames" => node.names = Some(self.subschema(value)?),
+            "unevaluatedProperties" => node.unevaluated_properties = Some(self.subschema(value)?),
+
+            // Before draft 2020-12, a tuple is a list under `items`, and `additionalItems` describes the rest.
+            "prefixItems" | "items" if value.is_array() => node.prefix = self.list(keyword, value)?,
+            "items" => node.items = Some(self.subschema(value)?),
+            "additionalItems" if source["items"].is_array() => node.items = Some(self.subschema(value)?),
+            "unevaluatedItems" => node.unevaluated_items = Some(self.subschema(value)?),
+            "contains" => {
+                let [min, max] = ["minContains", "maxContains"].map(|bound| size(&source[bound]));
+                self.exceeds_draft |= min.or(max).is_some() && !self.draft.is_known_keyword("minContains");
+                node.contains = Some(Contains { node: self.subschema(value)?, min: min.unwrap_or(1), max });
+            }
+
+            "$ref" | "$dynamicRef" | "$recursiveRef" => {
+                let reference = value.as_str().unwrap_or_default();
+                let target = value.as_str().and_then(|_| self.references.resolve(reference, self.resource));
+                let id = target.and_then(|(target, resource)| self.enqueue(target, resource));
+                node.combinators.push((Combinator::Reference(reference.into()), vec![id.unwrap_or(Graph::LOST)]));
+                id?;
+            }
+            "allOf" => node.combinators.push((Combinator::AllOf, self.list(keyword, value)?)),
+            "anyOf" | "oneOf" => {
+                let branches = self.list(keyword, value).filter(|branches| !branches.is_empty())?;
+                node.combinators
+                    .push((if keyword == "anyOf" { Combinator::AnyOf } else { Combinator::OneOf }, branches));
+            }
+            "not" => node.not = Some(self.subschema(value)?),
+            "if" => {
+                let [yes, no] = ["then", "else"]
+                    .map(|side| source.get(side).map_or(Graph::ANY, |schema| self.subschema_or_lost(side, schema)));
+                node.conditions.push([self.subschema(value)?, yes, no]);
+            }
+            "dependencies" | "dependentRequired" | "dependentSchemas" => {
+                for (key, dependent) in value.as_object()? {
+                    let then = match names(dependent) {
+                        Some(required) => self.object_with(required),
+                        None => self.subschema_or_lost(key, dependent),
+                    };
+                    node.conditions.push([self.object_with([key.clone()].into()), then, Graph::ANY]);
+                }
+            }
+
+            // Draft 4 makes a bound exclusive with a flag beside it.
+            "exclusiveMinimum" | "exclusiveMaximum" if value.is_boolean() => {}
+            "minimum" if source["exclusiveMinimum"] == true => node.rules.push(bound("exclusiveMinimum", value)?),
+            "maximum" if source["exclusiveMaximum"] == true => node.rules.push(bound("exclusiveMaximum", value)?),
+            _ => match [Rule::BOUNDS, Rule::SIZES].map(|names| names.iter().find(|name| **name == keyword)) {
+                [Some(keyword), _] => node.rules.push(bound(keyword, value)?),
+                [_, Some(keyword)] => node.rules.push(Rule::new(keyword, size(value)?.into())),
+                _ => return Some(false),
+            },
         }
+        Some(true)
     }
 
-    /// The meaning of `keyword`, if it is there and `parse` finds one.
-    fn keyword<T>(&mut self, keyword: &str, parse: impl FnOnce(&mut Self, &'a Value) -> Option<T>) -> Option<T> {
-        let value = self.schema.get(keyword)?;
-        let parsed = parse(self, value);
-        if parsed.is_none() {
-            self.ignore(keyword, value);
+    /// Notes the default of each required property, unless its type is wrong, as `null` for a string often is.
+    fn find_defaults(&mut self) {
+        for id in 0..self.graph.nodes.len() {
+            let node = &self.graph[id];
+            let default_of = |key: &String| {
+                let property = *node.properties.get(key)?;
+                let mut holders = [property].into_iter().chain(self.graph[property].all_of());
+                let default = holders.find_map(|holder| self.sources[holder].get("default"))?;
+                self.graph.admits(property, default).then(|| (key.clone(), default.clone()))
+            };
+            self.graph.nodes[id].defaults = node.required.iter().filter_map(default_of).collect();
         }
-        parsed
     }
 
     fn ignore(&mut self, keyword: &str, value: &Value) {
-        tracing::warn!("ignoring {keyword:?}: {} in a schema, as it cannot be checked", clip(&value.to_string(), 100));
-        self.loose = true;
+        self.ignored.push(format!("{:?}: {}", clip(keyword, 100), clip(&value.to_string(), 100)));
     }
 
-    fn entries(&mut self, keyword: &str) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-        self.keyword(keyword, |_, value| value.as_object()).into_iter().flatten()
-    }
-
-    fn list(&mut self, keyword: &str) -> Vec<Id> {
-        let schemas = self.keyword(keyword, |_, value| value.as_array());
-        schemas.into_iter().flatten().map(|schema| self.subschema_or_lost(keyword, schema)).collect()
+    fn list(&mut self, keyword: &str, schemas: &'a Value) -> Option<Vec<Id>> {
+        Some(schemas.as_array()?.iter().map(|schema| self.subschema_or_lost(keyword, schema)).collect())
     }
 
     fn subschema_or_lost(&mut self, name: &str, schema: &'a Value) -> Id {
@@ -192,33 +222,41 @@ impl<'a> Reader<'a> {
         match schema {
             Value::Bool(accepts) => Some(if *accepts { Graph::ANY } else { Graph::NEVER }),
             Value::Object(keywords) if keywords.is_empty() => Some(Graph::ANY),
-            Value::Object(_) => Some(*self.ids.entry(ptr::from_ref(schema)).or_insert_with(|| {
-                self.pending.push((self.nodes.len(), schema, if is_resource(schema) { schema } else { resource }));
-                self.nodes.push(Node::default());
-                self.nodes.len() - 1
+            Value::Object(_) => Some(self.ids.get(&ptr::from_ref(schema)).copied().unwrap_or_else(|| {
+                let id = self.add(Node::default(), schema);
+                self.ids.insert(schema, id);
+                self.pending.push((id, if is_resource(schema) { schema } else { resource }));
+                id
             })),
             _ => None,
         }
     }
 
-    fn add(&mut self, node: Node) -> Id {
-        self.nodes.push(node);
-        self.nodes.len() - 1
+    fn object_with(&mut self, required: IndexSet<String>) -> Id {
+        self.add(Node { types: vec![JsonType::Object], required, ..Node::default() }, &Value::Bool(true))
+    }
+
+    fn add(&mut self, node: Node, source: &'a Value) -> Id {
+        self.graph.nodes.push(node);
+        self.sources.push(source);
+        self.sources.len() - 1
     }
 }
 
-fn is_exclusive_flag(keyword: &str, value: &Value) -> bool {
-    keyword.starts_with("exclusive") && value.is_boolean()
-}
-
 fn types(value: &Value) -> Option<Vec<JsonType>> {
-    let names = names(value).or_else(|| Some([value.as_str()?.to_owned()].into()))?;
-    names.iter().map(|name| name.parse().ok()).collect()
+    match value {
+        Value::String(name) => Some(vec![name.parse().ok()?]),
+        _ => names(value)?.iter().map(|name| name.parse().ok()).collect(),
+    }
 }
 
 /// An array of strings, without repeats.
 fn names(value: &Value) -> Option<IndexSet<String>> {
     value.as_array()?.iter().map(|name| name.as_str().map(str::to_owned)).collect()
+}
+
+fn bound(keyword: &'static str, value: &Value) -> Option<Rule> {
+    (value.as_f64()? > 0.0 || keyword != "multipleOf").then(|| Rule::new(keyword, value.clone()))
 }
 
 fn size(value: &Value) -> Option<u64> {

@@ -1,35 +1,48 @@
 //! What a `$ref` points to within its own document. Nothing is fetched.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, ptr};
 
 use percent_encoding::percent_decode_str;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-pub(crate) struct References<'a> {
+pub(super) struct References<'a> {
     root: &'a Value,
     named: OnceCell<FxHashMap<&'a str, &'a Value>>,
+    /// The subschemas that a reference has pointed to or into.
+    used: FxHashSet<*const Value>,
 }
 
 impl<'a> References<'a> {
-    pub(crate) fn new(root: &'a Value) -> Self {
-        Self { root, named: OnceCell::new() }
-    }
-
-    /// The target of `reference`, written outside any nested `$id`.
-    pub(crate) fn target(&self, reference: &str) -> Option<&'a Value> {
-        self.resolve(reference, self.root).map(|(target, _)| target)
+    pub(super) fn new(root: &'a Value) -> Self {
+        Self { root, named: OnceCell::new(), used: FxHashSet::default() }
     }
 
     /// The target of `reference`, written inside `resource`, and the resource that the target lies in.
-    pub(crate) fn resolve(&self, reference: &str, resource: &'a Value) -> Option<(&'a Value, &'a Value)> {
+    pub(super) fn resolve(&mut self, reference: &str, resource: &'a Value) -> Option<(&'a Value, &'a Value)> {
+        let (target, resource) = self.locate(reference, resource)?;
+        let definition =
+            reference.match_indices('/').nth(2).and_then(|(end, _)| self.locate(&reference[..end], resource));
+        self.used.extend([target, resource].into_iter().chain(definition.map(|(outer, _)| outer)).map(ptr::from_ref));
+        Some((target, resource))
+    }
+
+    /// The size of the schema as compact JSON, without the definitions that were never resolved.
+    pub(super) fn used_bytes(&self) -> usize {
+        let definitions = ["$defs", "definitions"].iter().filter_map(|key| self.root[key].as_object()).flatten();
+        let unused = definitions.filter(|&(_, definition)| !self.used.contains(&ptr::from_ref(definition)));
+        let entry_bytes = |(name, definition): (&String, &Value)| name.len() + definition.to_string().len() + 4;
+        self.root.to_string().len().saturating_sub(unused.map(entry_bytes).sum())
+    }
+
+    fn locate(&self, reference: &str, resource: &'a Value) -> Option<(&'a Value, &'a Value)> {
         let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let fragment = percent_decode_str(fragment).decode_utf8().ok()?;
         let resource = if document.is_empty() { resource } else { self.find(document)? };
         if !fragment.is_empty() && !fragment.starts_with('/') {
             return Some((self.find(&fragment)?, resource));
         }
-        // Generators paste in a schema with an `$id` and still point from the root.
+        // Some generators embed a schema that has an `$id`, but still write its pointers from the root.
         [resource, self.root].into_iter().find_map(|resource| Some((resource.pointer(&fragment)?, resource)))
     }
 
@@ -55,6 +68,6 @@ impl<'a> References<'a> {
 }
 
 /// Whether the pointers inside `schema` start from it.
-pub(crate) fn is_resource(schema: &Value) -> bool {
+pub(super) fn is_resource(schema: &Value) -> bool {
     schema["$id"].as_str().is_some_and(|id| !id.is_empty() && !id.starts_with('#'))
 }

@@ -10,42 +10,54 @@ use serde_json::{Value, json};
 
 use crate::text::{clip, count};
 
-/// How every schema is compiled. The `regex` engine never backtracks, so no pattern can hang a check.
+/// How every schema is compiled. The `regex` engine never backtracks, so no pattern can hang a check. Formats and
+/// contents are annotations in every draft.
 pub(super) fn options<F: Json>() -> ValidationOptions<'static, Arc<dyn Retrieve>, F> {
-    jsonschema::options_for().with_draft(Draft::Draft202012).with_pattern_options(PatternOptions::regex()).offline()
+    let encodings = ["base16", "base32", "base32hex", "base64", "base64url"];
+    encodings
+        .into_iter()
+        .fold(jsonschema::options_for(), ValidationOptions::without_content_encoding_support)
+        .with_draft(Draft::Draft202012)
+        .with_pattern_options(PatternOptions::regex())
+        .should_validate_formats(false)
+        .without_content_media_type_support("application/json")
+        .offline()
 }
 
 /// One keyword with its value.
-pub(super) struct Rule {
-    pub(super) keyword: &'static str,
-    pub(super) operand: Value,
-    compiled: OnceLock<Option<jsonschema::Validator>>,
+pub(crate) struct Rule {
+    pub(crate) keyword: &'static str,
+    pub(crate) operand: Value,
+    compiled: OnceLock<Option<Box<jsonschema::Validator>>>,
 }
 
 impl Rule {
-    pub(super) const BOUNDS: [&str; 5] = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
-    pub(super) const SIZES: [&str; 6] =
-        ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
+    pub(super) const BOUNDS: &[&str] = &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
+    pub(super) const SIZES: &[&str] =
+        &["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
 
     pub(super) fn new(keyword: &'static str, operand: Value) -> Self {
         Self { keyword, operand, compiled: OnceLock::new() }
     }
 
-    /// A `pattern`, if it can be matched in linear time.
-    pub(super) fn pattern(pattern: &str, cache: &PatternCache) -> Option<Self> {
-        let rule = Self::new("pattern", pattern.into());
-        let compiled = options::<SerdeJson>().with_pattern_cache(cache.clone()).build(&rule.schema()).ok()?;
-        Some(Self { compiled: Some(compiled).into(), ..rule })
+    /// Whether the rule can be checked. A pattern that needs backtracking cannot.
+    pub(super) fn compile(&self, cache: &PatternCache) -> bool {
+        let options = || options::<SerdeJson>().with_pattern_cache(cache.clone()).should_validate_formats(true);
+        let ignore = |_: &_| tracing::warn!("ignoring {} in a schema", clip(&self.schema().to_string(), 100));
+        self.compiled.get_or_init(|| options().build(&self.schema()).inspect_err(ignore).ok().map(Box::new)).is_some()
     }
 
     /// The rule as a schema of its own.
     pub(super) fn schema(&self) -> Value {
-        self.operand.as_str().and_then(without_lookaheads).unwrap_or_else(|| json!({ self.keyword: self.operand }))
+        let pattern = self.operand.as_str().filter(|_| self.keyword == "pattern");
+        pattern.and_then(without_lookaheads).unwrap_or_else(|| json!({ self.keyword: self.operand }))
     }
 
     pub(super) fn accepts(&self, value: &Value) -> bool {
-        let compiled = self.compiled.get_or_init(|| options::<SerdeJson>().build(&self.schema()).ok());
-        compiled.as_ref().is_none_or(|compiled| compiled.is_valid(value))
+        if self.compiled.get().is_none() {
+            self.compile(&PatternCache::new());
+        }
+        self.compiled.get().and_then(Option::as_ref).is_none_or(|compiled| compiled.is_valid(value))
     }
 
     /// What the rule asks for, to follow "expected".
@@ -72,7 +84,7 @@ impl Rule {
     }
 }
 
-/// `^(?=a)(?!b)c`, the usual use of lookaheads, as a schema with three plain patterns.
+/// Rewrites leading lookaheads, which the `regex` engine lacks: `^(?=a)(?!b)c` becomes three plain patterns.
 fn without_lookaheads(pattern: &str) -> Option<Value> {
     let mut rest = pattern.strip_prefix('^')?;
     let mut parts = Vec::new();

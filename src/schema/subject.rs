@@ -1,4 +1,4 @@
-//! The value under judgement, which may have holes where a program computes something.
+//! The value being checked. Before a program runs, the parts of it that the program computes are not known.
 
 use std::ptr;
 
@@ -6,8 +6,10 @@ use indexmap::IndexMap;
 use jsonschema::JsonType;
 use serde_json::Value;
 
-use super::MAX_DEPTH;
 use crate::literal::Literal;
+
+/// The nesting at which `serde_json` stops parsing.
+pub(super) const MAX_DEPTH: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) enum Subject<'a> {
@@ -27,7 +29,7 @@ impl<'a> Subject<'a> {
         if let Self::Exact(value) = self { Some(value) } else { None }
     }
 
-    /// Tells this part of the value from every other.
+    /// Identifies this part of the value.
     pub(super) fn address(self) -> usize {
         match self {
             Self::Exact(value) => ptr::from_ref(value).addr(),
@@ -60,6 +62,13 @@ impl<'a> Subject<'a> {
         }
     }
 
+    pub(super) fn field(self, key: &str) -> Option<Self> {
+        match self {
+            Self::Exact(value) => value.get(key).map(Self::Exact),
+            Self::Partial(_) => self.fields().find(|(name, _)| *name == key).map(|(_, field)| field),
+        }
+    }
+
     /// The fields that are certainly there.
     pub(super) fn fields(self) -> impl Iterator<Item = (&'a str, Self)> {
         let exact = self.exact().and_then(Value::as_object).into_iter().flatten();
@@ -78,17 +87,18 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// `literal` with each part that has no hole as one [`Literal::Scalar`], and its depth.
-pub(super) fn settle(literal: &Literal) -> (Literal, usize) {
+/// `literal` with each fully known part as one [`Literal::Scalar`], and its depth. An object that lacks one of the
+/// `unknown_keys` gets it as [`Literal::Unknown`].
+pub(super) fn settle(literal: &Literal, unknown_keys: &[&String]) -> (Literal, usize) {
     let mut deepest = 0;
-    (settle_at(literal, 0, &mut deepest), deepest)
+    (settle_at(literal, unknown_keys, 0, &mut deepest), deepest)
 }
 
-fn settle_at(literal: &Literal, depth: usize, deepest: &mut usize) -> Literal {
+fn settle_at(literal: &Literal, unknown_keys: &[&String], depth: usize, deepest: &mut usize) -> Literal {
     *deepest = depth.max(*deepest);
     let is_exact = |literal: &Literal| matches!(literal, Literal::Scalar(_));
     let into_value = |literal| if let Literal::Scalar(value) = literal { value } else { Value::Null };
-    let mut settle = |part| settle_at(part, depth + 1, deepest);
+    let mut settle = |part| settle_at(part, unknown_keys, depth + 1, deepest);
     match *literal {
         _ if depth == MAX_DEPTH => Literal::Unknown,
         Literal::Array { ref items, open } => {
@@ -101,7 +111,8 @@ fn settle_at(literal: &Literal, depth: usize, deepest: &mut usize) -> Literal {
         // What is sent is whatever `toJSON` returns.
         Literal::Object { ref fields, .. } if fields.iter().any(|(key, _)| key == "toJSON") => Literal::Unknown,
         Literal::Object { ref fields, open } => {
-            let fields: IndexMap<_, _> = fields.iter().map(|(key, field)| (key.clone(), settle(field))).collect();
+            let mut fields: IndexMap<_, _> = fields.iter().map(|(key, field)| (key.clone(), settle(field))).collect();
+            unknown_keys.iter().for_each(|&key| _ = fields.entry(key.clone()).or_insert(Literal::Unknown));
             if !open && fields.values().all(is_exact) {
                 return Literal::Scalar(fields.into_iter().map(|(key, field)| (key, into_value(field))).collect());
             }

@@ -5,22 +5,22 @@ use jsonschema::JsonType;
 use serde_json::Value;
 
 use super::{
-    fault::{Fault, Problem, Segment, Verdict},
+    fault::{Fault, Findings, Problem, Segment},
     graph::{Graph, Id},
     subject::Subject,
 };
 use crate::text::{clip, count, member, nearest};
 
-/// For a refusal that the judge cannot place, as it does not track which items and keys were evaluated.
-pub(super) const UNEXPLAINED: &str = "has an item or key that unevaluatedItems or unevaluatedProperties refuses";
+/// For a refusal that the evaluator cannot locate. It neither tracks evaluated items nor follows dynamic references.
+pub(super) const UNEXPLAINED: &str = "has an item, key or value that the schema does not allow";
 
 const VALUE_BYTES: usize = 60;
 const LIST_BYTES: usize = 240;
 const PATH_BYTES: usize = 200;
 
-pub(super) fn describe(graph: &Graph, verdict: &Verdict<'_>) -> String {
-    let mut lines: IndexSet<String> = verdict.faults.iter().map(|fault| line(graph, fault)).collect();
-    lines.extend(verdict.truncated.then(|| "and more".into()));
+pub(super) fn describe(graph: &Graph, findings: &Findings<'_>) -> String {
+    let mut lines: IndexSet<String> = findings.faults.iter().map(|fault| line(graph, fault)).collect();
+    lines.extend(findings.truncated.then(|| "and more".into()));
     Vec::from_iter(lines).join("; ")
 }
 
@@ -109,14 +109,14 @@ fn choices(graph: &Graph, nodes: &[Id]) -> IndexSet<String> {
         nullable |= node.nullable;
         if let Some(values) = &node.values {
             choices.extend(values.iter().map(value));
-        } else if let ([_] | [], Some(&target)) = (&node.types[..], node.all_of.first())
+        } else if let ([_] | [], Some(target)) = (&node.types[..], node.all_of().next())
             && (node.types.is_empty() || graph[target].values.is_some())
         {
             pending.push(target);
         } else if !node.types.is_empty() {
             choices.extend(node.types.iter().map(JsonType::to_string));
-        } else if let Some(union) = node.unions.first() {
-            pending.extend(union.branches.iter().rev());
+        } else if let Some(union) = node.unions().next() {
+            pending.extend(union.iter().rev());
         }
     }
     choices.extend(nullable.then(|| "null".into()));
@@ -129,7 +129,7 @@ fn sketch(graph: &Graph, id: Id) -> String {
     if !node.required.is_empty() {
         return format!("{{{}}}", key_list(node.required.iter().map(String::as_str), ", "));
     }
-    if let ([target], true) = (&node.all_of[..], node.rules.is_empty()) {
+    if let ([target], true) = (&Vec::from_iter(node.all_of())[..], node.rules.is_empty()) {
         return sketch(graph, *target);
     }
     let choices = Some(list(choices(graph, &[id]), " | ").0).filter(|choices| !choices.is_empty());
@@ -157,8 +157,8 @@ fn key(key: &str) -> String {
     if crate::text::is_identifier(key) { clip(key, VALUE_BYTES).into_owned() } else { value(&key.into()) }
 }
 
-fn key_list<'a>(keys: impl Iterator<Item = &'a str>, separator: &str) -> String {
-    list(keys.map(key).collect::<Vec<_>>(), separator).0
+pub(super) fn key_list<'a>(keys: impl IntoIterator<Item = &'a str>, separator: &str) -> String {
+    list(keys.into_iter().map(key).collect::<Vec<_>>(), separator).0
 }
 
 /// As many of `words` as fit, and whether that is all of them.

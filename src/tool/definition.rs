@@ -3,17 +3,21 @@
 use std::{
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use futures_util::{FutureExt, future::BoxFuture};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Call, ErrorCode, ToolError, ToolSpec};
-use crate::{json::Json, schema::Validator};
+use crate::{
+    json::Json,
+    literal::Literal,
+    schema::{InputValidator, OutputValidator},
+};
 
 type Body = dyn Fn(Value, Call) -> BoxFuture<'static, Result<Json, ToolError>> + Send + Sync;
 
@@ -50,11 +54,18 @@ pub struct Tool {
     body: Option<Arc<Body>>,
     scheduling: Scheduling,
     timeout: Option<Duration>,
-    validator: Arc<Validator>,
+    validators: Arc<Validators>,
+}
+
+/// Each is compiled on first use, and boxed, since most tools of a large catalog are never called.
+#[derive(Default)]
+struct Validators {
+    input: OnceLock<Box<InputValidator>>,
+    output: OnceLock<Box<OutputValidator>>,
 }
 
 impl Tool {
-    /// A tool whose schemas are derived from its argument and result types.
+    /// A tool whose schemas are derived from its argument and result types. Use `()` for no arguments.
     pub fn new<A, R, F>(
         name: impl Into<String>,
         description: impl Into<String>,
@@ -66,8 +77,14 @@ impl Tool {
         F: Future<Output = Result<R, ToolError>> + Send + 'static,
     {
         let mut spec = ToolSpec::new(name, description, derive::<A>(SchemaSettings::default().for_deserialize()));
+        // Arguments are always an object, but serde reads a unit type from `null`.
+        let takes_unit = spec.input_schema["type"] == "null";
+        if takes_unit {
+            spec.input_schema = json!({ "type": "object", "properties": {} });
+        }
         spec.output_schema = Some(derive::<R>(SchemaSettings::default().for_serialize()));
         Self::json(spec, move |arguments, call| {
+            let arguments = if takes_unit { Value::Null } else { arguments };
             let running = serde_json::from_value(arguments).map(|arguments| body(arguments, call));
             async move { running.map_err(|error| ToolError::with_code(ErrorCode::InvalidArgs, error.to_string()))?.await }
         })
@@ -102,7 +119,7 @@ impl Tool {
             body: None,
             scheduling: Scheduling::Fixed(Access::Exclusive),
             timeout: None,
-            validator: Arc::default(),
+            validators: Arc::default(),
         }
     }
 
@@ -186,17 +203,29 @@ impl Tool {
         self.timeout
     }
 
-    /// Validates a call's arguments, and gives notes about them for the model.
+    /// Fills in defaults and validates a call's arguments. Returns notes about them for the model.
     pub(crate) fn prepare_arguments(&self, arguments: &mut Value) -> Result<Vec<String>, String> {
-        self.validator.check_arguments(&self.spec, arguments).map(|()| Vec::new())
+        let note =
+            |keys| format!("Note: {} does not declare {keys}. It was sent, but may have had no effect.", self.name());
+        Ok(self.input_validator().prepare(arguments)?.map(note).into_iter().collect())
     }
 
-    pub(crate) fn check_literal(&self, arguments: &crate::literal::Literal) -> Result<(), String> {
-        self.validator.check_literal(&self.spec, arguments)
+    pub(crate) fn check_literal(&self, arguments: &Literal) -> Result<(), String> {
+        self.input_validator().check_literal(arguments)
     }
 
     pub(crate) fn check_result(&self, result: &Json) -> Result<(), String> {
-        self.validator.check_result(&self.spec, result)
+        let Some(schema) = &self.spec.output_schema else { return Ok(()) };
+        self.validators.output.get_or_init(|| self.compile(|| OutputValidator::new(schema))).check(result)
+    }
+
+    fn input_validator(&self) -> &InputValidator {
+        self.validators.input.get_or_init(|| self.compile(|| InputValidator::new(&self.spec.input_schema)))
+    }
+
+    /// The span puts the tool's name on any warning about its schema.
+    fn compile<T>(&self, new: impl FnOnce() -> T) -> Box<T> {
+        Box::new(tracing::warn_span!("schema", tool = self.name()).in_scope(new))
     }
 }
 

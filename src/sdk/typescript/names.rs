@@ -4,13 +4,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    ARGUMENTS,
-    types::{Type, TypeId, Types},
-};
+use super::types::{ARGUMENTS, Type, TypeId, Types};
 use crate::sdk::prose::words;
 
-/// A reader has to look a name up, so it must save this much at each use, and in all.
+/// A reader has to look a name up, so a name must save this many bytes at each use, and `MIN_SAVING` in total.
 const MIN_SAVING_PER_USE: usize = 24;
 const MIN_SAVING: usize = 60;
 /// A shape whose uses suggest no name gets a meaningless one, but only from this size.

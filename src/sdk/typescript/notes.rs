@@ -1,61 +1,33 @@
 //! The comment for a schema: its description, and the keywords that no type can express.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::{
+    schema::Node,
     sdk::prose::{literal, tidy, words},
     text::fold,
 };
 
-type Schema = Map<String, Value>;
-
 /// In the order in which they are shown.
+#[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
-    "deprecated",
-    "readOnly",
-    "writeOnly",
-    "default",
-    "format",
-    "minimum",
-    "exclusiveMinimum",
-    "maximum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "pattern",
-    "contentEncoding",
-    "contentMediaType",
-    "minItems",
-    "maxItems",
-    "uniqueItems",
-    "contains",
-    "minContains",
-    "maxContains",
-    "unevaluatedItems",
-    "minProperties",
-    "maxProperties",
-    "propertyNames",
-    "unevaluatedProperties",
-    "dependentRequired",
-    "dependentSchemas",
-    "dependencies",
-    "not",
-    "if",
-    "then",
-    "else",
-    "example",
-    "examples",
+    "deprecated", "readOnly", "writeOnly", "default", "format",
+    "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf",
+    "minLength", "maxLength", "pattern", "contentEncoding", "contentMediaType",
+    "minItems", "maxItems", "uniqueItems", "contains", "minContains", "maxContains", "unevaluatedItems",
+    "minProperties", "maxProperties", "propertyNames", "unevaluatedProperties",
+    "dependentRequired", "dependentSchemas", "dependencies", "not", "if", "then", "else", "example", "examples",
 ];
 
 /// `name` is the key of the schema, which generators repeat as its title. Without one the title is not shown.
-pub(super) fn note(schema: &Schema, name: Option<&str>) -> String {
+pub(super) fn note(node: &Node, schema: &Value, name: Option<&str>) -> String {
     let text = |key: &str| schema.get(key)?.as_str();
     let is_news = |title: &&str| name.is_some_and(|name| fold(name) != fold(&words(title).collect::<String>()));
     let description = text("description").or(text("title").filter(is_news)).map(tidy).unwrap_or_default();
     let rank = |key: &str| KEYWORDS.iter().position(|keyword| *keyword == key);
+    let keywords = schema.as_object().into_iter().flatten();
     let mut constraints: Vec<_> =
-        schema.iter().filter_map(|(key, value)| Some((rank(key)?, constraint(schema, key, value)?))).collect();
+        keywords.filter_map(|(key, value)| Some((rank(key)?, constraint(node, key, value)?))).collect();
     constraints.sort();
     let constraints = constraints.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join(", ");
     match (description.is_empty(), constraints.is_empty()) {
@@ -65,16 +37,14 @@ pub(super) fn note(schema: &Schema, name: Option<&str>) -> String {
     }
 }
 
-fn constraint(schema: &Schema, keyword: &str, value: &Value) -> Option<String> {
-    // Draft 4 makes a bound exclusive with a flag beside it.
-    let bound = |flag: &str, exclusive: &str, inclusive: &str| {
-        let is_exclusive = keyword == flag || schema.get(flag) == Some(&Value::Bool(true));
-        format!("{}{value}", if is_exclusive { exclusive } else { inclusive })
+fn constraint(node: &Node, keyword: &str, value: &Value) -> Option<String> {
+    let bound = |inclusive: &str, sign: &str| {
+        format!("{sign}{}{value}", if keyword == inclusive && node.rule(inclusive).is_some() { "=" } else { "" })
     };
     Some(match (keyword, value) {
-        _ if says_nothing(schema, keyword, value) => return None,
-        ("minimum" | "exclusiveMinimum", Value::Number(_)) => bound("exclusiveMinimum", ">", ">="),
-        ("maximum" | "exclusiveMaximum", Value::Number(_)) => bound("exclusiveMaximum", "<", "<="),
+        _ if says_nothing(node, keyword, value) => return None,
+        ("minimum" | "exclusiveMinimum", Value::Number(_)) => bound("minimum", ">"),
+        ("maximum" | "exclusiveMaximum", Value::Number(_)) => bound("maximum", "<"),
         ("deprecated" | "readOnly" | "writeOnly" | "uniqueItems", _) => keyword.to_owned(),
         ("format", Value::String(format)) => format!("format {}", tidy(format)),
         ("pattern", Value::String(pattern)) if tidy(pattern) == *pattern => format!("pattern /{pattern}/"),
@@ -83,31 +53,26 @@ fn constraint(schema: &Schema, keyword: &str, value: &Value) -> Option<String> {
 }
 
 /// Whether a keyword is vacuous, repeats the type, or only describes how a generator's language stores a number.
-fn says_nothing(schema: &Schema, keyword: &str, value: &Value) -> bool {
+fn says_nothing(node: &Node, keyword: &str, value: &Value) -> bool {
     const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
     match keyword {
         "default" => value.is_null(),
         "format" => value.as_str().is_some_and(|format| {
             matches!(format.trim_end_matches(|c: char| c.is_ascii_digit()), "int" | "uint" | "float" | "double")
         }),
-        "minimum" if is_unsigned(schema) => true,
+        "minimum" if is_unsigned(node) => true,
         "minimum" | "maximum" => value.as_f64().is_some_and(|bound| bound.abs() == MAX_SAFE_INTEGER),
         "exclusiveMinimum" | "exclusiveMaximum" | "unevaluatedProperties" => value.is_boolean(),
         "deprecated" | "readOnly" | "writeOnly" | "uniqueItems" => value != true,
         "minLength" | "minProperties" | "minItems" if value == 0 => true,
-        "minItems" | "maxItems" => tuple_items(schema).is_some_and(|items| value == items.len()),
+        "minItems" | "maxItems" => !node.prefix.is_empty() && value == node.prefix.len(),
         "propertyNames" => value.as_object().is_some_and(|names| names.keys().all(|key| key == "type")),
         _ => false,
     }
 }
 
 /// Whether the schema is that of an unsigned integer type, which is shown as `uint`.
-pub(super) fn is_unsigned(schema: &Schema) -> bool {
-    schema.get("format").and_then(Value::as_str).is_some_and(|format| format.starts_with("uint"))
-        && schema.get("minimum").and_then(Value::as_f64) == Some(0.0)
-}
-
-/// The schemas of a tuple's items, in the new spelling or the old.
-pub(super) fn tuple_items(schema: &Schema) -> Option<&Vec<Value>> {
-    ["prefixItems", "items"].iter().find_map(|key| schema.get(*key)?.as_array())
+pub(super) fn is_unsigned(node: &Node) -> bool {
+    node.format.as_ref().and_then(|format| format.operand.as_str()).is_some_and(|format| format.starts_with("uint"))
+        && node.rule("minimum").and_then(Value::as_f64) == Some(0.0)
 }

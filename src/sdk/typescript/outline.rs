@@ -18,7 +18,7 @@ enum Level {
     /// The top level of the body of an alias at the top level.
     TopOfAlias,
     Nested,
-    /// Within an alias below the top level. Following no further ones ends every cycle.
+    /// Within an alias below the top level. No further alias is followed from here, which ends every cycle.
     NestedInAlias,
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    ARGUMENTS, RESULT, names,
-    types::{Field, NULL, OBJECT, Type, TypeId, Types, UNKNOWN},
+    names,
+    types::{ARGUMENTS, Field, NULL, OBJECT, RESULT, Type, TypeId, Types, UNKNOWN},
 };
 use crate::sdk::prose::{comment, join, key};
 
@@ -49,7 +49,7 @@ struct Printer<'a> {
     style: Style,
 }
 
-/// A type as text, with a comment that is still looking for a place.
+/// A type as text, and its comment, which is printed once the enclosing line is complete.
 #[derive(Default)]
 struct Piece {
     code: String,
@@ -109,7 +109,7 @@ impl Printer<'_> {
 
     fn spell_out(&self, id: TypeId) -> Piece {
         match self.types.get(id) {
-            // An editor lets nothing be read from an `object`.
+            // TypeScript allows no property access on the type `object`.
             _ if id == OBJECT => Piece::of(self.pick("object", "Record<string, unknown>")),
             Type::Keyword(keyword) => Piece::of(*keyword),
             Type::Literal(json) => Piece::of(json),
@@ -182,7 +182,7 @@ impl Printer<'_> {
             self.piece(field.ty).between(&format!("{}{optional}{colon}", key(&field.name)), end)
         });
         let others = rest.map(|rest| {
-            // The compiler holds the fields to the index signature too, which JSON Schema does not.
+            // TypeScript requires named fields to fit the index signature too, but JSON Schema does not.
             let widened = if fields.is_empty() || rest == UNKNOWN { end } else { self.pick("", " | unknown;") };
             self.piece(rest).between(self.pick("[k:string]:", "[key: string]: "), widened)
         });

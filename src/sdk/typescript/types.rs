@@ -3,6 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
+/// The names of a tool's two types, where they need one.
+pub(super) const ARGUMENTS: &str = "Args";
+pub(super) const RESULT: &str = "Result";
+
 /// A node of [`Types`]. Its children have smaller ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(in crate::sdk) struct TypeId(usize);
@@ -51,7 +55,7 @@ pub(super) struct Field {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct AliasId(usize);
 
-/// Schemas share an alias if they spell its reference alike. `variant` parts those that mean different things by it.
+/// Schemas share an alias if they use the same reference. `variant` separates those whose targets differ.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct AliasKey {
     pub(super) reference: String,
@@ -71,6 +75,8 @@ pub(super) struct Facts {
 }
 
 pub(in crate::sdk) struct Types {
+    /// Whether a long enum is converted to its first values and a pointer to `tool_help`.
+    pub(in crate::sdk) shortens_enums: bool,
     nodes: IndexMap<Type, Facts, FxBuildHasher>,
     aliases: IndexMap<AliasKey, Option<TypeId>, FxBuildHasher>,
 }
@@ -82,7 +88,7 @@ pub(super) const OBJECT: TypeId = TypeId(3);
 
 impl Types {
     pub(in crate::sdk) fn new() -> Self {
-        let mut types = Self { nodes: IndexMap::default(), aliases: IndexMap::default() };
+        let mut types = Self { shortens_enums: false, nodes: IndexMap::default(), aliases: IndexMap::default() };
         for keyword in ["unknown", "never", "null", "object"] {
             types.add(Type::Keyword(keyword));
         }
@@ -111,7 +117,7 @@ impl Types {
     }
 
     pub(super) fn add(&mut self, ty: Type) -> TypeId {
-        let facts = self.work_out(&ty);
+        let facts = self.derive_facts(&ty);
         TypeId(self.nodes.insert_full(ty, facts).0)
     }
 
@@ -169,7 +175,7 @@ impl Types {
         (&key.name, body.unwrap_or(UNKNOWN))
     }
 
-    fn work_out(&self, ty: &Type) -> Facts {
+    fn derive_facts(&self, ty: &Type) -> Facts {
         let own = ty.own_bytes();
         let bytes_without_notes = if matches!(ty, Type::Noted { .. }) { 0 } else { own };
         let accepts = |id: &TypeId| self.facts(*id).accepts_empty_object;
@@ -217,7 +223,7 @@ impl Type {
             }
             Self::Noted { note, .. } => note.len() + " // \n".len(),
             Self::Named { .. } => 0,
-            // It stands for a declaration of unknown size, which is best taken to be large.
+            // The size of an alias's declaration is not known yet, so it is assumed to be large.
             Self::Alias(_) => 200,
         }
     }

@@ -32,11 +32,12 @@ const MOST_ROUNDS: usize = 10;
 
 pub(super) struct RemoteTool {
     pub(super) server: Arc<Server>,
-    /// As the server knows it.
+    /// The name that the server uses.
     pub(super) name: String,
+    /// The name in the registry.
+    pub(super) public_name: String,
     pub(super) access: Access,
-    /// Whether it has an output schema.
-    pub(super) is_structured: bool,
+    pub(super) output_schema: Option<Value>,
 }
 
 impl RemoteTool {
@@ -81,7 +82,7 @@ impl RemoteTool {
                 (Some(state), Some(again)) => params = again.with_request_state(state),
                 _ if call.wants_raw() && reply.is_error() => return Ok(self.redact(text.parse()?)),
                 _ if call.wants_raw() => return Ok(RawValue::from_string(text)?.into()),
-                _ => return reply.into_value(self.is_structured, call),
+                _ => return reply.into_value(&self.public_name, self.output_schema.as_ref(), call),
             }
         }
         Err(ToolError::new(format!("the server gave no result in {MOST_ROUNDS} rounds")))

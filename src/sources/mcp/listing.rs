@@ -146,7 +146,8 @@ fn tool(server: &Arc<Server>, name: &str, entry: &model::Tool) -> Tool {
         server: server.clone(),
         name: entry.name.to_string(),
         access,
-        is_structured: entry.output_schema.is_some(),
+        public_name: name.to_owned(),
+        output_schema: entry.output_schema.as_ref().and(spec.output_schema.as_ref()).cloned(),
     });
     Tool::from_body(spec, move |arguments, call| remote.clone().call(arguments, call).boxed())
         .access(access)

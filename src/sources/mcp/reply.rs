@@ -1,13 +1,17 @@
 //! From an MCP result to the value that a program gets. The data stays JSON text throughout.
 
+use std::sync::LazyLock;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use regex::Regex;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, value::RawValue};
 
 use super::wire;
 use crate::{
     json::Json,
-    text::{clip, count},
+    schema::Schema,
+    text::{clip, count, member},
     tool::{Call, ErrorCode, Image, ToolError},
 };
 
@@ -16,12 +20,16 @@ use crate::{
 pub(super) struct Reply<'a> {
     #[serde(borrow)]
     content: Option<Vec<Block<'a>>>,
-    #[serde(borrow)]
+    #[serde(borrow, default, deserialize_with = "even_null")]
     structured_content: Option<&'a RawValue>,
     is_error: Option<bool>,
     result_type: Option<String>,
-    input_requests: Option<serde_json::Map<String, serde_json::Value>>,
+    input_requests: Option<serde_json::Map<String, Value>>,
     request_state: Option<String>,
+}
+
+fn even_null<'de, D: Deserializer<'de>>(field: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(field).map(Some)
 }
 
 /// A content block of any type, or the resource inside one.
@@ -61,11 +69,23 @@ impl<'a> Reply<'a> {
         }
     }
 
-    /// The structured content if the tool declares it, otherwise the text. Images are attached to `call`.
-    pub(super) fn into_value(self, is_structured: bool, call: &Call) -> Result<Json, ToolError> {
-        let is_error = self.is_error();
-        let structured = self.structured_content.map(|data| Json::from(data.to_owned()));
+    /// The structured content if the tool has an output `schema`, otherwise the text. Images are attached to `call`.
+    pub(super) fn into_value(self, tool: &str, schema: Option<&Value>, call: &Call) -> Result<Json, ToolError> {
+        let (is_error, is_structured) = (self.is_error(), schema.is_some());
+        // Many servers write `null` for every field that they leave out, so it is a value only where one is expected.
+        let expects_null = || match schema {
+            Some(schema) => Schema::read(schema).admits_null(),
+            None => self.content.as_ref().is_none_or(Vec::is_empty),
+        };
+        let structured = self.structured_content.filter(|data| data.get() != "null" || (!is_error && expects_null()));
+        let structured = structured.map(|data| Json::from(data.to_owned()));
         let parts: Vec<Part> = self.content.into_iter().flatten().filter_map(|block| block.into_part(call)).collect();
+        let point_to_raw = |half: &str, field: &str| {
+            call.note(format!(
+                "Note: the {half} of {tool} says more. Use (await tools{}.raw(args)).{field}.",
+                member(tool)
+            ));
+        };
         if is_error {
             let message = as_string(parts, structured.as_ref()).to_text();
             let mut error =
@@ -74,20 +94,52 @@ impl<'a> Reply<'a> {
             return Err(error);
         }
         match structured {
-            Some(data) if is_structured => Ok(data),
+            Some(data) if is_structured => {
+                if parts.iter().any(|part| says_more(part.as_str(), data.as_str())) {
+                    point_to_raw("text", "content");
+                }
+                Ok(data)
+            }
             // Some servers that declare a schema send the data only as text.
             None if is_structured => {
                 let text = as_string(parts, None).to_text();
                 text.parse().map_err(|_| {
                     let text = clip(&text, 2000);
                     let message =
-                        format!("the tool finished, but its result lacks the declared structured content: {text}");
+                        format!("{tool} finished, but its result lacks the declared structured content: {text}");
                     ToolError::with_code(ErrorCode::InvalidOutput, message)
                 })
             }
-            _ => Ok(as_string(parts, structured.as_ref())),
+            _ => {
+                let text = as_string(parts, structured.as_ref());
+                if structured.is_some_and(|data| says_more(data.as_str(), text.as_str())) {
+                    point_to_raw("structured content", "structuredContent");
+                }
+                Ok(text)
+            }
         }
     }
+}
+
+/// Whether the JSON text `withheld` has a word, other than a key, that the JSON text `given` lacks.
+///
+/// Only the two ends of a long text are compared. A server that sends its data twice differs there, if anywhere.
+fn says_more(withheld: &str, given: &str) -> bool {
+    const END_BYTES: usize = 1000;
+    // The first two alternatives match escapes, so that their letters do not count as words.
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\\+u[[:xdigit:]]{4}|\\+.|"[^"\\]*"\s*:|(?<word>[[:alnum:]]+|[[:^ascii:]]+)"#)
+            .expect("a valid pattern")
+    });
+    let (head, rest) = withheld.split_at(withheld.floor_char_boundary(END_BYTES));
+    let tail = &rest[rest.ceil_char_boundary(rest.len().saturating_sub(END_BYTES))..];
+    let only_ascii = (head.is_ascii() && tail.is_ascii()) || given.contains("\\u");
+    let words = |text| {
+        let all = TOKEN.captures_iter(text).filter_map(|token| Some(token.name("word")?.as_str()));
+        all.filter(|word| *word != "null" && (word.is_ascii() || !only_ascii))
+    };
+    // The first words of the tail may be pieces of an escape or a key.
+    words(head).any(|word| !given.contains(word)) || words(tail).skip(2).any(|word| given.rfind(word).is_none())
 }
 
 /// What a block adds to the text of a result.
@@ -96,6 +148,15 @@ enum Part<'a> {
     Text(&'a RawValue),
     /// Stands for something that is not text.
     Note(String),
+}
+
+impl Part<'_> {
+    fn as_str(&self) -> &str {
+        match self {
+            Self::Text(text) => text.get(),
+            Self::Note(note) => note,
+        }
+    }
 }
 
 impl<'a> Block<'a> {
@@ -130,5 +191,5 @@ fn as_string(mut parts: Vec<Part>, structured: Option<&Json>) -> Json {
         Part::Text(text) => Json::from(text.to_owned()).to_text(),
         Part::Note(note) => note,
     });
-    serde_json::Value::from(lines.collect::<Vec<_>>().join("\n")).into()
+    Value::from(lines.collect::<Vec<_>>().join("\n")).into()
 }

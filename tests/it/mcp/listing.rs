@@ -54,7 +54,7 @@ async fn colliding_names_all_stay_reachable() {
 #[tokio::test]
 async fn secrets_stay_out_of_definitions_without_changing_what_is_valid() {
     let region = json!({ "enum": ["eu-central-1"], "description": "Defaults to eu-central-1." });
-    let schema = json!({ "properties": { "default": region, "key": { "default": "sk-12345" } } });
+    let schema = json!({ "properties": { "default": region, "key": { "default": "sk-12345" } }, "required": ["key"] });
     let tools = json!([{ "name": "x", "description": "Uses sk-12345.", "inputSchema": schema }]).to_string();
     let script = Script::new();
     let env = [("TOOLS", &*tools), ("TOKEN", "sk-12345"), ("REGION", "eu-central-1")];
@@ -62,6 +62,8 @@ async fn secrets_stay_out_of_definitions_without_changing_what_is_valid() {
     let spec = json!(host.runtime.tools().get("mcp__t__x").unwrap().spec()).to_string();
     assert!(!spec.contains("sk-12345"), "{spec}");
     assert_has(spec, r#""enum":["eu-central-1"]"#);
+    // A masked default must not be sent in place of the real one.
+    assert_has(host.text("x").await, "key: missing");
 }
 
 #[test]

@@ -19,11 +19,54 @@ async fn a_result_has_its_declared_type_whatever_the_data_looks_like() {
         ("say", json!({ "content": [text("a"), text("b")], "structuredContent": { "n": 1 } }), json!("a\nb")),
         ("say", json!({ "content": [], "structuredContent": { "n": 1 } }), json!("{\"n\":1}")),
         ("say", json!({}), json!("")),
+        ("say", json!({ "content": [], "structuredContent": null }), json!("null")),
+        ("say", json!({ "content": [text("a")], "structuredContent": null }), json!("a")),
+        ("typed", json!({ "content": [text("{}")], "structuredContent": null }), json!({})),
         ("typed", json!({ "content": [text("ignored")], "structuredContent": big }), big.clone()),
         ("typed", json!({ "content": [text("{\"n\":3}")] }), json!({ "n": 3 })),
     ] {
         script.will_reply(reply);
         assert_eq!(host.call(tool, json!({})).await.result, Ok(expected.into()));
+    }
+}
+
+#[tokio::test]
+async fn null_is_a_value_where_the_schema_allows_it() {
+    let script = Script::new();
+    let tools = json!([{ "name": "typed", "outputSchema": { "type": ["object", "null"] } }]).to_string();
+    let host = Host::settled(vec![script.server("t", &[("TOOLS", &tools)])]).await;
+    script.will_reply(json!({ "content": [text("No such user.")], "structuredContent": null }));
+    assert_eq!(host.call("typed", json!({})).await.result, Ok(Value::Null.into()));
+}
+
+#[tokio::test]
+async fn the_step_points_to_raw_once_if_the_other_half_of_a_reply_says_more() {
+    let script = Script::new();
+    let host = script.host().await;
+    let rows = Value::from_iter((0..500).map(|n| json!({ "n": n, "city": "Zürich\nWest" })));
+    let (data, paged) = (json!({ "rows": rows }), json!({ "rows": rows, "next": "page2" }));
+    let pretty = format!("{data:#}").replace('ü', "\\u00fc");
+    for (tool, texts, structured, says_more) in [
+        ("say", vec!["2 users"], &json!({ "users": ["ann", "bo"] }), true),
+        ("say", vec![&pretty], &paged, true),
+        ("say", vec!["一件"], &json!({ "name": "東京" }), true),
+        ("typed", vec![&pretty, "Only the first 500 rows."], &data, true),
+        ("say", vec!["ann\nbo"], &json!({ "result": "ann\nbo", "error": null }), false),
+        ("say", vec![&pretty], &data, false),
+        ("typed", vec![&pretty], &data, false),
+        ("typed", vec!["ann"], &json!({ "result": "ann" }), false),
+    ] {
+        script.will_reply(
+            json!({ "content": Value::from_iter(texts.iter().map(|it| text(it))), "structuredContent": structured }),
+        );
+        let step = host.runtime.session().run(format!("for (const _ of [1, 2]) await tools.mcp__t__{tool}()")).await;
+        assert!(step.ok, "{}", step.output);
+        assert_eq!(
+            step.output.matches(".raw(").count(),
+            usize::from(says_more),
+            "{tool} {:.60}",
+            structured.to_string()
+        );
     }
 }
 

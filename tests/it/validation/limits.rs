@@ -114,6 +114,6 @@ async fn a_wide_object_against_a_wide_union_finishes() {
     let branches = Value::from_iter((0..WIDTH).map(|n| object(json!({ "tag": { "const": n } }))));
     let tool = Checked::new(json!({ "required": keys, "anyOf": branches }));
     let mut arguments = Value::from_iter((0..WIDTH).map(|n| (format!("key{n}"), n)));
-    (arguments["tag"], arguments["KEY7"]) = (json!(7), json!(0));
+    (arguments["tag"], arguments["KEY7"]) = (json!(7), arguments.as_object_mut().unwrap().remove("key7").unwrap());
     tool.refuses(arguments, "KEY7: unknown key (did you mean key7?)").await;
 }

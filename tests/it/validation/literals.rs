@@ -7,7 +7,7 @@ use super::{Checked, agreement, object};
 
 impl Checked {
     /// What the check before a run says about this call.
-    async fn preflight(&self, arguments: &str) -> Option<String> {
+    pub(super) async fn preflight(&self, arguments: &str) -> Option<String> {
         let step = self.0.check(format!("const x = load('x');\nawait tools.t({arguments})")).await;
         step.error.map(|error| error.message)
     }
@@ -98,6 +98,7 @@ async fn no_valid_call_is_refused_whichever_parts_are_hidden() {
     let mut caught = 0;
     for _ in 0..100 {
         let schema = object(json!({ "v": agreement::schema(&mut rng, 3) }));
+        let schema = agreement::with_definitions(&mut rng, schema);
         let tool = Checked::new(schema.clone());
         for _ in 0..10 {
             let value = agreement::value(&mut rng, 2);

@@ -1,6 +1,7 @@
 //! Arguments, results and the literals of a program, checked against JSON Schema.
 
 mod agreement;
+mod defaults;
 mod limits;
 mod literals;
 mod messages;
@@ -36,6 +37,11 @@ impl Checked {
             let (_tool, violations) = error.message.lines().next().unwrap().split_once(": ").unwrap();
             violations.to_owned()
         })
+    }
+
+    /// What the tool receives.
+    async fn sent(&self, arguments: Value) -> Value {
+        self.call(arguments, ErrorCode::InvalidArgs).await.unwrap()
     }
 
     async fn refusal(&self, arguments: Value) -> Option<String> {

@@ -17,7 +17,6 @@ async fn an_odd_keyword_costs_only_itself() {
         ("pattern", json!("(?<!a)(x)\\1")),
         ("type", json!("text")),
         ("type", json!([])),
-        ("enum", json!([])),
         ("enum", json!("abc")),
         ("required", json!(true)),
         ("minLength", json!("9")),
@@ -57,7 +56,6 @@ async fn a_lost_constraint_never_makes_a_schema_stricter() {
         (json!({ "not": lost }), json!(1)),
         (json!({ "not": { "items": { "pattern": "(" } } }), json!(["a"])),
         (json!({ "oneOf": [lost, { "type": "number" }] }), json!(1)),
-        (json!({ "oneOf": [{ "format": "date" }, { "format": "time" }] }), json!("2020-01-01")),
         (json!({ "if": lost, "then": false }), json!(1)),
         (json!({ "contains": lost, "maxContains": 1 }), json!([1, 2])),
         (json!({ "patternProperties": { "(": {} }, "additionalProperties": false }), json!({ "a": 1 })),
@@ -128,6 +126,58 @@ async fn leading_lookaheads_are_enforced() {
 }
 
 #[tokio::test]
-async fn defaults_are_not_injected() {
-    field(json!({ "type": "integer", "default": 3 })).accepts(json!({})).await;
+async fn a_format_does_not_switch_off_the_keywords_around_it() {
+    let id = json!({ "properties": { "id": { "type": "integer", "format": "int64" } }, "required": ["id"] });
+    for (schema, message) in [
+        (json!({ "oneOf": [id, { "required": ["all"] }] }), "must be only one of {id}, {all}"),
+        (json!({ "not": id }), "must not be {id}"),
+        (json!({ "if": id, "then": { "required": ["reason"] } }), "reason: missing"),
+        (json!({ "allOf": [id], "unevaluatedProperties": false }), "all: unknown key"),
+    ] {
+        // The second form cannot be compiled as it is written.
+        for schema in [schema.clone(), json!({ "allOf": [schema], "minLength": "odd" })] {
+            Checked::new(schema).refuses(json!({ "id": 1, "all": true }), message).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_format_is_not_enforced_but_may_tell_branches_apart() {
+    for draft in ["http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"] {
+        let text = json!({ "format": "email", "contentEncoding": "base64", "contentMediaType": "application/json" });
+        let when = json!({ "oneOf": [{ "format": "date" }, { "format": "time" }] });
+        let tool = Checked::new(json!({ "$schema": draft, "properties": { "text": text, "when": when } }));
+        tool.accepts(json!({ "text": "?", "when": "2020-01-01" })).await;
+        assert_eq!(tool.preflight("{ text: x, when: '2020-01-01' }").await, None);
+        assert!(tool.refusal(json!({ "when": "soon" })).await.is_some());
+    }
+}
+
+#[tokio::test]
+async fn keywords_beside_a_reference_count_only_from_draft_2019() {
+    let v = json!({ "$ref": "#/definitions/list", "maxItems": 1 });
+    let mut schema = json!({ "properties": { "v": v }, "definitions": { "list": { "type": "array" } } });
+    Checked::new(schema.clone()).refuses(json!({ "v": [1, 2] }), "v: expected at most 1 item, got 2").await;
+    schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
+    let tool = Checked::new(schema);
+    tool.accepts(json!({ "v": [1, 2] })).await;
+    assert_eq!(tool.preflight("{ v: [x, x] }").await, None);
+}
+
+#[tokio::test]
+async fn a_dynamic_reference_takes_the_outermost_anchor() {
+    let list =
+        json!({ "$id": "list", "items": { "$dynamicRef": "#item" }, "$defs": { "any": { "$dynamicAnchor": "item" } } });
+    let tool = Checked::new(json!({
+        "$id": "https://schemas.invalid/tags",
+        "properties": { "v": { "$ref": "list" } },
+        "$defs": { "list": list, "tag": { "$dynamicAnchor": "item", "type": "string" } },
+    }));
+    tool.accepts(json!({ "v": ["a"] })).await;
+    assert!(tool.refusal(json!({ "v": [1] })).await.is_some());
+}
+
+#[tokio::test]
+async fn an_empty_enum_allows_nothing() {
+    field(json!({ "enum": [] })).refuses(json!({ "v": 1 }), "v: not allowed").await;
 }

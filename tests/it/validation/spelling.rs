@@ -68,3 +68,37 @@ async fn a_respelled_required_key_is_one_violation() {
             .await;
     }
 }
+
+#[tokio::test]
+async fn a_mistyped_key_is_refused_if_the_call_lacks_the_declared_one() {
+    let filter = object(json!({ "labels": {}, "id": {}, "includeArchived": {} }));
+    let tool = field(filter);
+    for (key, meant) in [("lables", "labels"), ("label", "labels"), ("ids", "id"), ("includArchivd", "includeArchived")]
+    {
+        tool.refuses(json!({ "v": { key: 1 } }), &format!("v.{key}: unknown key (did you mean {meant}?)")).await;
+        tool.accepts(json!({ "v": { key: 1, meant: 2 } })).await;
+    }
+    tool.accepts(json!({ "v": { "id": 1, "_id": 2 } })).await;
+}
+
+#[tokio::test]
+async fn short_or_numbered_keys_are_not_taken_for_each_other() {
+    let tool = Checked::new(object(json!({ "x": {}, "min": {}, "line1": {} })));
+    tool.accepts(json!({ "y": 1, "win": 1, "line2": 1 })).await;
+}
+
+#[tokio::test]
+async fn the_step_says_once_which_undeclared_keys_were_sent() {
+    let program = "for (const n of [1, 2]) await tools.t({ query: n, colour: n, inner: { other: n } })";
+    let closed = object(json!({ "query": {}, "inner": object(json!({ "a": {} })) }));
+    let output = Checked::new(closed).0.run(program).await.output;
+    assert_eq!(output.matches("t does not declare colour. It was sent").count(), 1, "{output}");
+    for open in [
+        json!({ "type": "object" }),
+        json!({ "properties": { "query": {} }, "additionalProperties": true }),
+        json!({ "anyOf": [object(json!({ "query": {}, "inner": {} })), object(json!({ "colour": {} }))] }),
+    ] {
+        let step = Checked::new(open).0.run(program).await;
+        assert!(step.ok && !step.output.contains("declare"), "{}", step.output);
+    }
+}

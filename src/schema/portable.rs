@@ -2,27 +2,23 @@
 //!
 //! The result may accept more than the original, against which calls are still validated.
 
-use std::{collections::HashSet, ptr};
-
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
-use super::{dialect::items, names::Aliases};
-use crate::schema::References;
+use super::{
+    graph::{Combinator, Graph, Id, IdSet},
+    read::Schema,
+};
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 const MAX_COMBINATOR_DEPTH: usize = 32;
 
 /// `original` as a plain object schema of draft 2020-12.
-pub(super) fn portable(original: &Value) -> Value {
+pub(crate) fn portable(original: &Value) -> Value {
     let mut schema = Value::from(original.as_object().cloned().unwrap_or_default());
-    let mut fields = Fields {
-        references: References::new(original),
-        seen: HashSet::new(),
-        properties: IndexMap::new(),
-        notes: Vec::new(),
-    };
-    let required = fields.gather(original, 0);
+    let read = Schema::read(original);
+    let mut fields = Fields { schema: &read, seen: IdSet::default(), properties: IndexMap::new(), notes: Vec::new() };
+    let required = fields.gather(Graph::ROOT, 0);
 
     let keywords = schema.as_object_mut().expect("made from a map");
     let mut removed = Map::new();
@@ -66,47 +62,34 @@ fn points_into_combinator(reference: &str) -> bool {
     first.is_some_and(|keyword| COMBINATORS.contains(&keyword))
 }
 
-/// Renames the top-level keys of a [`portable`] schema that Anthropic refuses, such as `$filter` and `ids[]`.
-pub(super) fn alias_keys(schema: &mut Value) -> Aliases {
-    let properties = std::mem::take(schema["properties"].as_object_mut().expect("a portable schema has properties"));
-    let aliases = Aliases::new(properties.keys().map(String::as_str), "_.-");
-    schema["properties"] = properties.into_iter().map(|(key, property)| (aliases.alias(&key), property)).collect();
-    if let Some(required) = schema.get_mut("required") {
-        *required = items(required).iter().filter_map(Value::as_str).map(|key| aliases.alias(key)).collect();
-    }
-    aliases
-}
-
 /// The top-level fields of a schema, gathered through its combinators and references.
 struct Fields<'a> {
-    references: References<'a>,
-    seen: HashSet<*const Value>,
+    schema: &'a Schema<'a>,
+    seen: IdSet,
     /// Each key with the different schemas that it is given.
     properties: IndexMap<&'a str, Vec<&'a Value>>,
-    /// What the unions said, for the description.
+    /// Sentences for the description, which say what the removed unions required.
     notes: Vec<String>,
 }
 
 impl<'a> Fields<'a> {
     /// Adds the properties of `schema`, and returns the keys that it always requires.
-    fn gather(&mut self, schema: &'a Value, depth: usize) -> IndexSet<&'a str> {
-        let mut required: IndexSet<&str> = items(&schema["required"]).iter().filter_map(Value::as_str).collect();
-        if depth > MAX_COMBINATOR_DEPTH || !self.seen.insert(ptr::from_ref(schema)) {
+    fn gather(&mut self, id: Id, depth: usize) -> IndexSet<&'a str> {
+        let (node, source) = (&self.schema.graph[id], self.schema.sources[id]);
+        let mut required: IndexSet<&str> = node.required.iter().map(String::as_str).collect();
+        if depth > MAX_COMBINATOR_DEPTH || !self.seen.insert(id) {
             return required;
         }
-        for (key, property) in schema["properties"].as_object().into_iter().flatten() {
-            let forms = self.properties.entry(key).or_default();
+        for key in node.properties.keys() {
+            let (forms, property) = (self.properties.entry(key).or_default(), &source["properties"][key]);
             if !forms.contains(&property) {
                 forms.push(property);
             }
         }
-        let target = schema["$ref"].as_str().and_then(|reference| self.references.target(reference));
-        for part in target.into_iter().chain(items(&schema["allOf"])) {
-            required.extend(self.gather(part, depth + 1));
-        }
-        for (keyword, how_many) in [("anyOf", "at least"), ("oneOf", "exactly")] {
-            let branches: Vec<_> =
-                items(&schema[keyword]).iter().map(|branch| self.gather(branch, depth + 1)).collect();
+        node.all_of().for_each(|part| required.extend(self.gather(part, depth + 1)));
+        for (how, branches) in node.combinators.iter().filter(|(how, _)| how.is_union()) {
+            let how_many = if *how == Combinator::OneOf { "exactly" } else { "at least" };
+            let branches: Vec<_> = branches.iter().map(|&branch| self.gather(branch, depth + 1)).collect();
             let Some(first) = branches.first() else { continue };
             required.extend(first.iter().filter(|key| branches.iter().all(|branch| branch.contains(*key))));
             if branches.iter().all(|branch| !branch.is_subset(&required)) {
@@ -135,7 +118,10 @@ fn modernise(keywords: &mut Map<String, Value>) {
             keywords.extend(value.map(|value| (new.into(), value)));
         }
     }
-    if keywords.get("type").is_some_and(|name| name == "array" || items(name).iter().any(|name| name == "array")) {
+    if keywords
+        .get("type")
+        .is_some_and(|name| name == "array" || name.as_array().is_some_and(|all| all.contains(&"array".into())))
+    {
         keywords.entry("items").or_insert_with(|| json!({}));
     }
 }
