@@ -78,5 +78,11 @@
       return apply(fn, target, values);
     }
     bridge.host.spread = spread;
+
+    /** @type {Set<unknown>} */
+    const variadic = new Set([concat, push, splice, unshift, max, min, hypot, fromCharCode, fromCodePoint]);
+    /** Stands in for `fn` in `fn.apply(target, args)`, if `fn` is one of the built-ins that `spread` knows. */
+    bridge.host.withLongApply = (/** @type {Function} */ fn) =>
+      variadic.has(fn) ? { apply: spread.bind(undefined, fn) } : fn;
   }
 );

@@ -34,10 +34,7 @@
       return bridge.waiting > 0;
     };
 
-    /** @type {unknown} */
-    let last;
-    bridge.lastValue = () => last;
-    bridge.host = { lastValue: (/** @type {unknown} */ value) => void (last = value) };
+    bridge.host = {};
 
     /** @param {unknown} key */
     function checked(key) {

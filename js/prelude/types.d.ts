@@ -50,7 +50,10 @@ interface Bridge {
   trackRejection(promise: object, reason: unknown, handled: boolean): void;
   /** Whether anything could still wake the program. Throws the first unhandled rejection. */
   isBusy(): boolean;
-  lastValue(): unknown;
+  /** The async functions that the program started without `await` and that have not finished. */
+  unfinished: number;
+  /** The result of a program that returned nothing. It may be a promise. */
+  lastValue(hasPrinted: boolean): unknown;
   /** For a run that succeeds, but perhaps not as its author meant. */
   printHints(): void;
   reveal(value: any, className: string, readable: boolean, bare: boolean): Form;

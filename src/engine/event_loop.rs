@@ -86,7 +86,8 @@ impl<'js> EventLoop<'_, 'js> {
                 Command::Run(_) | Command::Proceed(_) | Command::Answer(_) => return Err(Stop::Over),
             }
         }
-        let Some(returned) = main.result::<Value<'js>>() else {
+        let unfinished: u32 = self.check(bridge.get("unfinished"))?;
+        let Some(returned) = main.result::<Value<'js>>().filter(|_| unfinished == 0) else {
             return Err(Stop::Failed(Failure::new(
                 ErrorKind::Stalled,
                 "the program awaits a promise that nothing can settle",
@@ -96,8 +97,13 @@ impl<'js> EventLoop<'_, 'js> {
     }
 
     fn finish(&self, mut value: Value<'js>) -> Result<(), Stop<'js>> {
-        if value.is_undefined() && !self.run.has_printed.get() {
-            value = self.check(self.state.call(self.ctx, "lastValue", ()))?;
+        if value.is_undefined() {
+            value = self.check(self.state.call(self.ctx, "lastValue", (self.run.has_printed.get(),)))?;
+            // Nothing is pending, so a promise that is not fulfilled by now gives no value.
+            if let Some(promise) = value.as_promise() {
+                let fulfilled = promise.result().and_then(Result::ok);
+                value = fulfilled.unwrap_or_else(|| Value::new_undefined(self.ctx.clone()));
+            }
         }
         self.call("printHints", ())?;
         if value.is_undefined() {

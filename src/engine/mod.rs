@@ -34,13 +34,14 @@ use crate::{
 /// The stack that a thread needs to run an [`Engine`].
 pub(crate) const STACK_BYTES: usize = 256 << 20;
 
-const PRELUDE: [(&str, &str); 6] = [
+const PRELUDE: [(&str, &str); 7] = [
     ("prelude/run", include_str!("../../js/prelude/run.js")),
     ("prelude/tools", include_str!("../../js/prelude/tools.js")),
     ("prelude/timers", include_str!("../../js/prelude/timers.js")),
     ("prelude/console", include_str!("../../js/prelude/console.js")),
     ("prelude/values", include_str!("../../js/prelude/values.js")),
     ("prelude/language", include_str!("../../js/prelude/language.js")),
+    ("prelude/script", include_str!("../../js/prelude/script.js")),
 ];
 
 /// The other end of a run. No method runs JavaScript, so each may be called from inside the allocator.

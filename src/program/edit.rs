@@ -1,91 +1,106 @@
-//! Edits to text that remember where each part of the result came from.
+//! Edits to a text, and the map from the edited text back to the original.
 
-use std::borrow::Cow;
-use std::ops::Range;
+use std::{borrow::Cow, cmp::Reverse, ops::Range};
 
-/// Text made from other text.
-#[derive(Debug)]
-pub(super) struct Mapped {
-    pub text: String,
-    /// Ascending by `start`. Each reaches to the next.
-    pub parts: Vec<Part>,
-}
+/// Leads from offsets in a generated text to offsets in the source. It has one list of segments for each time that
+/// the text was rewritten, latest first. The default map is that of the source itself.
+#[derive(Clone, Debug, Default)]
+pub(super) struct SourceMap(pub Vec<Vec<Segment>>);
 
-#[derive(Debug)]
-pub(super) struct Part {
+/// The generated text from `start` to the next segment.
+#[derive(Clone, Debug)]
+pub(super) struct Segment {
     pub start: usize,
     pub origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Origin {
-    /// Copied, byte for byte, from this offset on.
+    /// The segment is a copy of the original from this offset on.
     Copied(usize),
-    /// Written in place of what is at this offset.
+    /// The whole segment stands for this offset.
     Replaces(usize),
     Added,
 }
 
-impl Mapped {
-    /// The offset in the other text that `offset` stands for.
+impl SourceMap {
     pub(super) fn origin(&self, offset: usize) -> Option<usize> {
-        let part = self.parts[..self.parts.partition_point(|part| part.start <= offset)].last()?;
-        match part.origin {
-            Origin::Copied(start) => Some(start + offset - part.start),
-            Origin::Replaces(at) => Some(at),
-            Origin::Added => None,
-        }
+        self.0.iter().try_fold(offset, |offset, segments| {
+            let segment = segments[..segments.partition_point(|it| it.start <= offset)].last()?;
+            match segment.origin {
+                Origin::Copied(start) => Some(start + offset - segment.start),
+                Origin::Replaces(at) => Some(at),
+                Origin::Added => None,
+            }
+        })
     }
 
-    fn push(&mut self, text: &str, origin: Origin) {
-        self.parts.push(Part { start: self.text.len(), origin });
-        self.text.push_str(text);
+    /// This map, followed by the map of the text that was edited.
+    pub(super) fn after(mut self, earlier: Self) -> Self {
+        self.0.extend(earlier.0);
+        self
     }
 }
 
 #[derive(Default)]
-pub(super) struct Edits(Vec<(Range<usize>, Cow<'static, str>)>);
+pub(super) struct Edits(Vec<(Range<usize>, Order, Cow<'static, str>)>);
+
+/// Sorts the edits that start at one offset, so that wrappers nest as their ranges do.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Order {
+    Close { start: Reverse<usize>, number: usize },
+    Open { end: Reverse<usize>, number: Reverse<usize> },
+    Replace { end: Reverse<usize> },
+}
 
 impl Edits {
-    /// Edits inside a replaced range are dropped.
+    /// Replaces `range`. Other edits inside it are dropped.
     pub(super) fn replace(&mut self, range: Range<usize>, text: impl Into<Cow<'static, str>>) {
-        self.0.push((range, text.into()));
+        self.0.push((range.clone(), Order::Replace { end: Reverse(range.end) }, text.into()));
     }
 
-    /// Insertions at one offset keep their order.
-    pub(super) fn insert(&mut self, offset: usize, text: impl Into<Cow<'static, str>>) {
-        self.replace(offset..offset, text);
+    /// Puts text on both sides of `range`. If one range is wrapped twice, the later wrapper is the outer one.
+    pub(super) fn wrap(
+        &mut self,
+        Range { start, end }: Range<usize>,
+        open: impl Into<Cow<'static, str>>,
+        close: impl Into<Cow<'static, str>>,
+    ) {
+        let number = self.0.len();
+        self.0.push((start..start, Order::Open { end: Reverse(end), number: Reverse(number) }, open.into()));
+        self.0.push((end..end, Order::Close { start: Reverse(start), number }, close.into()));
     }
 
-    /// Inserts before whatever is already inserted at `offset`.
-    pub(super) fn insert_first(&mut self, offset: usize, text: impl Into<Cow<'static, str>>) {
-        self.0.insert(0, (offset..offset, text.into()));
+    /// Removes the semicolon that was inserted at `offset`, if any, and gives it for use after a wrapper.
+    pub(super) fn take_semicolon(&mut self, offset: usize) -> Cow<'static, str> {
+        let inserted = self.0.iter_mut().find(|(range, _, text)| *range == (offset..offset) && text == ";");
+        inserted.map(|(.., text)| std::mem::take(text)).unwrap_or_default()
     }
 
-    /// Whether the latest edit reaches to `offset`.
+    /// Whether the latest edit ends at `offset`.
     pub(super) fn ends_at(&self, offset: usize) -> bool {
-        self.0.last().is_some_and(|(range, _)| range.end == offset)
+        self.0.last().is_some_and(|(range, ..)| range.end == offset)
     }
 
-    /// `text[range]` edited, between `head` and `tail`.
-    pub(super) fn apply(mut self, head: &str, text: &str, range: Range<usize>, tail: &str) -> Mapped {
-        self.0.sort_by_key(|(range, _)| (range.start, !range.is_empty(), std::cmp::Reverse(range.end)));
-        let added: usize = self.0.iter().map(|(_, text)| text.len()).sum();
-        let mut result = Mapped {
-            text: String::with_capacity(head.len() + range.len() + added + tail.len()),
-            parts: Vec::with_capacity(2 * self.0.len() + 3),
+    /// The edited `text[range]` between `head` and `tail`, and its map.
+    pub(super) fn apply(mut self, head: &str, text: &str, range: Range<usize>, tail: &str) -> (String, SourceMap) {
+        self.0.sort_by(|a, b| (a.0.start, &a.1).cmp(&(b.0.start, &b.1)));
+        let (mut code, mut segments) = (String::with_capacity(head.len() + range.len() + tail.len()), Vec::new());
+        let mut push = |text: &str, origin| {
+            segments.push(Segment { start: code.len(), origin });
+            code.push_str(text);
         };
-        result.push(head, Origin::Added);
+        push(head, Origin::Added);
         let mut done = range.start;
-        for (edited, replacement) in &self.0 {
+        for (edited, _, replacement) in &self.0 {
             if edited.start >= done {
-                result.push(&text[done..edited.start], Origin::Copied(done));
-                result.push(replacement, Origin::Replaces(edited.start));
+                push(&text[done..edited.start], Origin::Copied(done));
+                push(replacement, Origin::Replaces(edited.start));
                 done = edited.end;
             }
         }
-        result.push(&text[done..range.end], Origin::Copied(done));
-        result.push(tail, Origin::Added);
-        result
+        push(&text[done..range.end], Origin::Copied(done));
+        push(tail, Origin::Added);
+        (code, SourceMap(vec![segments]))
     }
 }

@@ -32,11 +32,16 @@ pub(super) fn for_fence_language(language: &str) -> Option<&'static str> {
 }
 
 pub(super) fn for_module(name: &str) -> &'static str {
-    match name.trim_start_matches("node:").split('/').next().unwrap_or(name) {
+    match name.trim_start_matches("node:").trim_start_matches("npm:").split('/').next().unwrap_or(name) {
         "fs" => NO_FILES,
         "http" | "https" | "net" | "axios" | "node-fetch" | "undici" => NO_NETWORK,
         "child_process" | "os" | "process" => NO_PROCESS,
         "url" | "buffer" | "timers" => "URL, URLSearchParams, Buffer and the timers are globals.",
+        "papaparse" | "csv" | "csv-parse" | "csv-parser" | "csv-stringify" | "csv-writer" | "fast-csv" | "d3-dsv"
+        | "csvtojson" | "json2csv" | "json-2-csv" | "neat-csv" | "@fast-csv" | "@json2csv" => {
+            "Use the global CSV: CSV.parse(text) and CSV.stringify(rows)."
+        }
+        "js-yaml" | "yaml" | "yamljs" | "yaml-js" => "Use the global YAML: YAML.parse(text) and YAML.stringify(value).",
         "crypto" | "uuid" => "The global `crypto` has randomUUID and getRandomValues.",
         _ => NO_MODULES,
     }
@@ -46,6 +51,8 @@ pub(super) fn for_module(name: &str) -> &'static str {
 pub(super) fn for_undefined(name: &str) -> Option<&'static str> {
     Some(match name {
         "fetch" | "XMLHttpRequest" | "WebSocket" | "axios" => NO_NETWORK,
+        "Papa" => for_module("papaparse"),
+        "jsyaml" => for_module("js-yaml"),
         "require" | "path" | "os" | "util" | "_" => NO_MODULES,
         "fs" | "__dirname" | "__filename" | "readFile" | "readFileSync" | "writeFile" | "writeFileSync" => NO_FILES,
         "process" | "Deno" | "Bun" | "exit" | "exec" | "execSync" => NO_PROCESS,
@@ -104,6 +111,7 @@ pub(super) fn for_message(message: &str) -> Option<&'static str> {
         "cannot convert BigInt to number" | "cannot convert to bigint" => {
             "A bigint, such as an integer beyond 2^53 from a tool, mixes only with bigints: write 1n or BigInt(n)."
         }
+        _ if message.starts_with("cannot import \"") => for_module(message.split('"').nth(1)?),
         _ if message.starts_with("too many arguments in function call") => {
             "Pass the array itself, or use a loop or reduce, instead of spreading it."
         }
@@ -183,7 +191,7 @@ fn is_sentence(line: &str) -> bool {
 
 fn is_python(line: &str) -> bool {
     let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
-    // What is inside a string says nothing.
+    // The text inside a string could be anything, so only the part before the first quote counts.
     let unquoted = line.split_inclusive(['"', '\'', '`']).next().unwrap_or(line);
     let has = |part: &str| unquoted.contains(part);
     match word {

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
+use swc_atoms::Atom;
 use swc_common::{BytePos, Spanned};
-use swc_ecma_ast::{
-    ArrowExpr, ArrowFunctionBody, CallExpr, Decl, Expr, Function, Ident, Lit, MemberExpr, MemberProp, ModuleDecl,
-    ModuleItem, Pat, Stmt,
-};
+use swc_ecma_ast::*;
+use swc_ecma_utils::find_pat_ids;
 
-/// SWC keeps position 0 for nodes that have none.
+/// SWC counts positions from 1, and uses 0 for nodes that have none.
 pub(super) fn byte_pos(offset: usize) -> BytePos {
     BytePos(offset as u32 + 1)
 }
@@ -95,7 +94,51 @@ pub(super) fn is_type_only(decl: &Decl) -> bool {
     }
 }
 
-/// A function of either kind.
+/// Whether `item` does anything where it stands.
+pub(super) fn runs(item: &ModuleItem) -> bool {
+    match (declaration(item), item) {
+        (Some(decl), _) => !is_type_only(decl),
+        (None, ModuleItem::Stmt(Stmt::Expr(stmt))) => string(&stmt.expr) != Some("use strict"),
+        (None, ModuleItem::Stmt(stmt)) => !stmt.is_empty(),
+        (None, ModuleItem::ModuleDecl(item)) => item.is_export_default_expr() || item.is_export_default_decl(),
+    }
+}
+
+/// The last top-level statement that runs. Function declarations are hoisted, so they do not count.
+pub(super) fn last_statement(module: &Module) -> Option<&Stmt> {
+    module.body.iter().rfind(|item| runs(item) && !declaration(item).is_some_and(Decl::is_fn_decl))?.as_stmt()
+}
+
+pub(super) fn top_level_functions(module: &Module) -> impl Iterator<Item = (&Ident, Callable<'_>)> {
+    module.body.iter().filter_map(declaration).flat_map(Callable::declared)
+}
+
+/// The variables that `pattern` declares.
+pub(super) fn bound_names(pattern: &Pat) -> Vec<Atom> {
+    find_pat_ids(pattern)
+}
+
+/// The variables, the function or the class that `decl` declares.
+pub(super) fn declared_names(decl: &Decl) -> Vec<Atom> {
+    match decl {
+        Decl::Fn(FnDecl { ident, .. }) | Decl::Class(ClassDecl { ident, .. }) => vec![ident.sym.clone()],
+        Decl::Var(variables) => variables.decls.iter().flat_map(|it| bound_names(&it.name)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The export that `specifier` imports, or `None` for `* as name`.
+pub(super) fn imported_name(specifier: &ImportSpecifier) -> Option<Atom> {
+    match specifier {
+        ImportSpecifier::Named(it) => {
+            Some(it.imported.as_ref().map_or(it.local.sym.clone(), |name| name.atom().into_owned()))
+        }
+        ImportSpecifier::Default(_) => Some("default".into()),
+        ImportSpecifier::Namespace(_) => None,
+    }
+}
+
+/// A function or an arrow function.
 #[derive(Clone, Copy)]
 pub(super) enum Callable<'a> {
     Function(&'a Function),

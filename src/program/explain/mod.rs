@@ -1,10 +1,10 @@
-//! Improves on the engine's account of an uncaught error.
+//! Improves the engine's message and position for an uncaught error, and adds a hint.
 
 mod suspects;
 
 use self::suspects::{Action, Findings, Operand, Source, Suspect};
 use super::parse::Parsed;
-use super::{Position, hint, source};
+use super::{hint, source::Position};
 use crate::text::{clip, nearest};
 
 /// An error as the model should read it.
@@ -16,14 +16,19 @@ pub(crate) struct Explanation {
     pub position: Option<Position>,
 }
 
+impl Explanation {
+    /// What can be said without reading the source.
+    pub(super) fn plain(message: &str, position: Option<Position>) -> Self {
+        Self { message: message.to_owned(), hint: hint::for_message(message).map(String::from), position }
+    }
+}
+
 pub(super) fn error(source: &str, max_depth: usize, name: &str, message: &str, at: Option<Position>) -> Explanation {
-    let mut explanation =
-        Explanation { message: message.to_owned(), hint: hint::for_message(message).map(String::from), position: at };
-    let parsed = source::code_range(source).and_then(|range| Parsed::new(source, range, max_depth));
-    if let Ok(parsed) = parsed {
+    let mut explanation = Explanation::plain(message, at);
+    if let Ok(parsed) = Parsed::fenced(source, max_depth) {
         let at = at.and_then(|at| at.offset(source));
         let findings = suspects::find(&parsed.module, source, at);
-        Scene { source, at: at.unwrap_or(parsed.range.start), findings, explanation: &mut explanation }
+        Explainer { source, at: at.unwrap_or(parsed.range.start), findings, explanation: &mut explanation }
             .explain(name, message);
     }
     explanation
@@ -45,12 +50,12 @@ const TAKE_CALLBACKS: [&str; 12] = [
     "toSorted",
 ];
 
-/// Calls that often surround the one that failed.
+/// Functions that certainly exist, and whose calls often enclose the call that failed.
 const STANDARD_CALLS: &str = "console.log console.error console.table JSON.stringify JSON.parse Promise.all \
     Object.keys Object.values Object.entries Object.fromEntries Array.from Array.isArray Math.max Math.min Math.round \
     Math.floor Math.abs String Number Boolean parseInt parseFloat store";
 
-struct Scene<'a> {
+struct Explainer<'a> {
     source: &'a str,
     at: usize,
     findings: Findings,
@@ -59,21 +64,21 @@ struct Scene<'a> {
 
 /// What to change in an explanation.
 #[derive(Default)]
-struct Verdict {
+struct Revision {
     message: Option<String>,
     hint: Option<String>,
     offset: Option<usize>,
 }
 
-impl Verdict {
+impl Revision {
     fn at(offset: usize) -> Self {
         Self { offset: Some(offset), ..Self::default() }
     }
 }
 
-impl Scene<'_> {
+impl Explainer<'_> {
     fn explain(self, name: &str, message: &str) {
-        let verdict = match name {
+        let revision = match name {
             "TypeError" => self.type_error(message),
             "ReferenceError" => message.strip_suffix(" is not defined").map(|name| self.undefined(name)),
             "SyntaxError" if message.starts_with("invalid redefinition") => self.redeclared(),
@@ -83,14 +88,14 @@ impl Scene<'_> {
             "Uncaught" => self.plain_throw(),
             _ => None,
         };
-        let Some(verdict) = verdict.or_else(|| self.constructed(name)) else { return };
+        let Some(revision) = revision.or_else(|| self.constructed(name)) else { return };
         let Explanation { message, hint, position } = self.explanation;
-        *message = verdict.message.unwrap_or(std::mem::take(message));
-        *hint = verdict.hint.or(hint.take());
-        *position = verdict.offset.map(|offset| Position::of(self.source, offset)).or(*position);
+        *message = revision.message.unwrap_or(std::mem::take(message));
+        *hint = revision.hint.or(hint.take());
+        *position = revision.offset.map(|offset| Position::of(self.source, offset)).or(*position);
     }
 
-    fn type_error(&self, message: &str) -> Option<Verdict> {
+    fn type_error(&self, message: &str) -> Option<Revision> {
         let access = ["cannot read property '", "cannot set property '"]
             .into_iter()
             .find_map(|start| message.strip_prefix(start)?.rsplit_once("' of "));
@@ -124,28 +129,28 @@ impl Scene<'_> {
         }
     }
 
-    /// Names the subjects of the suspects that do what is `wanted`.
-    fn blame(&self, wanted: impl Fn(&Action) -> bool, describe: impl Fn(&str) -> String) -> Option<Verdict> {
+    /// Describes the error in terms of the operands of those suspects whose action is `wanted`.
+    fn blame(&self, wanted: impl Fn(&Action) -> bool, describe: impl Fn(&str) -> String) -> Option<Revision> {
         let suspects: Vec<_> = self.findings.suspects.iter().filter(|it| wanted(&it.action)).collect();
         let subjects: Vec<_> = suspects.iter().map(|it| &it.subject).collect();
         let parts = if suspects.iter().any(|it| it.has_parts) { " or a part of it" } else { "" };
-        Some(Verdict {
+        Some(Revision {
             offset: Some(suspects.first()?.offset),
             message: Some(describe(&(self.either(&subjects) + parts))),
             hint: self.hint_for(&subjects).map(String::from),
         })
     }
 
-    fn not_a_constructor(&self) -> Option<Verdict> {
+    fn not_a_constructor(&self) -> Option<Revision> {
         self.blame(|it| matches!(it, Action::Construct), |it| format!("{it} is not a constructor"))
     }
 
-    fn not_a_function(&self) -> Option<Verdict> {
+    fn not_a_function(&self) -> Option<Revision> {
         let calls = || self.findings.suspects.iter().filter(|it| matches!(it.action, Action::Call(_)));
         let mut suspects: Vec<&Suspect> = calls().filter(|it| !self.is_function(&it.subject)).collect();
         if suspects.is_empty() {
-            if let Some(verdict) = self.not_a_constructor() {
-                return Some(verdict);
+            if let Some(revision) = self.not_a_constructor() {
+                return Some(revision);
             }
             suspects = calls().collect();
         }
@@ -164,53 +169,55 @@ impl Scene<'_> {
             .iter()
             .find_map(|it| hint::for_nested_tool(self.text(it)).or(hint::for_method(it.property.as_deref()?)));
         let hint = self.hint_for(&subjects);
-        Some(Verdict {
+        Some(Revision {
             message: Some(format!("{} is not a function", self.either(&subjects))),
             hint: hint.filter(|&hint| hint == hint::AWAIT).or(for_method).or(hint).map(String::from),
             offset: Some(first.offset),
         })
     }
 
-    fn undefined(&self, name: &str) -> Verdict {
+    fn undefined(&self, name: &str) -> Revision {
         let after = self.source[self.at..].strip_prefix(name).map(str::trim_start);
         let misspelt = nearest(name, self.findings.variables.keys().map(String::as_str).chain(["tools", "console"]));
         let misspelt = misspelt.filter(|_| name.len() > 2);
         let hint = if let Some(hint) = hint::for_hyphenated_tool(self.source, name) {
             hint
+        } else if let Some(module) = after.filter(|_| name == "require").and_then(|it| it.split(['"', '\'']).nth(1)) {
+            hint::for_module(module).to_owned()
         } else if self.findings.variables.contains_key(name) {
             "It is declared in another block.".to_owned()
-        } else if let Some(verdict) = self.assignment(name, hint::for_undeclared(self.source)) {
-            return verdict;
+        } else if let Some(revision) = self.assignment(name, hint::for_undeclared(self.source)) {
+            return revision;
         } else if let Some(hint) = hint::for_language(self.line().trim()).or(hint::for_undefined(name)) {
             hint.to_owned()
         } else if let Some(meant) = misspelt {
             format!("Did you mean {meant}?")
         } else if name.starts_with(char::is_uppercase) {
             // More likely a class of some platform than a tool or a variable of an earlier run.
-            return Verdict::default();
+            return Revision::default();
         } else if after.is_some_and(|it| it.starts_with('(')) {
             format!("If it is a tool, call tools.{name}(…).")
         } else {
             hint::FRESH_RUN.to_owned()
         };
-        Verdict { hint: Some(hint), ..Verdict::default() }
+        Revision { hint: Some(hint), ..Revision::default() }
     }
 
     /// Blames the latest assignment to `name` that may have run.
-    fn assignment(&self, name: &str, hint: &str) -> Option<Verdict> {
+    fn assignment(&self, name: &str, hint: &str) -> Option<Revision> {
         let offsets = || self.findings.assigned.iter().filter(|it| it.0 == name).map(|it| it.1);
         let offset = offsets().filter(|&offset| offset <= self.at).max().or_else(|| offsets().min())?;
-        Some(Verdict { message: None, hint: Some(hint.to_owned()), offset: Some(offset) })
+        Some(Revision { message: None, hint: Some(hint.to_owned()), offset: Some(offset) })
     }
 
-    /// What is no error has no stack, but there may be just one place that it can come from.
-    fn plain_throw(&self) -> Option<Verdict> {
+    /// A thrown value that is not an `Error` has no stack. If only one `throw` can be its source, that is its position.
+    fn plain_throw(&self) -> Option<Revision> {
         let [offset] = self.findings.plain_throws[..] else { return None };
-        (!self.source.contains("reject") && !self.source.contains("Promise(")).then(|| Verdict::at(offset))
+        (!self.source.contains("reject") && !self.source.contains("Promise(")).then(|| Revision::at(offset))
     }
 
-    /// QuickJS names nothing, and points at the name or at the token after it.
-    fn redeclared(&self) -> Option<Verdict> {
+    /// QuickJS does not name a redeclared variable, but its position is at the name or at the token after it.
+    fn redeclared(&self) -> Option<Revision> {
         let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
         let word_at = |start: usize| self.source[start..].split(|c| !is_part(c)).next().map(|word| (start, word));
         let before = self.source[..self.at].trim_end().trim_end_matches(is_part).len();
@@ -218,33 +225,33 @@ impl Scene<'_> {
             .into_iter()
             .filter_map(word_at)
             .find(|(_, word)| self.findings.variables.contains_key(*word))?;
-        Some(Verdict { message: Some(format!("{name} is already declared")), hint: None, offset: Some(offset) })
+        Some(Revision { message: Some(format!("{name} is already declared")), hint: None, offset: Some(offset) })
     }
 
-    fn pattern(&self) -> Option<Verdict> {
+    fn pattern(&self) -> Option<Revision> {
         let patterns = &self.findings.patterns;
         let foreign = patterns.iter().find_map(|it| Some((it.start, hint::for_pattern(&self.source[it.clone()])?)));
         match (foreign, &patterns[..]) {
-            (Some((offset, hint)), _) => Some(Verdict { hint: Some(hint.to_owned()), ..Verdict::at(offset) }),
-            (None, [only]) => Some(Verdict::at(only.start)),
+            (Some((offset, hint)), _) => Some(Revision { hint: Some(hint.to_owned()), ..Revision::at(offset) }),
+            (None, [only]) => Some(Revision::at(only.start)),
             _ => None,
         }
     }
 
-    fn call(&self, wanted: impl Fn(&Operand) -> bool) -> Option<Verdict> {
+    fn call(&self, wanted: impl Fn(&Operand) -> bool) -> Option<Revision> {
         let is_wanted = |it: &&Suspect| matches!(it.action, Action::Call(_)) && wanted(&it.subject);
-        Some(Verdict::at(self.findings.suspects.iter().find(is_wanted)?.offset))
+        Some(Revision::at(self.findings.suspects.iter().find(is_wanted)?.offset))
     }
 
-    /// An error that the program made is where its `new` is.
-    fn constructed(&self, name: &str) -> Option<Verdict> {
+    /// Places an error that the program constructed at its `new`.
+    fn constructed(&self, name: &str) -> Option<Revision> {
         let is_error = |it: &&Suspect| {
             let class = self.text(&it.subject);
             matches!(it.action, Action::Construct) && (class == name || class.ends_with("Error"))
         };
         let is_made_by_engine = matches!(name, "TypeError" | "ReferenceError" | "RangeError" | "SyntaxError");
         let suspect = self.findings.suspects.iter().find(is_error)?;
-        (!is_made_by_engine || self.text(&suspect.subject) == name).then(|| Verdict::at(suspect.offset))
+        (!is_made_by_engine || self.text(&suspect.subject) == name).then(|| Revision::at(suspect.offset))
     }
 
     fn origin(&self, operand: &Operand) -> Option<Source> {
@@ -281,7 +288,7 @@ impl Scene<'_> {
     }
 }
 
-/// An expression on one line. A long one keeps both ends, since the last name is the telling one.
+/// An expression on one line. A long one loses its middle, because its last name says most about the error.
 fn shorten(expression: &str) -> String {
     const END: usize = 30;
     let line: String = expression.lines().map(str::trim).collect();

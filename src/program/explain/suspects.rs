@@ -10,15 +10,15 @@ use swc_common::Spanned;
 use swc_ecma_ast::*;
 use swc_ecma_visit::{Visit, VisitWith};
 
-use crate::program::tree::{Callable, bare, named_member, offset, property, range, root};
+use crate::program::tree::{Callable, bare, named_member, offset, property, range, root, top_level_functions};
 
 const NOWHERE: usize = usize::MAX - 1;
 
-/// Something that throws if its subject is of the wrong kind.
+/// An operation that throws if its operand, the subject, is of the wrong kind.
 pub(super) struct Suspect {
     pub action: Action,
     pub subject: Operand,
-    /// Where a reader would say that it is.
+    /// The offset to report for this operation.
     pub offset: usize,
     /// A pattern also takes apart what the subject holds, so the fault may lie there.
     pub has_parts: bool,
@@ -63,7 +63,7 @@ pub(super) struct Findings {
     pub variables: FxHashMap<String, Source>,
     /// The offsets of the variables that are assigned to. QuickJS reports these at some later code.
     pub assigned: Vec<(String, usize)>,
-    /// The offsets of the `throw`s of what is no `new` object, and so may carry no position.
+    /// The offsets of the `throw`s without `new`, whose value may have no stack.
     pub plain_throws: Vec<usize>,
     /// The regular expressions, whose syntax errors QuickJS gives no position.
     pub patterns: Vec<Range<usize>>,
@@ -74,9 +74,7 @@ pub(super) fn find(module: &Module, text: &str, at: Option<usize>) -> Findings {
     let window = at.map_or(NOWHERE..usize::MAX, |at| window(text, at));
     let mut walk = Walk { window, noted: NOWHERE, declaring: None, findings: Findings::default() };
     // Functions are hoisted.
-    for (name, function) in
-        module.body.iter().filter_map(crate::program::tree::declaration).flat_map(Callable::declared)
-    {
+    for (name, function) in top_level_functions(module) {
         walk.findings.variables.insert(name.sym.to_string(), of_function(function));
     }
     module.visit_with(&mut walk);
@@ -172,7 +170,7 @@ impl Walk {
         }
     }
 
-    /// The positions inside a function are its own.
+    /// Visits a function. The positions noted inside it do not affect the code around it.
     fn function(&mut self, function: &(impl Spanned + VisitWith<Self>)) {
         let outer = self.noted;
         self.note(function);
@@ -306,7 +304,8 @@ impl Visit for Walk {
         if matches!(stmt, Stmt::Throw(it) if !bare(&it.arg).is_new()) {
             self.findings.plain_throws.push(range(stmt).start);
         }
-        if matches!(stmt, Stmt::Expr(_) | Stmt::Throw(_)) {
+        // Code that `corrections` adds before a statement is reported at the start of that statement.
+        if matches!(stmt, Stmt::Expr(_) | Stmt::Throw(_)) || range(stmt).start == self.window.start {
             self.note(stmt);
         }
         stmt.visit_children_with(self);

@@ -1,7 +1,7 @@
-//! A lexer that ends the input when the parser goes too deep or backtracks too much.
+//! A lexer that stops the parser before it overflows the stack or takes far longer than the source's size warrants.
 //!
-//! Every recursion and every retry in the parser asks for a token, so measuring here covers each construct of the
-//! grammar without a second, approximate reading of the source.
+//! SWC has no limits of its own. It asks for a token in every recursion and every retry, so measuring at each token
+//! covers the whole grammar. This file is the reason for SWC's `unstable` feature.
 
 use swc_common::{BytePos, Span};
 use swc_ecma_ast::EsVersion;
@@ -10,14 +10,16 @@ use swc_ecma_parser::input::Tokens;
 use swc_ecma_parser::unstable::{Token, TokenAndSpan, TokenFlags, TokenValue};
 use swc_ecma_parser::{Context, Lexer, SyntaxFlags};
 
-use super::height::{self, Height};
+use crate::program::{fault::Fault, hint};
 
-/// Well above what a level of any construct takes, so that the exact count in `survey` decides.
+/// More than one level of any construct takes, so that the exact count in `survey` decides near the limit.
 const STACK_PER_LEVEL: usize = if cfg!(debug_assertions) { 128 << 10 } else { 32 << 10 };
 const MAX_STACK: usize = 128 << 20;
-/// The parser builds chains such as `a + b + c` in a loop, but recurses to clone or drop one.
-const MAX_HEIGHT: u32 = 50_000;
-/// How often the parser may read the source, beyond `FREE_BYTES`.
+/// SWC takes quadratic time over a chain of `else if`.
+const MAX_ELSES: usize = 12_500;
+/// SWC copies `(…)` before a `:` to try it as parameters, and the copy recurses along chains such as `a + b + c`.
+const MAX_COPIED_OPERATORS: usize = 50_000;
+/// The parser may read the source this many times, and `FREE_BYTES` more.
 const MAX_PASSES: usize = 8;
 const FREE_BYTES: usize = 1 << 20;
 
@@ -29,55 +31,62 @@ pub(super) enum Excess {
     Backtracking,
 }
 
+impl Excess {
+    pub(super) fn fault(self, max_depth: usize, at: usize) -> Fault {
+        let message = match self {
+            Self::Nesting => format!("the source is nested more than {max_depth} levels deep"),
+            Self::Operators => "the source chains too many operators".to_owned(),
+            Self::Backtracking => "the source nests too many ambiguous `(` or `<` to be parsed".to_owned(),
+        };
+        Fault::limit(message, at).with_hint(hint::SPLIT_UP)
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Meter<'a> {
     lexer: Lexer<'a>,
-    stack_start: usize,
-    max_stack: usize,
-    bytes_left: usize,
-    /// The depths of the stack at the colons that may still be open, ascending.
-    colons: Vec<usize>,
     max_depth: usize,
+    stack_start: usize,
+    bytes_left: usize,
+    /// The end of the last token, which moves back when the parser retries.
     end: BytePos,
-    height: Height,
+    counts: Counts,
     pub excess: Option<(Excess, BytePos)>,
+}
+
+/// Counts each token once, however often the parser reads it.
+#[derive(Clone, Default)]
+struct Counts {
+    end: BytePos,
+    elses: usize,
+    operators: usize,
+    /// The value of `operators` at each `(` that is still open.
+    open: Vec<usize>,
+    /// If the last token was `)`, the number of operators since its `(`.
+    enclosed: usize,
+    /// The depth of the stack at each `:` that may still be open, ascending.
+    colons: Vec<usize>,
 }
 
 impl<'a> Meter<'a> {
     pub(super) fn new(lexer: Lexer<'a>, max_depth: usize) -> Self {
-        let length = (lexer.end_pos() - lexer.start_pos()).0 as usize;
-        let max_depth = max_depth.saturating_add(8);
-        Self {
-            stack_start: stack_address(),
-            max_stack: max_depth.saturating_mul(STACK_PER_LEVEL).min(MAX_STACK),
-            bytes_left: FREE_BYTES + MAX_PASSES * length,
-            colons: Vec::new(),
-            max_depth,
-            end: lexer.start_pos(),
-            height: Height::default(),
-            excess: None,
-            lexer,
-        }
+        let bytes_left = FREE_BYTES + MAX_PASSES * (lexer.end_pos() - lexer.start_pos()).0 as usize;
+        let (max_depth, end, counts) = (max_depth.saturating_add(8), lexer.start_pos(), Counts::default());
+        Self { lexer, max_depth, stack_start: stack_address(), bytes_left, end, counts, excess: None }
     }
 
     #[inline]
     fn measure(&mut self, token: TokenAndSpan) -> TokenAndSpan {
-        let read = token.span.hi.0.saturating_sub(self.end.0).max(1);
-        self.bytes_left = self.bytes_left.saturating_sub(read as usize);
-        self.end = token.span.hi;
         let stack = self.stack_start.abs_diff(stack_address());
-        if token.token == Token::Colon {
-            // SWC copies what is in `(…):` to try it as parameters.
-            self.bytes_left = self.bytes_left.saturating_sub(self.height.closed_bytes());
-            // A label takes little stack, but SWC compares it with each label around it.
-            self.colons.truncate(self.colons.partition_point(|&outer| outer < stack));
-            self.colons.push(stack);
-        }
-        let height = self.height.after(token);
-        let levels = self.height.open_brackets().max(self.colons.len() / 2);
-        let excess = if stack > self.max_stack || levels > self.max_depth {
+        let copied = self.counts.add(token, stack);
+        let read = token.span.hi.0.saturating_sub(self.end.0).max(1) as usize;
+        (self.bytes_left, self.end) = (self.bytes_left.saturating_sub(read + copied), token.span.hi);
+        // A label takes little stack, but SWC compares it with every label around it.
+        let excess = if stack > self.max_depth.saturating_mul(STACK_PER_LEVEL).min(MAX_STACK)
+            || self.counts.colons.len() / 2 > self.max_depth
+        {
             Excess::Nesting
-        } else if height > MAX_HEIGHT {
+        } else if copied > MAX_COPIED_OPERATORS || self.counts.elses > MAX_ELSES {
             Excess::Operators
         } else if self.bytes_left == 0 {
             Excess::Backtracking
@@ -86,6 +95,35 @@ impl<'a> Meter<'a> {
         };
         self.excess.get_or_insert((excess, token.span.lo));
         token
+    }
+}
+
+impl Counts {
+    /// Gives the number of operators that SWC may copy because of `token`.
+    #[inline]
+    fn add(&mut self, token: TokenAndSpan, stack: usize) -> usize {
+        if token.span.hi <= self.end {
+            return 0;
+        }
+        self.end = token.span.hi;
+        let enclosed = std::mem::take(&mut self.enclosed);
+        match token.token {
+            Token::Colon => {
+                self.colons.truncate(self.colons.partition_point(|&outer| outer < stack));
+                self.colons.push(stack);
+                return enclosed;
+            }
+            Token::LParen => self.open.push(self.operators),
+            Token::Else => self.elses += 1,
+            Token::Ident | Token::Num | Token::Str | Token::Comma | Token::Semi | Token::LBrace | Token::RBrace => {}
+            other => {
+                self.operators += 1;
+                if other == Token::RParen {
+                    self.enclosed = self.open.pop().map_or(0, |before| self.operators - before);
+                }
+            }
+        }
+        0
     }
 }
 
@@ -108,20 +146,18 @@ macro_rules! forward {
 }
 
 impl<'a> Tokens for Meter<'a> {
-    type Checkpoint = (<Lexer<'a> as Tokens>::Checkpoint, BytePos, height::Checkpoint);
+    type Checkpoint = (<Lexer<'a> as Tokens>::Checkpoint, BytePos);
 
     fn checkpoint_save(&self) -> Self::Checkpoint {
-        (self.lexer.checkpoint_save(), self.end, self.height.save())
+        (self.lexer.checkpoint_save(), self.end)
     }
 
-    fn checkpoint_load(&mut self, (checkpoint, end, height): Self::Checkpoint) {
+    fn checkpoint_load(&mut self, (checkpoint, end): Self::Checkpoint) {
         self.end = end;
-        self.height.restore(height);
         self.lexer.checkpoint_load(checkpoint);
     }
 
-    fn try_load_lookahead(&mut self, (checkpoint, end, _): Self::Checkpoint) -> bool {
-        // This skips ahead within a probe that builds no tree and is undone afterwards.
+    fn try_load_lookahead(&mut self, (checkpoint, end): Self::Checkpoint) -> bool {
         self.end = end;
         self.lexer.try_load_lookahead(checkpoint)
     }

@@ -1,6 +1,6 @@
-//! From text to a tree that is safe to walk, or to a syntax error.
+//! Parses a source into a tree that is shallow enough to walk, or reports a syntax error.
 
-mod height;
+mod fence;
 mod meter;
 mod names;
 mod survey;
@@ -16,10 +16,10 @@ use swc_ecma_parser::{Lexer, PResult, Parser, StringInput, Syntax, TsSyntax};
 use swc_ecma_transforms_base::resolver;
 use swc_ecma_visit::VisitMutWith;
 
-use self::meter::{Excess, Meter};
+use self::meter::Meter;
 pub(super) use self::names::Survey;
 use super::tree::{byte_pos, offset};
-use super::{Fault, hint};
+use super::{fault::Fault, hint};
 use crate::text::clip;
 
 /// A tree within the nesting limit, with the text that its spans point into.
@@ -32,6 +32,11 @@ pub(super) struct Parsed<'a> {
 }
 
 impl<'a> Parsed<'a> {
+    /// Parses a source as a model sends it, perhaps inside a Markdown fence.
+    pub(super) fn fenced(source: &'a str, max_depth: usize) -> Result<Self, Fault> {
+        Self::new(source, fence::code_range(source)?, max_depth)
+    }
+
     pub(super) fn new(text: &'a str, range: Range<usize>, max_depth: usize) -> Result<Self, Fault> {
         if range.end > i32::MAX as usize {
             return Err(Fault::limit("the source is larger than 2 GiB", 0));
@@ -39,7 +44,7 @@ impl<'a> Parsed<'a> {
         let input = Input { text, range: range.clone(), max_depth };
         let mut module = input.parse(Parser::parse_module).or_else(|fault| input.unnamed_function().ok_or(fault))?;
         let mut survey = Survey::of(&module, text, max_depth)?;
-        // Telling apart variables of one name costs as much as the parse, and few programs need it.
+        // The resolver tells apart variables that share a name. It costs as much as the parse, and few programs need it.
         if survey.is_ambiguous() {
             GLOBALS.set(&Globals::new(), || module.visit_mut_with(&mut resolver(Mark::new(), Mark::new(), true)));
             survey = Survey::of(&module, text, max_depth)?;
@@ -65,7 +70,7 @@ impl<'a> Input<'a> {
         let result = catch_unwind(AssertUnwindSafe(|| goal(&mut parser)))
             .unwrap_or_else(|_| Err(Error::new(parser.input().prev_span, SyntaxError::TS1109)));
         if let Some((excess, at)) = parser.input().iter.excess {
-            return Err(too_much(excess, self.max_depth, offset(at)));
+            return Err(excess.fault(self.max_depth, offset(at)));
         }
         let mut errors = parser.take_errors();
         errors.retain(|error| *error.kind() != SyntaxError::ReturnNotAllowed);
@@ -82,7 +87,7 @@ impl<'a> Input<'a> {
             .unwrap_or(first))
     }
 
-    /// `async function () {}` is a lone function, although the grammar wants a statement to give it a name.
+    /// Parses a source that is one function without a name, such as `async function () {}`, which is no valid statement.
     fn unnamed_function(&self) -> Option<Module> {
         let function = self.parse(|parser| {
             if !matches!(parser.input().cur(), Token::Async | Token::Function) {
@@ -133,19 +138,10 @@ impl<'a> Input<'a> {
     }
 }
 
-/// A word, or a run of one other character.
+/// The first word of `text`, or else its first character.
 fn first_token(text: &str) -> &str {
     let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
     let Some(first) = text.chars().next() else { return text };
     let length = if is_word(first) { text.find(|c| !is_word(c)).unwrap_or(text.len()) } else { first.len_utf8() };
     &text[..length]
-}
-
-fn too_much(excess: Excess, max_depth: usize, at: usize) -> Fault {
-    let message = match excess {
-        Excess::Nesting => format!("the source is nested more than {max_depth} levels deep"),
-        Excess::Operators => "the source chains too many operators".to_owned(),
-        Excess::Backtracking => "the source nests too many ambiguous `(` or `<` to be parsed".to_owned(),
-    };
-    Fault::limit(message, at).with_hint(hint::SPLIT_UP)
 }

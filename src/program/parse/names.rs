@@ -20,6 +20,11 @@ pub(in crate::program) struct Usage {
 }
 
 impl Usage {
+    /// Whether the variable keeps the value that it is declared with.
+    pub(in crate::program) fn is_fixed(&self) -> bool {
+        self.declarations == 1 && !self.is_written
+    }
+
     pub(in crate::program) fn is_mentioned(&self) -> bool {
         self.mentions.is_some()
     }
@@ -34,8 +39,6 @@ pub(in crate::program) struct Survey {
     pub(super) names: FxHashMap<Id, Usage>,
     /// The variables of imports and default exports.
     pub(super) linked: Vec<Id>,
-    /// Whether `rewrite` may find something to do.
-    pub needs_rewrite: bool,
 }
 
 impl Survey {
@@ -54,7 +57,7 @@ impl Survey {
         self.names.iter().filter(|(_, usage)| usage.declarations == 0).map(|((name, _), usage)| (&**name, usage))
     }
 
-    /// Whether a name that decides what runs may stand for several variables.
+    /// Whether `tools`, `main`, an import or the default export shares its name with another variable.
     pub(in crate::program) fn is_ambiguous(&self) -> bool {
         let is_shared = |id: &Id| self.names.get(id).is_some_and(|usage| usage.declarations > 1);
         let is_imported = |name: &str| self.linked.iter().any(|(linked, _)| linked == name);

@@ -6,15 +6,15 @@ use swc_ecma_visit::{Visit, VisitWith};
 
 use super::meter::Excess;
 use super::names::{Survey, Usage};
-use super::too_much;
 use crate::program::{
-    Fault, hint, rewrite,
+    fault::Fault,
+    hint,
     tree::{bare, is_type_only, named_member, offset, root},
 };
 
 /// Links of chains such as `a + b + c`, `a.b().c()` and `else if`, which look flat but are deep in the tree.
 const MAX_LINKS: usize = 10_000;
-/// What the stack is sure to hold, whatever the host allows.
+/// The deepest nesting that fits on the stack, even if the host sets a higher limit.
 const MAX_DEPTH: usize = 4_000;
 
 impl Survey {
@@ -54,7 +54,7 @@ impl Walk<'_> {
         if self.fault.is_none() {
             if self.depth > self.max_depth || self.links > MAX_LINKS {
                 let excess = if self.links > MAX_LINKS { Excess::Operators } else { Excess::Nesting };
-                self.fault = Some(too_much(excess, self.max_depth, offset(node.span().lo)));
+                self.fault = Some(excess.fault(self.max_depth, offset(node.span().lo)));
             } else {
                 visit(self);
             }
@@ -83,7 +83,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Visits a value that is looked into, but not passed on.
+    /// Visits a value whose properties are read, but which is not itself handed to other code.
     fn read_through(&mut self, value: &Expr) {
         match bare(value) {
             Expr::Ident(name) if self.is_shallow(value) => _ = self.mention(name),
@@ -92,7 +92,7 @@ impl Walk<'_> {
         self.is_link = false;
     }
 
-    /// Whether `value` is a name in at most `(name as T)`, which is too little to count toward the depth.
+    /// Whether `value` is `name` or `(name as T)`. Deeper wrappers must be visited, so that their depth is counted.
     fn is_shallow(&mut self, value: &Expr) -> bool {
         match value.as_paren().map_or(value, |parenthesised| &parenthesised.expr) {
             Expr::Ident(_) => true,
@@ -128,11 +128,9 @@ impl Visit for Walk<'_> {
                 Expr::Ident(name) => walk.mention(name).escapes = true,
                 Expr::Update(update) => walk.write(&update.arg),
                 Expr::Unary(unary) if unary.op == UnaryOp::Delete => walk.write(&unary.arg),
-                Expr::MetaProp(_) => walk.survey.needs_rewrite = true,
-                Expr::Call(call) => walk.survey.needs_rewrite |= rewrite::may_apply(call),
                 _ => {}
             }
-            // The first child of these is the rest of their chain.
+            // In these nodes the first child is the rest of the chain.
             walk.is_link = matches!(expr, Expr::Bin(_) | Expr::Member(_) | Expr::OptChain(_) | Expr::TsNonNull(_))
                 || expr.as_call().is_some_and(|call| call.callee.is_expr());
             walk.with_assigning(false, |walk| expr.visit_children_with(walk));
@@ -205,7 +203,7 @@ impl Visit for Walk<'_> {
     }
 
     fn visit_ts_entity_name(&mut self, name: &TsEntityName) {
-        // The span of a name is found without recursion only at its right end.
+        // A fault is reported at the last part of the name, because the span of the whole name takes recursion.
         if let TsEntityName::TsQualifiedName(qualified) = name {
             self.descend(&qualified.right, |walk| qualified.left.visit_with(walk));
         }
@@ -247,7 +245,7 @@ impl Visit for Walk<'_> {
     }
 
     fn visit_decl(&mut self, decl: &Decl) {
-        // What only a type declares or mentions does not count, but its depth does.
+        // Names inside a type do not exist at run time, so only the depth of a type is checked.
         let names = is_type_only(decl).then(|| std::mem::take(&mut self.survey.names));
         match decl {
             Decl::Fn(FnDecl { ident, .. }) | Decl::Class(ClassDecl { ident, .. }) => self.declare(ident),
@@ -282,7 +280,7 @@ impl Visit for Walk<'_> {
     }
 
     fn visit_export_default_expr(&mut self, export: &ExportDefaultExpr) {
-        // To export a function is not to refer to it.
+        // `export default f` does not count as a use of `f`, so that `f` is still called for the program.
         match &*export.expr {
             Expr::Ident(name) => self.survey.linked.push(name.to_id()),
             value => value.visit_with(self),

@@ -93,6 +93,46 @@ async fn the_last_expression_is_the_result_of_a_silent_program() {
 }
 
 #[tokio::test]
+async fn the_value_of_a_final_call_of_an_own_function_is_shown_after_what_was_printed() {
+    let main = "async function main() { console.log('start'); return tools.save({ tag: 'w' }) }\n";
+    for ending in ["await main()", "main() as unknown", "main().catch(console.error);", "try { await main() } catch {}"]
+    {
+        assert_outputs(&[(&format!("{main}{ending}"), "start\nw")]).await;
+    }
+    assert_outputs(&[
+        ("(() => { console.log('start'); return 1 })()", "start\n1"),
+        ("const show = (text) => { console.log(text) }; show('start')", "start"),
+        ("const rows = []; console.log('start'); rows.push(1)", "start"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn showing_the_last_expression_does_not_change_the_program() {
+    assert_outputs(&[
+        ("let gate; console.log('done'); gate = new Promise(() => {})", "done"),
+        ("const failed = tools.fail({}); failed.catch(() => console.log('handled')); failed", "handled"),
+        ("console.log('done'); ({ then() { console.log('called') } })", "done"),
+        ("let reply; reply = tools.save({ tag: 'w' })", "w"),
+        ("if (1) 2 as number\nelse 3", "2"),
+    ])
+    .await;
+    assert_eq!(outcome(&session().run("console.log('done'); tools.fail({})").await), "exception");
+}
+
+#[tokio::test]
+async fn compiling_typescript_keeps_the_programs_names() {
+    assert_outputs(&[
+        ("enum E {}; function f() {} { function f() {} const E = () => {}; return [f.name, E.name] }", r#"["f","E"]"#),
+        ("namespace Shape { export class Shape {} } return Shape.Shape.name", "Shape"),
+        ("namespace N { export const a = 1; export const f = (N) => a + N } return N.f(2)", "3"),
+        ("const _initClass = 1, same = (it) => it; @same class A {} return [A.name, _initClass]", r#"["A",1]"#),
+        ("const Object = 1; return import.meta.main && import.meta === import.meta", "true"),
+    ])
+    .await;
+}
+
+#[tokio::test]
 async fn a_final_object_literal_is_not_taken_for_a_block() {
     assert_outputs(&[
         ("const rows = [1, 2], n = 2;\n{ rows, n }", r#"{"rows":[1,2],"n":2}"#),
@@ -124,6 +164,8 @@ async fn a_function_that_nothing_awaits_must_still_finish() {
         ("(async () => { throw new Error('no') })().catch(() => {}); console.log('x')", "ok"),
         ("let wake; (async () => { await new Promise(done => wake = done) })(); function main() { wake() }", "ok"),
         ("async function serve() { while (true) await NEVER }\nserve(); console.log('x')", "ok"),
+        ("let open = true; (async () => { try { while (open) await NEVER } catch {} })(); console.log('x')", "ok"),
+        ("async function main() { let more = true; while (more) await NEVER }\nmain()", "stalled"),
     ] {
         let step = session.run(&program.replace("NEVER", "new Promise(() => {})")).await;
         assert_eq!(outcome(&step), expected, "{program}: {}", step.output);

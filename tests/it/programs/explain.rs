@@ -38,6 +38,11 @@ async fn an_error_is_where_the_source_has_it() {
         "const text = '{'\nreturn JSON.§parse(\n  text,\n)",
         "const a = 1\n§throw 'text'",
         "const a = 1\nconst b = §/(/",
+        "for (const n of [1]) try {\n  const a = { n }\n  a.n.toFixed(() => a)\n  const b = a.b.§c\n} catch (e) { throw e }",
+        "for (const n of [1]) try {\n  const a = [() => a]\n  const { b } = §a.b\n} catch (e) { throw e }",
+        "for (let i = 0; i < 2; i++) { [].map(() => i); if (!i) continue; §missing }",
+        "const a = {}\nfor await (const n of §a) {}",
+        "for await (const n of [1]) {\n  n.§trim()\n}",
         "\n\nawait tools.§svae({ tag: 'w' })",
         "enum E { A }\n\nawait tools.§save({ tag: 1 })",
     ] {
@@ -59,6 +64,7 @@ async fn the_culprit_is_named() {
         ("const f = 1; [1].map(f)", "[1].map or f is not a function"),
         ("const a = { b: 1 }; a?.b(2)", "a?.b is not a function"),
         ("const a = {}; a.push(...[1])", "a.push is not a function"),
+        ("const a = {}; a.b.push(...[1])", "a.b is undefined"),
         ("enum E { A }; const a = {}; a.b(E.A, 'x')", "a.b is not a function"),
         ("const a = { B: 1 }; new a.B(1)", "a.B is not a constructor"),
         ("const a = { b: 1 }; for (const c of a) {}", "a is not iterable"),
@@ -93,8 +99,12 @@ async fn a_missing_await_is_pointed_out() {
 async fn slips_get_a_hint() {
     assert_mentions(&[
         ("await fetch('https://example.com')", "no network"),
-        ("const fs = require('fs')", "Use `tools`"),
+        ("const fs = require('fs')", "no file access"),
         ("await import('node:path')", "the only module is \"tools\""),
+        ("import Papa from 'papaparse'; Papa.parse('')", "CSV.parse"),
+        ("import { stringify } from 'csv-stringify/sync'; stringify([])", "CSV.stringify"),
+        ("const { csvParse } = await import('d3-dsv')", "CSV.parse"),
+        ("const yaml = require('js-yaml')", "YAML.parse"),
         ("process.env.HOME", "no process"),
         ("module.exports = 1", "CommonJS"),
         ("total = 1", "let or const"),

@@ -1,6 +1,7 @@
 //! Programs as models write them: what is accepted, explained, checked beforehand and refused.
 
 mod accept;
+mod corrections;
 mod explain;
 mod fixtures;
 mod mutation;

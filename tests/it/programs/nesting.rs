@@ -54,6 +54,15 @@ async fn every_recursive_construct_is_bounded() {
 }
 
 #[tokio::test]
+async fn a_chain_as_long_as_the_largest_source_is_refused() {
+    let session = session();
+    for link in ["+1", "!", ".a", "()"] {
+        let step = session.check(&build(["a", "", "", link], 1_048_000 / link.len())).await;
+        assert_eq!(outcome(&step), "limit", "{link}: {}", step.output);
+    }
+}
+
+#[tokio::test]
 async fn a_chain_that_the_parser_would_copy_is_bounded() {
     let step = session().check(&format!("a ? (b = 1{}) : T => 1 : 0", "+1".repeat(400_000))).await;
     assert_eq!(outcome(&step), "limit");

@@ -1,16 +1,16 @@
-//! Whether the code after a statement is sure to run.
+//! Questions about where control can go from a statement.
 
 use swc_ecma_ast::*;
 
-use crate::program::tree::bare;
+use super::tree::bare;
 
-/// Whether `stmt` may return from its function, or loop for ever. One that throws fails the run anyway.
+/// Whether `stmt` may return from its function, or loop for ever. An exception does not count: it fails the run.
 pub(super) fn may_leave(stmt: &Stmt) -> bool {
     never_ends(stmt) || contains(stmt, Stmt::is_return_stmt)
 }
 
 /// Whether `stmt` is a loop that only an error can end.
-pub(in crate::program) fn never_ends(stmt: &Stmt) -> bool {
+pub(super) fn never_ends(stmt: &Stmt) -> bool {
     let is_true = |test: &Expr| matches!(bare(test), Expr::Lit(Lit::Bool(Bool { value: true, .. }) | Lit::Num(_)));
     let endless_body = match stmt {
         Stmt::While(WhileStmt { test, body, .. }) | Stmt::DoWhile(DoWhileStmt { test, body, .. }) => {
@@ -20,6 +20,16 @@ pub(in crate::program) fn never_ends(stmt: &Stmt) -> bool {
         _ => None,
     };
     endless_body.is_some_and(|body| !contains(body, |stmt| stmt.is_break_stmt() || stmt.is_return_stmt()))
+}
+
+/// Whether `stmt` holds a loop whose number of rounds is not set by a counter or a collection.
+pub(super) fn has_open_loop(stmt: &Stmt) -> bool {
+    contains(stmt, |stmt| match stmt {
+        Stmt::While(_) | Stmt::DoWhile(_) => true,
+        Stmt::For(it) => it.update.is_none(),
+        Stmt::ForOf(it) => it.is_await,
+        _ => false,
+    })
 }
 
 /// Whether a loop such as `for (let i = 0; i < 3; i++)` is sure to enter its body.
@@ -41,7 +51,7 @@ pub(super) fn is_entered(it: &ForStmt) -> bool {
         }
 }
 
-/// Whether part of a loop's body may be skipped.
+/// Whether `body` holds a `break` or a `continue`.
 pub(super) fn may_jump(body: &Stmt) -> bool {
     contains(body, |stmt| stmt.is_break_stmt() || stmt.is_continue_stmt())
 }
@@ -50,20 +60,21 @@ pub(super) fn may_jump(body: &Stmt) -> bool {
 fn contains(stmt: &Stmt, wanted: fn(&Stmt) -> bool) -> bool {
     let within = |stmt: &Stmt| contains(stmt, wanted);
     let within_block = |block: &BlockStmt| block.stmts.iter().any(within);
-    match stmt {
-        Stmt::Block(block) => within_block(block),
-        Stmt::If(it) => within(&it.cons) || it.alt.as_deref().is_some_and(within),
-        Stmt::Switch(it) => it.cases.iter().flat_map(|case| &case.cons).any(within),
-        Stmt::Try(it) => {
-            within_block(&it.block) || it.handler.iter().map(|it| &it.body).chain(&it.finalizer).any(within_block)
+    wanted(stmt)
+        || match stmt {
+            Stmt::Block(block) => within_block(block),
+            Stmt::If(it) => within(&it.cons) || it.alt.as_deref().is_some_and(within),
+            Stmt::Switch(it) => it.cases.iter().flat_map(|case| &case.cons).any(within),
+            Stmt::Try(it) => {
+                within_block(&it.block) || it.handler.iter().map(|it| &it.body).chain(&it.finalizer).any(within_block)
+            }
+            Stmt::With(WithStmt { body, .. })
+            | Stmt::Labeled(LabeledStmt { body, .. })
+            | Stmt::While(WhileStmt { body, .. })
+            | Stmt::DoWhile(DoWhileStmt { body, .. })
+            | Stmt::For(ForStmt { body, .. })
+            | Stmt::ForIn(ForInStmt { body, .. })
+            | Stmt::ForOf(ForOfStmt { body, .. }) => within(body),
+            _ => false,
         }
-        Stmt::With(WithStmt { body, .. })
-        | Stmt::Labeled(LabeledStmt { body, .. })
-        | Stmt::While(WhileStmt { body, .. })
-        | Stmt::DoWhile(DoWhileStmt { body, .. })
-        | Stmt::For(ForStmt { body, .. })
-        | Stmt::ForIn(ForInStmt { body, .. })
-        | Stmt::ForOf(ForOfStmt { body, .. }) => within(body),
-        _ => wanted(stmt),
-    }
 }

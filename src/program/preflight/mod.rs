@@ -3,31 +3,50 @@
 //! A site is reported only if every run that gets past the code before it makes the call and fails when the call does.
 //! Whatever this file does not understand is left to run time.
 
-mod flow;
 mod literal;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use swc_ecma_ast::*;
 
-pub(super) use self::flow::never_ends;
-use self::flow::{is_entered, may_jump, may_leave};
-use super::entry::Entry;
-use super::parse::Parsed;
-use super::parse::Survey;
-use super::tree::{Body, Callable, bare, callee, declaration, named_member, range};
-use super::{module, started};
+use super::{
+    flow::{is_entered, may_jump, may_leave},
+    parse::{Parsed, Survey},
+    source::{Cursor, Position},
+    tree::{Body, Callable, bare, callee, declaration, imported_name, named_member, range},
+    wrap::{entry::Entry, result},
+};
 use crate::literal::Literal;
 
 /// How many of the program's own functions, one calling the next, are followed.
 const MAX_FUNCTIONS: usize = 8;
 
+/// A call that is sure to be made, and whose failure is sure to fail the run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CallSite {
+    pub tool: String,
+    pub arguments: Literal,
+    pub position: Position,
+}
+
+/// A [`CallSite`] whose position is still a byte offset.
 pub(super) struct Site {
     pub tool: String,
     pub arguments: Literal,
     pub offset: usize,
 }
 
-pub(super) fn find(parsed: &Parsed, entry: &Entry, started: &[&Expr]) -> Vec<Site> {
+/// Puts `sites` in source order, and gives them positions.
+pub(super) fn locate(mut sites: Vec<Site>, source: &str) -> Vec<CallSite> {
+    sites.sort_by_key(|site| site.offset);
+    let mut cursor = Cursor::new(source);
+    sites
+        .into_iter()
+        .map(|it| CallSite { tool: it.tool, arguments: it.arguments, position: cursor.go(it.offset) })
+        .collect()
+}
+
+pub(super) fn find(parsed: &Parsed, entry: &Entry) -> Vec<Site> {
     let code = &parsed.text[parsed.range.clone()];
     if !code.contains("tools") || code.contains("toJSON") || may_tamper(&parsed.survey) {
         return Vec::new();
@@ -38,7 +57,7 @@ pub(super) fn find(parsed: &Parsed, entry: &Entry, started: &[&Expr]) -> Vec<Sit
             return Vec::new();
         }
     }
-    finder.top_level(parsed, entry, started);
+    finder.top_level(parsed, entry);
     finder.sites
 }
 
@@ -92,9 +111,9 @@ impl<'a> Finder<'a> {
         {
             for specifier in &import.specifiers {
                 let usage = self.survey.usage(specifier.local());
-                match module::imported_name(specifier) {
+                match imported_name(specifier) {
                     Some(name) if name != "default" && name != "tools" => {
-                        self.note(specifier.local(), Known::Tool(name))
+                        self.note(specifier.local(), Known::Tool(name.to_string()))
                     }
                     _ if usage.escapes || usage.is_written => return None,
                     _ => self.note(specifier.local(), Known::Tools),
@@ -118,8 +137,7 @@ impl<'a> Finder<'a> {
     }
 
     fn note(&mut self, name: &Ident, value: Known<'a>) {
-        let usage = self.survey.usage(name);
-        if usage.declarations == 1 && !usage.is_written {
+        if self.survey.usage(name).is_fixed() {
             self.known.insert(name.to_id(), value);
         }
     }
@@ -139,7 +157,7 @@ impl<'a> Finder<'a> {
             (_, Some((object, name))) if self.is_tools(object) => name,
             _ => return None,
         };
-        // These need not be tools to be callable.
+        // Every object has these properties, so a call can succeed although no tool has the name.
         let is_inherited = name.starts_with("__")
             || ["ToolCallError", "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable"]
                 .contains(&name)
@@ -147,21 +165,17 @@ impl<'a> Finder<'a> {
         (!is_inherited).then(|| name.to_owned())
     }
 
-    fn top_level(&mut self, parsed: &'a Parsed, entry: &Entry<'a>, started: &[&Expr]) -> Flow {
-        let mut started = started.iter().peekable();
-        let last = module::last_statement(parsed).filter(|_| matches!(entry, Entry::None));
+    fn top_level(&mut self, parsed: &'a Parsed, entry: &Entry<'a>) -> Flow {
+        let mut tasks = result::unawaited_tasks(parsed).into_iter().peekable();
         for item in &parsed.module.body {
-            // The run waits for these at its end.
-            if let Some(promise) = item.as_stmt().and_then(started::dropped)
-                && started.next_if(|next| std::ptr::eq(**next, promise)).is_some()
+            // The run succeeds only if these finish, so they count as awaited.
+            if let Some(promise) = item.as_stmt().and_then(result::ignored_value)
+                && tasks.next_if(|&next| std::ptr::eq(next, promise)).is_some()
             {
                 self.expr(promise, Use::Awaited);
                 continue;
             }
             match item {
-                ModuleItem::Stmt(stmt @ Stmt::Expr(it)) if last.is_some_and(|last| std::ptr::eq(last, stmt)) => {
-                    self.expr(&it.expr, Use::Awaited);
-                }
                 ModuleItem::Stmt(stmt) => self.stmt(stmt)?,
                 ModuleItem::ModuleDecl(ModuleDecl::ExportDecl(export)) => self.decl(&export.decl),
                 ModuleItem::ModuleDecl(ModuleDecl::ExportDefaultExpr(export)) => self.expr(&export.expr, Use::Awaited),
@@ -169,9 +183,7 @@ impl<'a> Finder<'a> {
             }
         }
         match *entry {
-            Entry::Named(name, Some(_)) if self.survey.usage(name).declarations > 1 => {}
-            Entry::Named(name, Some(_)) if self.survey.usage(name).is_written => {}
-            Entry::Named(name, Some(function)) => {
+            Entry::Named(name, Some(function)) if self.survey.usage(name).is_fixed() => {
                 self.known.remove(&name.to_id());
                 self.function(function);
             }
@@ -282,7 +294,7 @@ impl<'a> Finder<'a> {
                 }
                 return;
             }
-            // Neither stops a rejection.
+            // With one argument, neither method handles a rejection.
             (None, Some((promise, "then" | "finally")), [ExprOrSpread { spread: None, .. }]) => {
                 self.expr(promise, usage)
             }
@@ -298,7 +310,7 @@ impl<'a> Finder<'a> {
         self.keep(call.args.iter().map(|argument| &*argument.expr));
     }
 
-    /// The function that `callee` is, the first time that it is called.
+    /// The function that `callee` names. It is given only once, so that recursion ends and no site is listed twice.
     fn take_function(&mut self, callee: &'a Expr) -> Option<Callable<'a>> {
         let Some(&Known::Function(function)) = self.lookup(callee) else { return Callable::of(callee) };
         self.known.remove(&callee.as_ident()?.to_id());

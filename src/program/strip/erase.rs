@@ -1,4 +1,4 @@
-//! Cuts the common kinds of TypeScript out of the text, which is several times faster than `lower`.
+//! Cuts the common kinds of TypeScript out of the text, which is faster than compiling them.
 
 use std::ops::Range;
 
@@ -6,26 +6,28 @@ use swc_common::Spanned;
 use swc_ecma_ast::*;
 use swc_ecma_visit::{Visit, VisitWith};
 
-use super::edit::Edits;
-use super::parse::Parsed;
-use super::tree::{is_type_only, range};
+use crate::program::{
+    edit::Edits,
+    parse::Parsed,
+    tree::{is_type_only, range},
+};
 
-/// The edits that leave JavaScript, unless there is TypeScript that needs more than cutting.
+/// The edits that leave JavaScript, or `None` if some of the TypeScript needs the compiler.
 pub(super) fn types(parsed: &Parsed) -> Option<Edits> {
-    let mut eraser = Eraser { text: parsed.text, edits: Edits::default(), must_lower: false };
+    let mut eraser = Eraser { text: parsed.text, edits: Edits::default(), must_compile: false };
     parsed.module.visit_with(&mut eraser);
-    (!eraser.must_lower).then_some(eraser.edits)
+    (!eraser.must_compile).then_some(eraser.edits)
 }
 
 struct Eraser<'a> {
     text: &'a str,
     edits: Edits,
-    must_lower: bool,
+    must_compile: bool,
 }
 
 impl Eraser<'_> {
     fn cut(&mut self, range: Range<usize>) {
-        // The space keeps `a!in b` two words.
+        // Without the space, `a!in b` would become `ain b`.
         self.edits.replace(range, " ");
     }
 
@@ -40,22 +42,22 @@ impl Eraser<'_> {
         let before = annotation.map(|annotation| &self.text[..range(annotation).start]);
         match before.and_then(|before| before.strip_suffix(['?', '!'])) {
             Some(before) => self.cut(before.len()..before.len() + 1),
-            None => self.must_lower = true,
+            None => self.must_compile = true,
         }
     }
 
-    /// Without the type that ended it, a statement might run on into the next line.
+    /// Adds a semicolon to a statement that ended in a type, so that it does not join the next line.
     fn terminate(&mut self, node: &impl Spanned) {
         let end = range(node).end;
         if self.edits.ends_at(end) && !self.text[..end].ends_with(';') {
-            self.edits.insert(end, ";");
+            self.edits.wrap(range(node), "", ";");
         }
     }
 }
 
 impl Visit for Eraser<'_> {
     fn visit_ts_type_ann(&mut self, annotation: &TsTypeAnn) {
-        self.must_lower |= !self.text[range(annotation)].starts_with(':');
+        self.must_compile |= !self.text[range(annotation)].starts_with(':');
         self.cut(range(annotation));
     }
 
@@ -77,7 +79,7 @@ impl Visit for Eraser<'_> {
 
     fn visit_ts_const_assertion(&mut self, cast: &TsConstAssertion) {
         // `<const>x` is the same node as `x as const`.
-        self.must_lower |= cast.span.lo != cast.expr.span().lo;
+        self.must_compile |= cast.span.lo != cast.expr.span().lo;
         self.cut_suffix(cast, &cast.expr);
     }
 
@@ -86,8 +88,8 @@ impl Visit for Eraser<'_> {
     }
 
     fn visit_bin_expr(&mut self, binary: &BinExpr) {
-        // A cast groups what is before it: `a + b as T * c`.
-        self.must_lower |= matches!(*binary.left, Expr::TsAs(_) | Expr::TsSatisfies(_) | Expr::TsConstAssertion(_));
+        // `a + b as T * c` means `(a + b) * c`, so cutting the cast would change the grouping.
+        self.must_compile |= matches!(*binary.left, Expr::TsAs(_) | Expr::TsSatisfies(_) | Expr::TsConstAssertion(_));
         binary.visit_children_with(self);
     }
 
@@ -99,7 +101,7 @@ impl Visit for Eraser<'_> {
     }
 
     fn visit_pat(&mut self, pattern: &Pat) {
-        self.must_lower |= matches!(
+        self.must_compile |= matches!(
             pattern,
             Pat::Array(ArrayPat { optional: true, .. }) | Pat::Object(ObjectPat { optional: true, .. })
         );
@@ -114,26 +116,26 @@ impl Visit for Eraser<'_> {
     }
 
     fn visit_arrow_expr(&mut self, arrow: &ArrowExpr) {
-        // No line may end after `async` or `return`, or before `=>`.
+        // The cut must not leave a line break after `async` or `return`, or before `=>`.
         let before = |node: &TsTypeAnn| &self.text[..range(node).start];
         let after = |node: &TsTypeParamDecl| &self.text[range(node).end..];
-        self.must_lower |= arrow.return_type.as_deref().is_some_and(|node| !before(node).ends_with(')'))
+        self.must_compile |= arrow.return_type.as_deref().is_some_and(|node| !before(node).ends_with(')'))
             || arrow.type_params.as_deref().is_some_and(|node| !after(node).starts_with('('));
         arrow.visit_children_with(self);
     }
 
     fn visit_function(&mut self, function: &Function) {
-        self.must_lower |= function.this_param.is_some() || function.body.is_none();
+        self.must_compile |= function.this_param.is_some() || function.body.is_none();
         function.visit_children_with(self);
     }
 
     fn visit_class(&mut self, class: &Class) {
-        self.must_lower |= class.is_abstract || !class.implements.is_empty();
+        self.must_compile |= class.is_abstract || !class.implements.is_empty();
         class.visit_children_with(self);
     }
 
     fn visit_class_member(&mut self, member: &ClassMember) {
-        self.must_lower |= has_typescript_modifier(member);
+        self.must_compile |= has_typescript_modifier(member);
         member.visit_children_with(self);
         self.terminate(member);
     }
@@ -154,7 +156,7 @@ impl Visit for Eraser<'_> {
             ModuleDecl::ExportDecl(export) if is_type_only(&export.decl) => self.edits.replace(range(item), ";"),
             ModuleDecl::ExportDefaultDecl(ExportDefaultDecl { decl: DefaultDecl::TsInterfaceDecl(_), .. })
             | ModuleDecl::TsNamespaceExport(_) => self.edits.replace(range(item), ";"),
-            ModuleDecl::TsImportEquals(_) | ModuleDecl::TsExportAssignment(_) => self.must_lower = true,
+            ModuleDecl::TsImportEquals(_) | ModuleDecl::TsExportAssignment(_) => self.must_compile = true,
             _ => {
                 item.visit_children_with(self);
                 self.terminate(item);
@@ -163,22 +165,22 @@ impl Visit for Eraser<'_> {
     }
 
     fn visit_decl(&mut self, decl: &Decl) {
-        self.must_lower |= matches!(decl, Decl::TsEnum(_) | Decl::TsModule(_));
-        if !self.must_lower {
+        self.must_compile |= matches!(decl, Decl::TsEnum(_) | Decl::TsModule(_));
+        if !self.must_compile {
             decl.visit_children_with(self);
         }
     }
 
     fn visit_ts_type_assertion(&mut self, _: &TsTypeAssertion) {
-        self.must_lower = true;
+        self.must_compile = true;
     }
 
     fn visit_decorator(&mut self, _: &Decorator) {
-        self.must_lower = true;
+        self.must_compile = true;
     }
 
     fn visit_ts_instantiation(&mut self, _: &TsInstantiation) {
-        self.must_lower = true;
+        self.must_compile = true;
     }
 }
 

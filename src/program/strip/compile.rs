@@ -1,28 +1,31 @@
 //! Compiles TypeScript that has a meaning at run time, such as enums, namespaces and decorators, with SWC.
 
-mod growth;
-
+use rustc_hash::{FxHashMap, FxHashSet};
+use swc_atoms::Atom;
 use swc_common::errors::{HANDLER, Handler};
 use swc_common::sync::Lrc;
-use swc_common::{BytePos, GLOBALS, Globals, LineCol, Mark, SourceMap, SyntaxContext};
-use swc_ecma_ast::{Program, TsEnumDecl};
+use swc_common::{BytePos, GLOBALS, Globals, LineCol, Mark, SyntaxContext};
+use swc_ecma_ast::{Id, Ident, Program, TsEnumDecl};
 use swc_ecma_codegen::Emitter;
 use swc_ecma_codegen::text_writer::JsWriter;
 use swc_ecma_transforms_base::fixer::fixer;
 use swc_ecma_transforms_base::helpers::{HELPERS, Helpers, inject_helpers};
-use swc_ecma_transforms_base::hygiene::{self, hygiene_with_config};
-use swc_ecma_transforms_base::resolver;
+use swc_ecma_transforms_base::rename::rename_with_config;
+use swc_ecma_transforms_base::{hygiene, resolver};
 use swc_ecma_transforms_proposal::decorator_2023_11::decorator_2023_11;
 use swc_ecma_transforms_typescript::{Config, typescript};
-use swc_ecma_visit::{VisitMut, VisitMutWith};
+use swc_ecma_visit::{Visit, VisitMut, VisitMutWith, VisitWith};
 
-use super::Fault;
-use super::edit::{Mapped, Origin, Part};
-use super::parse::Parsed;
-use super::tree::offset;
+use super::enums;
+use crate::program::{
+    edit::{Origin, Segment, SourceMap},
+    fault::Fault,
+    parse::Parsed,
+    tree::offset,
+};
 
-pub(super) fn to_javascript(parsed: Parsed) -> Result<Mapped, Fault> {
-    growth::check(&parsed.module, parsed.range.len())?;
+pub(super) fn to_javascript(parsed: Parsed) -> Result<(String, SourceMap), Fault> {
+    enums::check_size(&parsed.module, parsed.range.len())?;
     let mut program = Program::Module(parsed.module);
     let mut code = Vec::new();
     let mut marks = Vec::new();
@@ -37,14 +40,15 @@ pub(super) fn to_javascript(parsed: Parsed) -> Result<Mapped, Fault> {
         };
         program.visit_mut_with(&mut Reset);
         program.mutate(resolver(unresolved, top_level, true));
+        let written_by_user = Names::of(&program);
         HANDLER.set(&handler, || program.mutate(typescript(config, unresolved, top_level)));
         HELPERS.set(&Helpers::new(false), || {
             HANDLER.set(&handler, || program.mutate(decorator_2023_11()));
             program.mutate(inject_helpers(unresolved));
         });
-        program.mutate(hygiene_with_config(hygiene::Config { keep_class_names: true, ..Default::default() }));
+        rename_generated(&mut program, &written_by_user, unresolved);
         program.mutate(fixer(None));
-        let files = Lrc::new(SourceMap::default());
+        let files = Lrc::new(swc_common::SourceMap::default());
         let mut writer = JsWriter::new(files.clone(), "\n", &mut code, Some(&mut marks));
         // Indentation would grow with the square of the nesting.
         writer.set_indent_str("");
@@ -52,11 +56,39 @@ pub(super) fn to_javascript(parsed: Parsed) -> Result<Mapped, Fault> {
     });
     let text = written.ok().and_then(|()| String::from_utf8(code).ok()).filter(|_| !handler.has_errors());
     let text = text.ok_or_else(|| Fault::syntax("the TypeScript could not be compiled", None))?;
-    Ok(Mapped { parts: parts(&text, &marks, parsed.text.len()), text })
+    let map = SourceMap(vec![segments(&text, &marks, parsed.text.len())]);
+    Ok((text, map))
+}
+
+/// Gives the variables that SWC added names that the program cannot have. SWC's own `hygiene` pass would rename the
+/// program's variables too, and so change the `name` of its functions.
+fn rename_generated(program: &mut Program, written_by_user: &FxHashSet<Id>, unresolved: Mark) {
+    let mut names = Names::of(program);
+    names.retain(|id| !written_by_user.contains(id) && ![Mark::root(), unresolved].contains(&id.1.outer()));
+    let new_name = |id: &Id| Atom::from(format!("{}$ptc{}", id.0, id.1.as_u32()));
+    let renames: FxHashMap<_, _> = names.iter().map(|id| (id.clone(), new_name(id))).collect();
+    program.mutate(rename_with_config(&renames, hygiene::Config { keep_class_names: true, ..Default::default() }));
+}
+
+#[derive(Default)]
+struct Names(FxHashSet<Id>);
+
+impl Names {
+    fn of(program: &Program) -> FxHashSet<Id> {
+        let mut names = Self::default();
+        program.visit_with(&mut names);
+        names.0
+    }
+}
+
+impl Visit for Names {
+    fn visit_ident(&mut self, name: &Ident) {
+        self.0.insert(name.to_id());
+    }
 }
 
 /// Turns the ascending lines and UTF-16 columns of `marks` into offsets in `text`.
-fn parts(text: &str, marks: &[(BytePos, LineCol)], source_length: usize) -> Vec<Part> {
+fn segments(text: &str, marks: &[(BytePos, LineCol)], source_length: usize) -> Vec<Segment> {
     let mut rest = text.chars();
     let (mut line, mut column) = (0, 0);
     let marks = marks.iter().filter(|(origin, _)| !origin.is_dummy() && offset(*origin) <= source_length);
@@ -67,7 +99,7 @@ fn parts(text: &str, marks: &[(BytePos, LineCol)], source_length: usize) -> Vec<
             {
                 (line, column) = if c == '\n' { (line + 1, 0) } else { (line, column + c.len_utf16() as u32) };
             }
-            Part { start: text.len() - rest.as_str().len(), origin: Origin::Replaces(offset(origin)) }
+            Segment { start: text.len() - rest.as_str().len(), origin: Origin::Replaces(offset(origin)) }
         })
         .collect()
 }
@@ -75,13 +107,13 @@ fn parts(text: &str, marks: &[(BytePos, LineCol)], source_length: usize) -> Vec<
 struct Reset;
 
 impl VisitMut for Reset {
-    /// As a plain enum, its values are not copied to each use.
+    /// Makes a `const enum` a plain one, so that SWC does not copy a long value to each use.
     fn visit_mut_ts_enum_decl(&mut self, decl: &mut TsEnumDecl) {
         decl.is_const = false;
         decl.visit_mut_children_with(self);
     }
 
-    /// Undoes an earlier run of the resolver, whose marks are gone.
+    /// Removes the marks of an earlier run of the resolver, which are valid only in that run.
     fn visit_mut_syntax_context(&mut self, context: &mut SyntaxContext) {
         *context = SyntaxContext::empty();
     }

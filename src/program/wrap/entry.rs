@@ -1,25 +1,27 @@
-//! Which function, if any, a program defines and expects somebody else to call.
+//! Finds the function that a program defines and expects us to call, such as `main`.
 
 use rustc_hash::FxHashSet;
 use swc_ecma_ast::*;
 
-use super::parse::Parsed;
-use super::tree::{Callable, bare, declaration, is_type_only, range};
+use crate::program::{
+    parse::Parsed,
+    tree::{Callable, bare, declaration, last_statement, range, runs, top_level_functions},
+};
 
 /// What gives the result once the top level has run.
-pub(super) enum Entry<'a> {
+pub(in crate::program) enum Entry<'a> {
     /// Nothing is left to call.
     None,
-    /// A variable to be called, or returned if it is no function. The function is given where it is known.
+    /// A variable to call, or to return if it holds no function. Its definition is included if it is known.
     Named(&'a Ident, Option<Callable<'a>>),
-    /// The same for the unnamed value of this item.
+    /// An unnamed default export or last expression, to call or to return likewise.
     Item(&'a ModuleItem, Option<Callable<'a>>),
 }
 
-pub(super) fn find<'a>(parsed: &'a Parsed) -> Entry<'a> {
+pub(in crate::program) fn find<'a>(parsed: &'a Parsed) -> Entry<'a> {
     let items = &parsed.module.body;
-    let functions = || items.iter().filter_map(declaration).flat_map(Callable::declared);
-    // A function that something else refers to is the program's own to call.
+    let functions = || top_level_functions(&parsed.module);
+    // If the program refers to the function, calling it here might run it twice.
     let unless_used = |name: &'a Ident, function: Option<Callable<'a>>| match function {
         Some(function) if parsed.survey.usage(name).is_mentioned_outside(&function.range()) => Entry::None,
         _ => Entry::Named(name, function),
@@ -43,7 +45,7 @@ pub(super) fn find<'a>(parsed: &'a Parsed) -> Entry<'a> {
             _ => {}
         }
     }
-    if let Some(last) = super::module::last_statement(parsed).and_then(|stmt| bare(&stmt.as_expr()?.expr).as_ident())
+    if let Some(last) = last_statement(&parsed.module).and_then(|stmt| bare(&stmt.as_expr()?.expr).as_ident())
         && let Some((name, function)) = functions().find(|(name, _)| name.sym == last.sym)
         && !needs_arguments(function)
         && is_only_use(parsed, last, function)
@@ -76,13 +78,13 @@ fn is_only_use(parsed: &Parsed, mention: &Ident, function: Callable) -> bool {
 }
 
 /// An async function that nothing refers to, in a program that seems to call no tool without it.
-pub(super) fn forgotten<'a>(parsed: &'a Parsed) -> Option<&'a Ident> {
+pub(super) fn never_called<'a>(parsed: &'a Parsed) -> Option<&'a Ident> {
     let items = &parsed.module.body;
-    let functions = || items.iter().filter_map(declaration).flat_map(Callable::declared);
+    let functions = || top_level_functions(&parsed.module);
     let (name, _) = functions()
         .filter(|(name, it)| it.is_async() && !parsed.survey.usage(name).is_mentioned_outside(&it.range()))
         .last()?;
-    // A silent run that made calls lists them, which matters more.
+    // If the program may call tools, the list of its calls is a more useful result than this name.
     let imports = items.iter().filter_map(|item| item.as_module_decl()?.as_import()).flat_map(|it| &it.specifiers);
     let names = functions().map(|it| it.0).chain(imports.map(ImportSpecifier::local));
     let may_call: FxHashSet<&str> = names.map(|name| &*name.sym).chain(["tools"]).collect();
@@ -116,15 +118,5 @@ fn exported_as_default(specifier: &ExportSpecifier) -> Option<&Ident> {
             (*exported.atom() == "default").then_some(name)
         }
         _ => None,
-    }
-}
-
-/// Whether `item` does anything where it stands.
-pub(super) fn runs(item: &ModuleItem) -> bool {
-    match (declaration(item), item) {
-        (Some(decl), _) => !is_type_only(decl),
-        (None, ModuleItem::Stmt(Stmt::Expr(stmt))) => super::tree::string(&stmt.expr) != Some("use strict"),
-        (None, ModuleItem::Stmt(stmt)) => !stmt.is_empty(),
-        (None, ModuleItem::ModuleDecl(item)) => item.is_export_default_expr() || item.is_export_default_decl(),
     }
 }

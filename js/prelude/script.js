@@ -1,0 +1,115 @@
+// The object `$ptc`, through which the code that `src/program` adds to a program reaches the runtime.
+
+/** @satisfies {Part} */ (
+  (native, bridge) => {
+    const { host } = bridge;
+    const { Error, Object, Promise, Proxy, TypeError } = globalThis;
+    const { apply } = Reflect;
+    const { then } = Promise.prototype;
+    const { asyncIterator, iterator: syncIterator } = Symbol;
+    const resolve = Promise.resolve.bind(Promise);
+
+    /** @type {unknown} */
+    let last;
+    let isShownAfterPrinting = false;
+    /** Records the last expression. The value of the program's own function is shown even if the program printed. */
+    host.last = (/** @type {unknown} */ value, isOwnCall = false) => {
+      last = value;
+      isShownAfterPrinting = isOwnCall;
+    };
+    /** What to show if the program neither prints nor has a value. */
+    host.note = undefined;
+    bridge.lastValue = (hasPrinted) => {
+      if (hasPrinted) return isShownAfterPrinting ? last : undefined;
+      return last === undefined ? host.note : last;
+    };
+
+    bridge.unfinished = 0;
+    host.mustFinish = (/** @type {Promise<unknown>} */ promise) => {
+      bridge.unfinished++;
+      // `finally` passes a rejection on, so it still fails the run.
+      promise.finally(() => void bridge.unfinished--);
+      return promise;
+    };
+
+    const tools = /** @type {Record<string | symbol, unknown>} */ (host.tools);
+    /** @type {Record<string | symbol, unknown>} */
+    const named = { __proto__: null, default: tools, tools, ToolCallError: host.ToolCallError, then: undefined };
+    /** The module "tools" also exports each tool by its name. */
+    const toolsModule = new Proxy(tools, { get: (_, key) => (key in named ? named : tools)[key] });
+    /** @param {string} name */
+    function require(name) {
+      if (name !== "tools") throw new Error(`cannot import "${name}": the only module is "tools"`);
+      return toolsModule;
+    }
+    host.require = require;
+    host.import = async (/** @type {string} */ name) => require(name);
+    host.meta = { main: true };
+
+    /**
+     * Presents a synchronous iterator as an asynchronous one, as `for await` does.
+     * @param {any} iterator
+     */
+    function toAsync(iterator) {
+      const { next } = iterator;
+      /** @param {() => any} step */
+      const settle = async (step) => {
+        const result = step();
+        if (Object(result) !== result) throw new TypeError("iterator must return an object");
+        return { done: result.done, value: await result.value };
+      };
+      return {
+        next: () => settle(() => apply(next, iterator, [])),
+        return() {
+          const close = iterator.return;
+          return close === undefined || close === null ? { done: true } : settle(() => apply(close, iterator, []));
+        },
+      };
+    }
+
+    /**
+     * Corrects one `for await` loop. On an exception QuickJS calls the iterator's `return` and ignores its promise, so
+     * the promise is kept in `closing` for the script to await. QuickJS also calls `return` when `next` itself failed.
+     */
+    host.asyncLoop = () => {
+      let isInNext = false;
+      const leaveNext = () => void (isInNext = false);
+      const closed = () => void (loop.closing = undefined);
+      const loop = {
+        /** @type {Promise<unknown> | undefined} */
+        closing: undefined,
+        /** @param {any} iterable */
+        over(iterable) {
+          const openAsync = iterable?.[asyncIterator];
+          const open = openAsync ?? iterable?.[syncIterator];
+          // The engine has the right error for what is not iterable.
+          if (typeof open !== "function") return iterable;
+          const opened = apply(open, iterable, []);
+          const iterator = openAsync ? opened : toAsync(opened);
+          const { next } = iterator;
+          return {
+            [asyncIterator]() {
+              return this;
+            },
+            next() {
+              isInNext = true;
+              const result = resolve(apply(next, iterator, []));
+              apply(then, result, [leaveNext, closed]);
+              return result;
+            },
+            get return() {
+              const close = isInNext ? undefined : iterator.return;
+              if (typeof close !== "function") return close;
+              return () => {
+                loop.closing = resolve(apply(close, iterator, []));
+                apply(then, loop.closing, [closed, closed]);
+                return loop.closing;
+              };
+            },
+          };
+        },
+      };
+      return loop;
+    };
+  }
+);
