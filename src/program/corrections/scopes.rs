@@ -18,6 +18,9 @@ use crate::program::{
     tree::{Callable, bound_names, is_type_only, range},
 };
 
+/// QuickJS reports some errors at the last name that it read. This one maps to the start of the guarded statement.
+const MARK: &str = "$ptc;";
+
 /// The label and the variable of one corrected scope. They are named after the scope's offset.
 pub(super) struct Exit(pub usize);
 
@@ -35,7 +38,7 @@ impl Exit {
 
     /// Guards statements that declare nothing in the scope.
     pub(super) fn guard(&self, edits: &mut Edits, statements: Range<usize>) {
-        edits.wrap(statements, " try{", self.catch());
+        edits.wrap(statements, format!(" try{{{MARK}"), self.catch());
     }
 
     /// Guards the scope of a `catch` clause's parameter. The clause moves into a new one, which has room for the exit.
@@ -79,19 +82,19 @@ impl Exit {
                 (Pat::Ident(name), Some(value)) => {
                     // As a property's value, an anonymous class still gets the variable's name.
                     let name = &name.sym;
-                    edits.replace(done..range(value).start, format!(";try{{var $ptc$value={{['{name}']:"));
+                    edits.replace(done..range(value).start, format!(";try{{{MARK}var $ptc$value={{['{name}']:"));
                     edits.wrap(whole.clone(), "", format!("}}{catch}{kind} {name}=$ptc$value.{name};"));
                 }
                 (pattern, Some(_)) if can_copy() => {
                     let names = bound_names(pattern).iter().map(|name| format!("{name},")).collect::<String>();
-                    edits.replace(done..whole.start, format!(";try{{{kind} "));
+                    edits.replace(done..whole.start, format!(";try{{{MARK}{kind} "));
                     edits.wrap(
                         whole.clone(),
                         "",
                         format!(";var $ptc$value={{{names}}}{catch}{kind}{{{names}}}=$ptc$value;"),
                     );
                 }
-                _ => edits.replace(done..whole.start, format!(";{kind} ")),
+                _ => edits.replace(done..whole.start, format!(";{MARK}{kind} ")),
             }
             done = whole.end;
         }

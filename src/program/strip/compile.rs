@@ -5,7 +5,7 @@ use swc_atoms::Atom;
 use swc_common::errors::{HANDLER, Handler};
 use swc_common::sync::Lrc;
 use swc_common::{BytePos, GLOBALS, Globals, LineCol, Mark, SyntaxContext};
-use swc_ecma_ast::{Id, Ident, Program, TsEnumDecl};
+use swc_ecma_ast::{Decl, Id, Ident, Program, TsEnumDecl};
 use swc_ecma_codegen::Emitter;
 use swc_ecma_codegen::text_writer::JsWriter;
 use swc_ecma_transforms_base::fixer::fixer;
@@ -40,13 +40,13 @@ pub(super) fn to_javascript(parsed: Parsed) -> Result<(String, SourceMap), Fault
         };
         program.visit_mut_with(&mut Reset);
         program.mutate(resolver(unresolved, top_level, true));
-        let written_by_user = Names::of(&program);
+        let original = Names::of(&program);
         HANDLER.set(&handler, || program.mutate(typescript(config, unresolved, top_level)));
         HELPERS.set(&Helpers::new(false), || {
             HANDLER.set(&handler, || program.mutate(decorator_2023_11()));
             program.mutate(inject_helpers(unresolved));
         });
-        rename_generated(&mut program, &written_by_user, unresolved);
+        avoid_clashes(&mut program, &original);
         program.mutate(fixer(None));
         let files = Lrc::new(swc_common::SourceMap::default());
         let mut writer = JsWriter::new(files.clone(), "\n", &mut code, Some(&mut marks));
@@ -60,30 +60,47 @@ pub(super) fn to_javascript(parsed: Parsed) -> Result<(String, SourceMap), Fault
     Ok((text, map))
 }
 
-/// Gives the variables that SWC added names that the program cannot have. SWC's own `hygiene` pass would rename the
-/// program's variables too, and so change the `name` of its functions.
-fn rename_generated(program: &mut Program, written_by_user: &FxHashSet<Id>, unresolved: Mark) {
-    let mut names = Names::of(program);
-    names.retain(|id| !written_by_user.contains(id) && ![Mark::root(), unresolved].contains(&id.1.outer()));
-    let new_name = |id: &Id| Atom::from(format!("{}$ptc{}", id.0, id.1.as_u32()));
-    let renames: FxHashMap<_, _> = names.iter().map(|id| (id.clone(), new_name(id))).collect();
+/// Renames what could clash with the program's variables: SWC's temporaries, which start with `_`, and an enum or a
+/// namespace whose name is also that of another variable. SWC's own `hygiene` pass would rename any of the program's
+/// variables, and so change the `name` of its functions.
+fn avoid_clashes(program: &mut Program, original: &Names) {
+    let mut variables_named = FxHashMap::<&Atom, usize>::default();
+    original.all.iter().for_each(|id| *variables_named.entry(&id.0).or_default() += 1);
+    let hidden: FxHashSet<_> =
+        original.objects.iter().map(|id| &id.0).filter(|name| variables_named[name] > 1).collect();
+    let clashes = |id: &Id| match original.all.contains(id) {
+        true => original.objects.contains(id) && hidden.contains(&id.0),
+        false => id.0.starts_with('_') || hidden.contains(&id.0),
+    };
+    let with_new_name = |id: Id| (id.clone(), Atom::from(format!("{}$ptc{}", id.0, id.1.as_u32())));
+    let renames: FxHashMap<_, _> = Names::of(program).all.into_iter().filter(clashes).map(with_new_name).collect();
     program.mutate(rename_with_config(&renames, hygiene::Config { keep_class_names: true, ..Default::default() }));
 }
 
 #[derive(Default)]
-struct Names(FxHashSet<Id>);
+struct Names {
+    all: FxHashSet<Id>,
+    /// The enums and namespaces.
+    objects: FxHashSet<Id>,
+}
 
 impl Names {
-    fn of(program: &Program) -> FxHashSet<Id> {
+    fn of(program: &Program) -> Self {
         let mut names = Self::default();
         program.visit_with(&mut names);
-        names.0
+        names
     }
 }
 
 impl Visit for Names {
     fn visit_ident(&mut self, name: &Ident) {
-        self.0.insert(name.to_id());
+        self.all.insert(name.to_id());
+    }
+
+    fn visit_decl(&mut self, decl: &Decl) {
+        let name = decl.as_ts_enum().map(|it| &it.id).or_else(|| decl.as_ts_module()?.id.as_ident());
+        self.objects.extend(name.map(Ident::to_id));
+        decl.visit_children_with(self);
     }
 }
 
