@@ -10,6 +10,8 @@ mod failure;
 pub mod fuzz;
 #[cfg(feature = "mcp")]
 mod gateway;
+#[cfg(feature = "mcp")]
+mod http_client;
 mod images;
 mod ipc;
 mod journal;

@@ -3,6 +3,7 @@
 use std::io;
 
 use futures_util::{Stream, StreamExt};
+use http_body_util::BodyExt;
 use rmcp::{
     model::{RequestId, ServerJsonRpcMessage},
     transport::{common::client_side_sse::BoxedSseResponse, streamable_http_client::SseError},
@@ -10,34 +11,52 @@ use rmcp::{
 use sse_stream::{Sse, SseByteStream};
 
 use super::wire::{self, Expected};
+use crate::http_client::Response;
 
 /// rmcp's event, which is of an older `sse_stream` that it does not export.
 type Event = <BoxedSseResponse as Stream>::Item;
 
-pub(super) fn read(response: reqwest::Response, id: RequestId, expected: Expected, limit: usize) -> BoxedSseResponse {
-    let mut line_bytes = 0;
-    let chunks = response.bytes_stream().map(move |chunk| {
-        let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;
-        line_bytes = memchr::memrchr(b'\n', &chunk).map_or(line_bytes + chunk.len(), |end| chunk.len() - end);
-        if line_bytes > limit { Err(io::ErrorKind::FileTooLarge.into()) } else { io::Result::Ok(chunk) }
-    });
+/// The events of a stream that answers no one request.
+pub(super) fn read_unchanged(response: Response, limit: usize) -> BoxedSseResponse {
+    parse(response, limit).map(|event| relay(event.map_err(|error| SseError::Body(error.into()))?)).boxed()
+}
+
+pub(super) fn read(response: Response, id: RequestId, expected: Expected, limit: usize) -> BoxedSseResponse {
     let reread = move |event: Result<Sse, sse_stream::Error>| match event {
         Ok(mut event) => {
             let message = event.data.take().and_then(|data| wire::read_response(data.into_bytes(), &id, expected));
-            relay(event, message)
+            relay(with_message(event, message))
         }
         Err(error) if is_too_long(&error) => {
-            relay(Sse::default(), Some(wire::failure(id.clone(), &wire::too_long(limit))))
+            relay(with_message(Sse::default(), Some(wire::failure(id.clone(), &wire::too_long(limit)))))
         }
         Err(error) => Err(SseError::Body(error.into())),
     };
-    SseByteStream::new(chunks).map(reread).boxed()
+    parse(response, limit).map(reread).boxed()
 }
 
-fn relay(event: Sse, message: Option<ServerJsonRpcMessage>) -> Event {
+/// Fails once an event has more than `limit` bytes, however many lines it has.
+fn parse(response: Response, limit: usize) -> impl Stream<Item = Result<Sse, sse_stream::Error>> {
+    let (mut event_bytes, mut previous) = (0, b'\n');
+    SseByteStream::new(response.into_data_stream().map(move |chunk| {
+        let chunk = chunk.map_err(io::Error::other)?;
+        for &byte in chunk.iter() {
+            // An empty line ends an event. A line ends with CR, LF or both.
+            let ends_event = matches!((previous, byte), (b'\n', b'\n' | b'\r') | (b'\r', b'\r'));
+            (event_bytes, previous) = (if ends_event { 0 } else { event_bytes + 1 }, byte);
+        }
+        if event_bytes > limit { Err(io::ErrorKind::FileTooLarge.into()) } else { io::Result::Ok(chunk) }
+    }))
+}
+
+fn with_message(mut event: Sse, message: Option<ServerJsonRpcMessage>) -> Sse {
+    event.data = message.and_then(|message| serde_json::to_string(&message).ok());
+    event
+}
+
+fn relay(event: Sse) -> Event {
     Event::Ok(Default::default()).map(|mut relayed| {
-        (relayed.event, relayed.id, relayed.retry) = (event.event, event.id, event.retry);
-        relayed.data = message.and_then(|message| serde_json::to_string(&message).ok());
+        (relayed.event, relayed.id, relayed.retry, relayed.data) = (event.event, event.id, event.retry, event.data);
         relayed
     })
 }

@@ -7,35 +7,37 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{StreamExt, TryStreamExt};
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use http_body_util::BodyExt;
+use hyper_util::client::legacy;
 use regex::Regex;
-use reqwest::{Response, redirect};
 use rmcp::{
     model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage},
     transport::{
         DynamicTransportError, StreamableHttpClientTransport,
         common::{
             client_side_sse::{BoxedSseResponse, ExponentialBackoff},
-            http_header::{EVENT_STREAM_MIME_TYPE, HEADER_SESSION_ID, JSON_MIME_TYPE},
+            http_header::{EVENT_STREAM_MIME_TYPE, HEADER_LAST_EVENT_ID, HEADER_SESSION_ID, JSON_MIME_TYPE},
         },
         streamable_http_client::{
-            SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
-            StreamableHttpPostResponse,
+            StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError, StreamableHttpPostResponse,
         },
     },
 };
 use tokio::sync::Notify;
-use url::{Host, Url};
+use url::Url;
 
 use super::{
     events,
     wire::{self, Expected, Incoming, Reply},
 };
-use crate::{sources::mcp::redact::Redactor, text::clip, tool::ToolError};
+use crate::{
+    http_client::{HttpClient, Response},
+    sources::mcp::redact::Redactor,
+    text::clip,
+    tool::ToolError,
+};
 
-const TIME_TO_CONNECT: Duration = Duration::from_secs(15);
-const MOST_REDIRECTS: usize = 5;
 const MOST_REQUESTS_AT_ONCE: usize = 256;
 
 pub(super) type HttpTransport = StreamableHttpClientTransport<Client>;
@@ -70,10 +72,10 @@ impl Failure {
     }
 }
 
-impl From<reqwest::Error> for Failure {
-    fn from(error: reqwest::Error) -> Self {
+impl From<legacy::Error> for Failure {
+    fn from(error: legacy::Error) -> Self {
         let kind = if error.is_connect() { Self::Unreachable } else { Self::Broken };
-        kind(ToolError::from(error.without_url()).message)
+        kind(format!("error sending request: {}", ToolError::from(error).message))
     }
 }
 
@@ -98,26 +100,7 @@ pub(super) fn transport(
         value.set_sensitive(true);
         fixed.insert(name, value);
     }
-    // Another origin must not be handed the headers.
-    let origin = url.origin();
-    let redirects = redirect::Policy::custom(move |next| {
-        let stays = next.url().origin() == origin && next.previous().len() <= MOST_REDIRECTS;
-        if stays { next.follow() } else { next.stop() }
-    });
-    #[expect(deprecated, reason = "the alternative, aws-lc, is a far heavier build")]
-    let provider = rustls::crypto::ring::default_provider();
-
-    // This fails if the host has chosen a provider already, which then serves.
-    _ = provider.install_default();
-    let mut builder = reqwest::Client::builder().default_headers(fixed).redirect(redirects);
-    if url.scheme() == "http" {
-        // Loading the system's certificates is slow, and fails where there are none.
-        builder = builder.tls_certs_only([]);
-    }
-    if is_loopback(&url) {
-        builder = builder.no_proxy();
-    }
-    let http = builder.connect_timeout(TIME_TO_CONNECT).build().map_err(|error| Failure::from(error).to_string())?;
+    let http = HttpClient::new(url, fixed).map_err(|error| error.to_string())?;
 
     // rmcp only hands the URL back to the client, so it need not know it.
     let mut config = StreamableHttpClientTransportConfig::with_uri("");
@@ -125,23 +108,13 @@ pub(super) fn transport(
     retries.max_times = Some(3);
     retries.base_duration = Duration::from_millis(250);
     (config.retry_config, config.max_concurrent_requests) = (Arc::new(retries), MOST_REQUESTS_AT_ONCE);
-    let client = Client { http, url: url.as_str().into(), limit, redactor, changed, greeted: Arc::default() };
+    let client = Client { http, limit, redactor, changed, greeted: Arc::default() };
     Ok(HttpTransport::with_client(client, config))
-}
-
-/// A proxy's loopback is another machine's.
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 #[derive(Clone)]
 pub(super) struct Client {
-    http: reqwest::Client,
-    url: Arc<str>,
+    http: HttpClient,
     limit: usize,
     redactor: Arc<Redactor>,
     changed: Arc<Notify>,
@@ -149,10 +122,26 @@ pub(super) struct Client {
 }
 
 impl Client {
+    async fn send(
+        &self,
+        method: Method,
+        headers: Headers,
+        session: Option<&str>,
+        body: Vec<u8>,
+    ) -> Result<Response, Error> {
+        let mut headers: HeaderMap = headers.into_iter().collect();
+        headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        if let Some(session) = session {
+            headers.insert(HEADER_SESSION_ID, session.parse().map_err(broken)?);
+        }
+        self.http.send(method, headers, body.into()).await.map_err(|error| Error::Client(error.into()))
+    }
+
     async fn body(&self, mut response: Response) -> Result<Vec<u8>, Failure> {
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            body.extend_from_slice(&chunk);
+        while let Some(frame) = response.frame().await {
+            let frame = frame.map_err(|error| Failure::Broken(ToolError::from(error).message))?;
+            body.extend_from_slice(&frame.into_data().unwrap_or_default());
             if body.len() > self.limit {
                 return Err(Failure::Broken(wire::too_long(self.limit)));
             }
@@ -202,14 +191,13 @@ fn blames_session(body: &str) -> bool {
     WORDINGS.is_match(body)
 }
 
-/// An error of rmcp's own client, without its URL.
-fn convert(error: StreamableHttpError<reqwest::Error>) -> Error {
-    match error {
-        StreamableHttpError::Client(error) => Error::Client(error.into()),
-        StreamableHttpError::ServerDoesNotSupportSse => Error::ServerDoesNotSupportSse,
-        StreamableHttpError::SessionExpired => Error::SessionExpired,
-        other => Error::Client(Failure::Broken(other.to_string())),
-    }
+fn is_event_stream(response: &Response) -> bool {
+    let kind = response.headers().get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with(EVENT_STREAM_MIME_TYPE))
+}
+
+fn broken(error: impl ToString) -> Error {
+    Error::Client(Failure::Broken(error.to_string()))
 }
 
 impl StreamableHttpClient for Client {
@@ -221,14 +209,11 @@ impl StreamableHttpClient for Client {
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
         _: Option<String>,
-        headers: Headers,
+        mut headers: Headers,
     ) -> Result<StreamableHttpPostResponse, Error> {
-        let mut request = self.http.post(&*self.url).headers(headers.into_iter().collect()).json(&message);
-        request = request.header(header::ACCEPT, format!("{JSON_MIME_TYPE}, {EVENT_STREAM_MIME_TYPE}"));
-        if let Some(session) = &session {
-            request = request.header(HEADER_SESSION_ID, &**session);
-        }
-        let response = request.send().await.map_err(|error| Error::Client(error.into()))?;
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON_MIME_TYPE));
+        let body = serde_json::to_vec(&message).map_err(broken)?;
+        let response = self.send(Method::POST, headers, session.as_deref(), body).await?;
         if !response.status().is_success() {
             let reply = self.refusal(response, &message, session.is_some()).await?;
             return Ok(StreamableHttpPostResponse::Json(reply, None));
@@ -241,7 +226,7 @@ impl StreamableHttpClient for Client {
         let text_of =
             |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
         let (session, expected) = (text_of(HEADER_SESSION_ID), Expected::of(&sent.request));
-        if text_of("content-type").is_some_and(|kind| kind.to_ascii_lowercase().starts_with(EVENT_STREAM_MIME_TYPE)) {
+        if is_event_stream(&response) {
             return Ok(StreamableHttpPostResponse::Sse(events::read(response, sent.id, expected, self.limit), session));
         }
         let body = self.body(response).await.map_err(Error::Client)?;
@@ -259,13 +244,19 @@ impl StreamableHttpClient for Client {
         session: Option<Arc<str>>,
         last_event: Option<String>,
         _: Option<String>,
-        headers: Headers,
+        mut headers: Headers,
     ) -> Result<BoxedSseResponse, Error> {
-        let url = self.url.clone();
-        let events = self.http.get_stream_with_max_sse_event_size(url, session, last_event, None, headers, self.limit);
-        // The cause of a broken stream may quote the URL.
-        let anonymous = |_| SseError::Body("the event stream broke".into());
-        Ok(events.await.map_err(convert)?.map_err(anonymous).boxed())
+        if let Some(id) = last_event {
+            headers.insert(HEADER_LAST_EVENT_ID.parse().map_err(broken)?, id.parse().map_err(broken)?);
+        }
+        let response = self.send(Method::GET, headers, session.as_deref(), Vec::new()).await?;
+        match response.status() {
+            StatusCode::METHOD_NOT_ALLOWED => Err(Error::ServerDoesNotSupportSse),
+            StatusCode::NOT_FOUND if session.is_some() => Err(Error::SessionExpired),
+            status if !status.is_success() => Err(broken(format!("HTTP {status}"))),
+            _ if is_event_stream(&response) => Ok(events::read_unchanged(response, self.limit)),
+            _ => Err(broken("the response is not an event stream")),
+        }
     }
 
     async fn delete_session(
@@ -275,6 +266,8 @@ impl StreamableHttpClient for Client {
         _: Option<String>,
         headers: Headers,
     ) -> Result<(), Error> {
-        self.http.delete_session(self.url.clone(), session, None, headers).await.map_err(convert)
+        let status = self.send(Method::DELETE, headers, Some(&session), Vec::new()).await?.status();
+        let is_done = status.is_success() || status == StatusCode::METHOD_NOT_ALLOWED;
+        if is_done { Ok(()) } else { Err(broken(format!("HTTP {status}"))) }
     }
 }
