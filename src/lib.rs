@@ -51,6 +51,7 @@ pub use tool::{
     Access, Call, CallStatus, Catalog, ErrorCode, Image, Mode, NamePatterns, RUN_CODE, Registry, RegistryError,
     TOOL_HELP, Tool, ToolError, ToolSpec, Toolset,
 };
+pub use worker::entry::run_if_worker;
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]

@@ -51,6 +51,9 @@ pub struct Limits {
     pub total_memory: Option<usize>,
     /// How long an unused worker is kept. Default: 60 s.
     pub worker_idle: Duration,
+    /// Whether a seccomp filter confines worker processes on Linux. Runs then fail if the system has no seccomp.
+    /// Default: `true`.
+    pub seccomp: bool,
 }
 
 impl Default for Limits {
@@ -75,6 +78,7 @@ impl Default for Limits {
             runs: 128,
             total_memory: None,
             worker_idle: Duration::from_secs(60),
+            seccomp: true,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The messages between the host and a worker, and their transport.
 
+pub(crate) mod launch;
 pub(crate) mod link;
 pub(crate) mod protocol;
 pub(crate) mod ring;

@@ -1,20 +1,17 @@
 //! What the host and a worker say to each other. Values cross as JSON text.
 //!
-//! A program's course depends only on the [`Command`]s it gets, their order, and the clock readings it reports.
-//! That is what makes a run replayable.
+//! What a program does depends only on the [`Command`]s that it gets, their order, and the clock readings that it
+//! reports. A run can therefore be replayed from a record of those.
 
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
 
-/// A worker from another build may speak another protocol.
-pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
-
 /// From the host to a worker.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Command<'a> {
     Run(#[serde(borrow)] Start<'a>),
-    /// The verdict on a [`Report::CallSites`].
+    /// Whether to run the program, in reply to [`Report::CallSites`].
     Proceed(bool),
     /// Calls are numbered from 0 in the order made.
     Resolve {
@@ -36,9 +33,9 @@ pub(crate) enum Command<'a> {
     Fire {
         timer: u32,
     },
-    /// The run no longer repeats an earlier one, so recorded clock readings are of no more use.
+    /// The run has stopped repeating an earlier one, so the worker discards the recorded clock readings.
     UseRealClock,
-    /// The reply to a [`Report::Ask`]. It overtakes the commands before it.
+    /// The reply to a [`Report::Ask`]. The worker handles it ahead of any commands that are queued.
     Answer(Option<&'a str>),
 }
 
@@ -47,10 +44,10 @@ pub(crate) struct Start<'a> {
     pub(crate) source: &'a str,
     pub(crate) mode: StartMode,
     pub(crate) seed: [u8; 32],
-    /// What the clock reads at first.
+    /// Recorded readings that the clock gives before it follows real time.
     pub(crate) clock: Vec<Reading>,
     pub(crate) bounds: Bounds,
-    /// Whether a core is free for the worker to wait on without sleeping.
+    /// Whether the worker may busy-wait for commands, which pays only if it has a core to itself.
     pub(crate) spin: bool,
 }
 
@@ -63,7 +60,7 @@ pub(crate) enum StartMode {
     Unchecked,
 }
 
-/// The limits that a worker must know. The host enforces its own side whatever the worker does.
+/// The limits that a worker applies. The host does not rely on that, and checks what it receives.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Bounds {
     pub(crate) source_depth: usize,
@@ -72,7 +69,7 @@ pub(crate) struct Bounds {
     pub(crate) printed_bytes: usize,
 }
 
-/// The clock read `unix_ms` this many `times` in a row.
+/// A run of equal clock readings: the clock gave `unix_ms`, `times` times in a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Reading {
@@ -83,10 +80,9 @@ pub(crate) struct Reading {
 /// From a worker to the host, which trusts none of it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Report<'a> {
-    Ready {
-        version: &'a str,
-    },
-    /// The JSON text of the program's certain calls.
+    /// The worker has started. This is its first message.
+    Ready,
+    /// The tool calls that the program is certain to make, as JSON text, for preflight.
     CallSites(&'a str),
     Call {
         tool: &'a str,
@@ -123,7 +119,7 @@ pub(crate) enum Report<'a> {
     Failed(Failure),
 }
 
-/// What a program needs to know at once. The answer is JSON text.
+/// A question that blocks the program until the host answers. The answer is JSON text.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Question<'a> {
     Load { key: &'a str },
@@ -136,7 +132,7 @@ pub(crate) enum Returned<'a> {
     Nothing,
     String(&'a str),
     Json(&'a str),
-    /// A value that prints otherwise than as JSON, and what JSON makes of it if that is faithful.
+    /// A value that is not printed as JSON, such as a `Map`: its printed text, and its JSON if that loses nothing.
     Other {
         text: &'a str,
         json: Option<&'a str>,

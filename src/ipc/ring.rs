@@ -1,7 +1,8 @@
 //! A byte stream each way through shared memory, with a socket to wake a side that sleeps.
 //!
 //! A message costs no system call while the other side is awake, and what a worker has written survives its death.
-//! Each side keeps its own position and clamps the other's, so a hostile peer can garble bytes but nothing else.
+//! Each side keeps a private copy of its own positions and bounds the peer's, so a hostile peer can corrupt the bytes
+//! but cannot cause an access outside the buffers.
 #![expect(unsafe_code, reason = "maps and copies shared memory")]
 
 use std::{
@@ -29,23 +30,21 @@ use rustix::{
 const CAPACITY: usize = 128 << 10;
 const SIZE: usize = size_of::<Header>() + 2 * CAPACITY;
 
-/// What a sleeping side waits for, as bits.
+/// The events that a side can wait for, as bits: bytes to read, and room to write.
 pub(crate) const DATA: u8 = 1;
 pub(crate) const SPACE: u8 = 2;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Side {
-    Host = 0,
-    Worker = 1,
-}
+/// The two sides, as indexes. The peer of `side` is `1 - side`.
+const HOST: usize = 0;
+const WORKER: usize = 1;
 
-/// Each field has a cache line to itself.
+/// Gives a field its own cache line, so that writing it does not slow the peer's reads of the others.
 #[repr(C, align(128))]
 struct Line<T>(T);
 
 #[repr(C)]
 struct Header {
-    /// By side: the bytes it has written, and those it has read.
+    /// For each side: the bytes that it has written and read in all, and the events for which it wants to be woken.
     written: [Line<AtomicUsize>; 2],
     read: [Line<AtomicUsize>; 2],
     awaited: [Line<AtomicU8>; 2],
@@ -64,7 +63,8 @@ pub(crate) struct Ring {
     side: usize,
     written: usize,
     read: usize,
-    /// What was last seen of the peer's positions. Looking again costs a cache miss, so it waits until these run out.
+    /// The bytes known to be readable and writable. The peer's positions are read again only when these do not
+    /// suffice, because each such read is a cache miss.
     readable: usize,
     writable: usize,
 }
@@ -78,27 +78,27 @@ impl Ring {
     /// The host's side, and what the worker needs for its own.
     pub(crate) fn pair() -> io::Result<(Self, End)> {
         let (memory, (ours, theirs)) = (shared_memory()?, UnixStream::pair()?);
-        Ok((Self::map(&memory, ours.into(), Side::Host)?, End { memory, socket: theirs.into() }))
+        Ok((Self::map(&memory, ours.into(), HOST)?, End { memory, socket: theirs.into() }))
     }
 
     pub(crate) fn open(end: End) -> io::Result<Self> {
-        Self::map(&end.memory, end.socket, Side::Worker)
+        Self::map(&end.memory, end.socket, WORKER)
     }
 
-    fn map(memory: impl AsFd, socket: OwnedFd, side: Side) -> io::Result<Self> {
+    fn map(memory: impl AsFd, socket: OwnedFd, side: usize) -> io::Result<Self> {
         // SAFETY: a new mapping aliases nothing in this process that Rust refers to.
         let base = unsafe {
             mm::mmap(ptr::null_mut(), SIZE, ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED, memory, 0)
         }?;
         let base = NonNull::new(base.cast()).ok_or(io::ErrorKind::OutOfMemory)?;
-        Ok(Self { base, socket: Arc::new(socket), side: side as usize, written: 0, read: 0, readable: 0, writable: 0 })
+        Ok(Self { base, socket: Arc::new(socket), side, written: 0, read: 0, readable: 0, writable: 0 })
     }
 
     pub(crate) fn socket(&self) -> &Arc<OwnedFd> {
         &self.socket
     }
 
-    /// Writes as much as fits, and says how much.
+    /// Writes as many bytes as fit, and returns their number.
     pub(crate) fn write(&mut self, bytes: &[u8]) -> usize {
         if self.writable < bytes.len() {
             self.writable = self.space();
@@ -119,7 +119,7 @@ impl Ring {
         count
     }
 
-    /// Appends at most `max` bytes. They are copied before anyone looks at them.
+    /// Appends at most `max` bytes to `into`, where the peer can no longer change them.
     pub(crate) fn read(&mut self, into: &mut Vec<u8>, max: usize) {
         if self.readable < max {
             self.readable = self.available();
@@ -142,7 +142,7 @@ impl Ring {
             into.set_len(into.len() + count);
         }
         self.read = self.read.wrapping_add(count);
-        // The peer hears of it when all is read, and at each eighth of the buffer.
+        // Publishing the position is costly, so it is done only when all is read, or another eighth of the buffer is.
         if self.readable == 0 || (self.read ^ self.read.wrapping_sub(count)) >= CAPACITY / 8 {
             self.header().read[self.side].0.store(self.read, SeqCst);
             self.wake_peer(SPACE);
@@ -158,8 +158,12 @@ impl Ring {
         (wanted & DATA != 0 && self.available() > 0) || (wanted & SPACE != 0 && self.space() > 0)
     }
 
-    /// Asks to be woken through the socket. Returns `false` if there is no need to sleep after all.
-    pub(crate) fn doze(&self, wanted: u8) -> bool {
+    /// Asks the peer to write to the socket once a `wanted` event happens. Returns `false` if one has happened
+    /// already, in which case the caller must not sleep.
+    pub(crate) fn request_wakeup(&self, wanted: u8) -> bool {
+        if self.has(wanted) {
+            return false;
+        }
         let awaited = &self.header().awaited[self.side].0;
         awaited.store(wanted, SeqCst);
         let must_sleep = !self.has(wanted);
@@ -169,8 +173,8 @@ impl Ring {
         must_sleep
     }
 
-    /// Empties the socket. Returns `false` if the peer has gone.
-    pub(crate) fn silence(&self) -> bool {
+    /// Discards the bytes with which the peer woke this side. Returns `false` if the peer has closed the socket.
+    pub(crate) fn drain_wakeups(&self) -> bool {
         match net::recv(&self.socket, &mut [0; 256], RecvFlags::DONTWAIT) {
             Ok((count, _)) => count > 0,
             Err(error) => error == Errno::AGAIN || error == Errno::INTR,
@@ -194,13 +198,13 @@ impl Ring {
     fn wake_peer(&self, offered: u8) {
         let awaited = &self.header().awaited[1 - self.side].0;
         if awaited.load(SeqCst) & offered != 0 && awaited.swap(0, SeqCst) != 0 {
-            // A full socket has woken the peer already, and a closed one has no peer to wake.
+            // This fails only if the socket is full, which wakes the peer anyway, or if the peer has gone.
             let _ = net::send(&self.socket, &[0], SendFlags::DONTWAIT | NO_SIGNAL);
         }
     }
 
     fn header(&self) -> &Header {
-        // SAFETY: the mapping opens with a header, in which any bytes are valid atomics.
+        // SAFETY: the mapping starts with a header, in which any bytes are valid atomics.
         unsafe { self.base.cast().as_ref() }
     }
 
@@ -213,19 +217,21 @@ impl Ring {
 impl Drop for Ring {
     fn drop(&mut self) {
         self.header().closed.0.store(1, Relaxed);
+        // Closing would not wake the peer if a forked child of the host still had the socket open.
+        let _ = net::shutdown(&self.socket, net::Shutdown::Write);
         // SAFETY: nothing refers to the mapping any more.
         let _ = unsafe { mm::munmap(self.base.as_ptr().cast(), SIZE) };
     }
 }
 
-/// The one or two runs, as an offset in the buffer and a range of the bytes, that `count` bytes at `position` take.
+/// Splits `count` bytes at `position` where the buffer wraps. Each part is a buffer offset and a range of the bytes.
 fn spans(position: usize, count: usize) -> [(usize, std::ops::Range<usize>); 2] {
     let offset = position % CAPACITY;
     let first = count.min(CAPACITY - offset);
     [(offset, 0..first), (0, first..count)]
 }
 
-/// On macOS the standard library sets the same on the socket itself.
+/// Prevents SIGPIPE. On macOS the standard library sets an option on the socket instead.
 #[cfg(target_os = "linux")]
 pub(crate) const NO_SIGNAL: SendFlags = SendFlags::NOSIGNAL;
 #[cfg(not(target_os = "linux"))]
@@ -236,7 +242,7 @@ fn shared_memory() -> io::Result<OwnedFd> {
     use rustix::fs::{self, MemfdFlags, SealFlags};
     let memory = fs::memfd_create(c"ptc-link", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
     fs::ftruncate(&memory, SIZE as u64)?;
-    // Touching a page that the peer had cut off would kill the host.
+    // If a worker could shrink the file, the host would get SIGBUS on its next access.
     fs::fcntl_add_seals(&memory, SealFlags::SHRINK | SealFlags::SEAL)?;
     Ok(memory)
 }

@@ -1,44 +1,40 @@
-//! Waiting without sleeping.
+//! Busy-waiting before a sleep, because waking a sleeping core takes several times as long as a quick tool call.
 
 use std::time::{Duration, Instant};
 
-/// Waking a core takes ten times as long as a quick call does, but spinning only pays while
-/// the peer has a core of its own, so each miss doubles the number of waits that go without.
+const MAX_SPIN: Duration = Duration::from_micros(200);
+/// How long the host spins before it lets other tasks run.
+const SLICE: Duration = Duration::from_micros(25);
+
+/// Spinning is wasted if the peer has no core, so each spin that times out doubles the number of waits without one.
 #[derive(Default)]
 pub(crate) struct Spinner {
-    penalty: u32,
-    skips: u32,
+    backoff: u32,
+    waits_to_skip: u32,
 }
 
 impl Spinner {
-    const PATIENCE: Duration = Duration::from_micros(200);
-    const SLICE: Duration = Duration::from_micros(25);
-
-    /// When to give up, if this wait should spin at all.
+    /// The deadline for this wait's spinning, or `None` if it should sleep at once.
     pub(crate) fn begin(&mut self) -> Option<Instant> {
-        let skips = self.skips;
-        self.skips = skips.saturating_sub(1);
-        (skips == 0).then(|| Instant::now() + Self::PATIENCE)
+        let should_spin = self.waits_to_skip == 0;
+        self.waits_to_skip = self.waits_to_skip.saturating_sub(1);
+        should_spin.then(|| Instant::now() + MAX_SPIN)
     }
 
-    /// Spins for a moment. Returns whether `is_ready` came true, or `None` if it is worth trying again.
-    pub(crate) fn spin(&mut self, until: Instant, is_ready: impl Fn() -> bool) -> Option<bool> {
-        let pause_at = Instant::now() + Self::SLICE;
-        loop {
-            if is_ready() {
-                self.penalty = 0;
-                return Some(true);
-            }
+    /// Spins for one slice. Returns `false` once `is_ready` holds or `deadline` has passed.
+    pub(crate) fn spin(&mut self, deadline: Instant, is_ready: impl Fn() -> bool) -> bool {
+        let slice_end = Instant::now() + SLICE;
+        while !is_ready() {
             std::hint::spin_loop();
             let now = Instant::now();
-            if now >= until {
-                self.skips = self.penalty;
-                self.penalty = (self.penalty * 2 + 1).min(255);
-                return Some(false);
-            }
-            if now >= pause_at {
-                return None;
+            if now >= deadline {
+                (self.waits_to_skip, self.backoff) = (self.backoff, (self.backoff * 2 + 1).min(255));
+                return false;
+            } else if now >= slice_end {
+                return true;
             }
         }
+        self.backoff = 0;
+        false
     }
 }

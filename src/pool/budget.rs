@@ -1,7 +1,8 @@
-//! The bound on heap over all runs.
+//! The limit on the heaps of all runs together.
 
 use std::{
     fs,
+    path::Path,
     sync::{
         OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -14,14 +15,14 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// Without a `total`, the machine is asked when a run first grows large.
+    /// Without a `total`, it is half of the available memory, which is looked up at first use.
     pub(super) fn new(total: Option<usize>) -> Self {
         Self { total: total.map_or_else(OnceLock::new, OnceLock::from), used: AtomicUsize::new(0) }
     }
 
-    /// Counts `bytes` whether or not they fit. If they do not, gives the total.
+    /// Counts `bytes` as used, even if they do not fit. In that case the error is the total.
     pub(super) fn take(&self, bytes: usize) -> Result<(), usize> {
-        let total = *self.total.get_or_init(|| (available_memory() / 2) >> 20 << 20);
+        let total = *self.total.get_or_init(|| (available_memory(Path::new("/")) / 2) >> 20 << 20);
         if self.used.fetch_add(bytes, Relaxed) + bytes <= total { Ok(()) } else { Err(total) }
     }
 
@@ -30,15 +31,21 @@ impl Budget {
     }
 }
 
-/// The machine's memory, or the tightest limit on this process's control groups.
-fn available_memory() -> usize {
+/// The machine's memory, or the lowest limit of this process's cgroup (v1 or v2) and its ancestors.
+pub(super) fn available_memory(root: &Path) -> usize {
     #[expect(unsafe_code, reason = "no safe wrapper covers both Linux and macOS")]
-    // SAFETY: always sound.
+    // SAFETY: `sysconf` has no preconditions.
     let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
-    let machine = usize::try_from(pages).unwrap_or(usize::MAX).saturating_mul(rustix::param::page_size());
-    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let group = std::path::Path::new(groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("/"));
-    let unified = group.ancestors().map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()));
-    let files = unified.chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".to_owned()]);
-    files.filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok()).fold(machine, usize::min)
+    let mut lowest = usize::try_from(pages).unwrap_or(usize::MAX).saturating_mul(rustix::param::page_size());
+    for line in fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default().lines() {
+        let (mount, group, file) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => ("", group, "memory.max"),
+            [_, controllers, group] if controllers.contains("memory") => ("/memory", group, "memory.limit_in_bytes"),
+            _ => continue,
+        };
+        let files = Path::new(group).ancestors().map(|group| format!("sys/fs/cgroup{mount}{}/{file}", group.display()));
+        let limits = files.filter_map(|file| fs::read_to_string(root.join(file)).ok()?.trim().parse().ok());
+        lowest = limits.fold(lowest, usize::min);
+    }
+    lowest
 }

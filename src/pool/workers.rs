@@ -3,64 +3,96 @@
 use std::{
     io,
     ops::{Deref, DerefMut},
-    sync::{Arc, Mutex, OnceLock, Weak, mpsc},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, OnceLock, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Placement, budget::Budget, remote::Worker, spawner::Spawner};
+use super::{
+    budget::Budget,
+    connection::Connection,
+    host_fork::LeakOnFork,
+    process::{Process, WorkerHandle},
+};
 use crate::{
-    engine::{Engine, STACK_BYTES},
     failure::{ErrorKind, Failure},
     ipc::{
-        protocol::{Report, VERSION},
-        ring::Ring,
+        launch::{self, Settings},
+        protocol::Report,
+        ring::{End, Ring},
     },
     limits::Limits,
     sync::lock,
-    text::{byte_size, clip},
-    worker::serve::serve,
+    text::byte_size,
+    worker::{entry::own_executable, serve::serve_on_thread},
 };
 
-/// How long a new worker may take to speak.
-const GREETING_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long a new worker may take to send [`Report::Ready`].
+const START_TIMEOUT: Duration = Duration::from_secs(20);
+const START_ATTEMPTS: usize = 5;
+
+/// Where programs are parsed and run. `docs/security.md` says what each placement stops.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Placement {
+    /// In confined processes, forked from one copy of the host's own executable. Only for Linux.
+    #[default]
+    Process,
+    /// Like `Process`, but with this executable, for a host that is loaded as a shared library. It must be built from
+    /// the same source of this crate, as the matching `ptc` is.
+    Executable(PathBuf),
+    /// In confined processes, each started afresh from this executable, whose `main` must first call
+    /// [`run_if_worker`](crate::run_if_worker), as `ptc` does. Workers start more slowly and take more memory.
+    Spawned(PathBuf),
+    /// On threads of the host, which cannot be killed or confined.
+    Thread,
+}
 
 pub(crate) struct Pool {
     placement: Placement,
     limits: Limits,
     slots: Arc<Semaphore>,
     budget: Budget,
-    /// The most recently used last.
+    /// The most recently used worker is last.
     idle: Mutex<Vec<Idle>>,
-    spawner: Mutex<Option<Arc<Spawner>>>,
-    /// Dropping it ends the thread that retires workers.
-    _janitor: mpsc::Sender<()>,
+    fork_server: LeakOnFork<Mutex<Option<Arc<Process>>>>,
+    /// Dropping this ends the thread that retires idle workers.
+    _retirement: LeakOnFork<mpsc::Sender<()>>,
 }
+
+type Worker = LeakOnFork<Connection>;
 
 struct Idle {
     worker: Worker,
     since: Instant,
-    has_greeted: bool,
+    is_ready: bool,
 }
 
 impl Pool {
     pub(crate) fn new(placement: Placement, limits: Limits) -> io::Result<Arc<Self>> {
-        let (janitor, dropped) = mpsc::channel();
+        // Otherwise an executable that is its own worker, but lacks the call, would start itself without end.
+        if Settings::of_this_process().is_some() {
+            const PROBLEM: &str = "the `main` of a spawned worker must first call `ptc_host::run_if_worker()`";
+            launch::send_error(PROBLEM);
+            return Err(io::Error::other(PROBLEM));
+        }
+        let (sender, dropped) = mpsc::channel();
         let pool = Arc::new(Self {
             placement,
             slots: Arc::new(Semaphore::new(limits.runs)),
             budget: Budget::new(limits.total_memory),
             limits,
             idle: Mutex::default(),
-            spawner: Mutex::default(),
-            _janitor: janitor,
+            fork_server: LeakOnFork::new(Mutex::default()),
+            _retirement: LeakOnFork::new(sender),
         });
         let (weak, period) = (Arc::downgrade(&pool), (pool.limits.worker_idle / 4).max(Duration::from_millis(10)));
-        thread::Builder::new().name("ptc-janitor".into()).spawn(move || {
+        thread::Builder::new().name("ptc-retire".into()).spawn(move || {
             while dropped.recv_timeout(period) == Err(mpsc::RecvTimeoutError::Timeout) {
-                Weak::upgrade(&weak).inspect(|pool| pool.retire_idle());
+                weak.upgrade().inspect(|pool| pool.retire_idle());
             }
         })?;
         Ok(pool)
@@ -68,34 +100,37 @@ impl Pool {
 
     /// Starts a worker ahead of the first run, without waiting for it.
     pub(crate) fn warm_up(&self) -> io::Result<()> {
-        let first = self.start_worker()?;
-        lock(&self.idle).push(first);
-        Ok(())
+        self.start_worker().map(|first| lock(&self.idle).push(first))
     }
 
-    /// Waits for a free slot and a live worker.
+    /// Waits for a free slot and a worker that is ready.
     pub(crate) async fn lease(self: &Arc<Self>) -> Result<Lease, Failure> {
+        if self.fork_server.is_in_child() {
+            let problem = "the host has forked since this runtime was built; build a new one in the child process";
+            return Err(Failure::new(ErrorKind::Crashed, problem));
+        }
         let slot = self.slots.clone().acquire_owned().await;
         let slot = slot.map_err(|_| Failure::new(ErrorKind::Aborted, "the runtime has been shut down"))?;
-        let worker = self.live_worker().await?;
-        Ok(Lease { pool: self.clone(), worker, heap: HeapShare { pool: self.clone(), bytes: 0 }, _slot: slot })
+        let worker = self.ready_worker().await?;
+        Ok(Lease { worker, heap: HeapShare { pool: self.clone(), bytes: 0 }, _slot: slot })
     }
 
     /// Waits for the runs that hold or await a slot, then ends every worker.
-    pub(crate) async fn shut_down(self: &Arc<Self>) {
+    pub(crate) async fn shut_down(&self) {
+        if self.fork_server.is_in_child() {
+            return;
+        }
         let _all = self.slots.acquire_many(self.limits.runs as u32).await;
         self.slots.close();
-        lock(&self.idle).clear();
-        let spawner = lock(&self.spawner).take();
-        if let Some(spawner) = spawner {
-            let _ = tokio::task::spawn_blocking(move || spawner.stop()).await;
-        }
+        let mut processes = Vec::from_iter(lock(&self.fork_server).take());
+        processes
+            .extend(lock(&self.idle).drain(..).filter_map(|idle| Some(idle.worker.handle.as_ref()?.process.clone())));
+        let _ = tokio::task::spawn_blocking(move || processes.iter().for_each(|process| process.stop())).await;
     }
 
-    async fn live_worker(self: &Arc<Self>) -> Result<Worker, Failure> {
-        const ATTEMPTS: usize = 5;
+    async fn ready_worker(self: &Arc<Self>) -> Result<Worker, Failure> {
         let mut problem = String::new();
-        for _ in 0..ATTEMPTS {
+        for _ in 0..START_ATTEMPTS {
             let idle = lock(&self.idle).pop();
             let idle = match idle {
                 Some(idle) => Ok(idle),
@@ -104,60 +139,53 @@ impl Pool {
                     tokio::task::spawn_blocking(move || pool.start_worker()).await.map_err(io::Error::other).flatten()
                 }
             };
-            problem = match idle {
-                Ok(Idle { worker, has_greeted: true, .. }) => return Ok(worker),
+            match idle {
+                Ok(Idle { worker, is_ready: true, .. }) => return Ok(worker),
                 Ok(Idle { mut worker, .. }) => {
-                    match tokio::time::timeout(GREETING_TIMEOUT, greeting(&mut worker)).await {
+                    match tokio::time::timeout(START_TIMEOUT, until_ready(&mut worker)).await {
                         Ok(Ok(())) => return Ok(worker),
-                        Ok(Err(problem)) => {
-                            lock(&self.spawner).as_ref().and_then(|spawner| spawner.complaint()).unwrap_or(problem)
-                        }
+                        Ok(Err(error)) => problem = error,
                         Err(_) => {
                             return Err(Failure::new(ErrorKind::Crashed, "cannot start a worker: it does not answer"));
                         }
                     }
                 }
-                Err(error) => error.to_string(),
-            };
+                Err(error) => problem = error.to_string(),
+            }
         }
         Err(Failure::new(ErrorKind::Crashed, format!("cannot start a worker: {problem}")))
     }
 
     fn start_worker(&self) -> io::Result<Idle> {
-        let ((ring, end), heap_bytes) = (Ring::pair()?, self.limits.memory);
-        let executable = match &self.placement {
-            Placement::Thread => None,
-            Placement::Process => Some(None),
-            Placement::Executable(path) => Some(Some(path.as_path())),
+        let (ring, end) = Ring::pair()?;
+        let handle = match &self.placement {
+            Placement::Process => Some(self.fork_worker(own_executable()?, &end)?),
+            Placement::Executable(path) => Some(self.fork_worker(path, &end)?),
+            Placement::Spawned(path) => Some(Process::start(path, self.settings(false))?.start_worker(&end)?),
+            Placement::Thread => serve_on_thread(end, self.limits.memory).map(|()| None)?,
         };
-        let process = if let Some(executable) = executable {
-            let mut spawner = lock(&self.spawner);
-            match spawner.as_ref().map(|spawner| spawner.spawn(&end)) {
-                Some(Ok(child)) => Some(child),
-                _ => Some(spawner.insert(Spawner::start(executable, heap_bytes)?).spawn(&end)?),
-            }
-        } else {
-            thread::Builder::new().name("ptc-worker".into()).stack_size(STACK_BYTES).spawn(move || {
-                match (Engine::new(heap_bytes), Ring::open(end)) {
-                    (Ok(engine), Ok(ring)) => serve(engine, ring, heap_bytes),
-                    (Err(error), _) => tracing::error!(%error, "cannot start a worker"),
-                    (_, Err(error)) => tracing::error!(%error, "cannot start a worker"),
-                }
-            })?;
-            None
-        };
-        // A returned value may come in two forms, and a list of call sites is wordier than its source.
+        // A returned value can be sent both as text and as JSON, and a list of call sites is longer than its source.
         let Limits { value_bytes, printed_bytes, attachment_bytes, source_bytes, .. } = self.limits;
         let largest =
             value_bytes.saturating_mul(2).max(printed_bytes).max(attachment_bytes).max(source_bytes.saturating_mul(32));
-        Ok(Idle {
-            worker: Worker::new(ring, process, largest.saturating_add(4 << 20)),
-            since: Instant::now(),
-            has_greeted: false,
-        })
+        let worker = Worker::new(Connection::new(ring, handle, largest.saturating_add(4 << 20)));
+        Ok(Idle { worker, since: Instant::now(), is_ready: false })
     }
 
-    /// Makes the next run's worker one that has sent these messages, and a last one that ends the run.
+    /// Starts the fork server first, if there is none or it has died.
+    fn fork_worker(&self, executable: &Path, end: &End) -> io::Result<WorkerHandle> {
+        let mut server = lock(&self.fork_server);
+        match server.as_ref().map(|server| server.start_worker(end)) {
+            Some(Ok(worker)) => Ok(worker),
+            _ => server.insert(Process::start(executable, self.settings(true))?).start_worker(end),
+        }
+    }
+
+    fn settings(&self, is_fork_server: bool) -> Settings {
+        Settings { heap_bytes: self.limits.memory, seccomp: self.limits.seccomp, is_fork_server }
+    }
+
+    /// Gives the next run a worker that has sent `messages`, and then a malformed one that ends the run.
     #[cfg(fuzzing)]
     pub(crate) fn add_impostor<'a>(&self, messages: impl Iterator<Item = &'a [u8]>) {
         let (ring, end) = Ring::pair().unwrap();
@@ -165,56 +193,53 @@ impl Pool {
         for message in messages.chain([&[u8::MAX][..]]) {
             impostor.write(&[&(message.len() as u32).to_le_bytes(), message].concat());
         }
-        *lock(&self.idle) =
-            vec![Idle { worker: Worker::new(ring, None, 1 << 20), since: Instant::now(), has_greeted: true }];
+        let worker = Worker::new(Connection::new(ring, None, 1 << 20));
+        *lock(&self.idle) = vec![Idle { worker, since: Instant::now(), is_ready: true }];
     }
 
     fn retire_idle(&self) {
-        let mut idle = lock(&self.idle);
-        let retired: Vec<Idle> = idle.extract_if(.., |idle| idle.since.elapsed() >= self.limits.worker_idle).collect();
-        drop(idle);
+        let is_stale = |idle: &mut Idle| idle.since.elapsed() >= self.limits.worker_idle;
+        let retired: Vec<Idle> = lock(&self.idle).extract_if(.., is_stale).collect();
         drop(retired);
-        // Each worker holds the spawner too.
-        lock(&self.spawner).take_if(|spawner| Arc::strong_count(spawner) == 1);
+        // Each worker holds a reference to the fork server, so a count of one means that no worker is left.
+        lock(&self.fork_server).take_if(|server| Arc::strong_count(server) == 1);
     }
 }
 
-/// The worker speaks first, which shows that the executable is one.
-async fn greeting(worker: &mut Worker) -> Result<(), String> {
+/// Waits for a new worker's first message. The error says why there was none.
+async fn until_ready(worker: &mut Connection) -> Result<(), String> {
     let mut frame = Vec::new();
     loop {
-        match worker.receive(&mut frame).map_err(|error| error.to_string())? {
-            Some(Report::Ready { version: VERSION }) => return Ok(()),
-            Some(Report::Ready { version }) => {
-                return Err(format!("it is version {}, not {VERSION}", clip(version, 40)));
-            }
-            Some(_) => return Err("it did not greet the host".into()),
-            None => worker.ready(false).await.map_err(|_| "it exited at once")?,
+        match worker.receive(&mut frame) {
+            Ok(Some(Report::Ready)) => return Ok(()),
+            Ok(None) if worker.ready(false).await.is_ok() => {}
+            _ => break,
         }
     }
+    let error = worker.handle.as_ref().and_then(|handle| handle.process.error());
+    Err(error.unwrap_or_else(|| "it exited at once".into()))
 }
 
 /// A worker lent to one run. Dropping the lease kills the worker; [`release`](Self::release) keeps it.
 pub(crate) struct Lease {
-    pool: Arc<Pool>,
     worker: Worker,
     heap: HeapShare,
     _slot: OwnedSemaphorePermit,
 }
 
 impl Lease {
-    /// Whether there are cores enough for both ends of every run to spin.
+    /// Whether every run can have two cores, so that its host task and its worker may both busy-wait.
     pub(crate) fn may_spin(&self) -> bool {
         static CORES: OnceLock<usize> = OnceLock::new();
-        let running = self.pool.limits.runs - self.pool.slots.available_permits();
+        let running = self.heap.pool.limits.runs - self.heap.pool.slots.available_permits();
         running * 2 <= *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
     }
 
     /// Counts the run's heap, now of `bytes`, against the total.
     pub(crate) fn grow_to(&mut self, bytes: usize) -> Result<(), Failure> {
-        let growth = bytes.min(self.pool.limits.memory).saturating_sub(self.heap.bytes);
+        let growth = bytes.min(self.heap.pool.limits.memory).saturating_sub(self.heap.bytes);
         self.heap.bytes += growth;
-        self.pool.budget.take(growth).map_err(|total| {
+        self.heap.pool.budget.take(growth).map_err(|total| {
             Failure::new(
                 ErrorKind::Memory,
                 format!("the programs running now need more than {} of memory in all", byte_size(total)),
@@ -224,7 +249,7 @@ impl Lease {
 
     /// Swaps a worker that died while idle for another.
     pub(crate) async fn replace_worker(&mut self) -> Result<(), Failure> {
-        self.worker = self.pool.live_worker().await?;
+        self.worker = self.heap.pool.ready_worker().await?;
         Ok(())
     }
 
@@ -232,25 +257,26 @@ impl Lease {
     pub(crate) fn release(mut self) {
         if self.worker.unsent() == 0 {
             self.worker.unregister();
-            lock(&self.pool.idle).push(Idle { worker: self.worker, since: Instant::now(), has_greeted: true });
+            lock(&self.heap.pool.idle).push(Idle { worker: self.worker, since: Instant::now(), is_ready: true });
         }
     }
 }
 
 impl Deref for Lease {
-    type Target = Worker;
+    type Target = Connection;
 
-    fn deref(&self) -> &Worker {
+    fn deref(&self) -> &Connection {
         &self.worker
     }
 }
 
 impl DerefMut for Lease {
-    fn deref_mut(&mut self) -> &mut Worker {
+    fn deref_mut(&mut self) -> &mut Connection {
         &mut self.worker
     }
 }
 
+/// A run's part of the pool's budget, given back on drop.
 struct HeapShare {
     pool: Arc<Pool>,
     bytes: usize,

@@ -1,140 +1,75 @@
-//! Takes from the nursery and its workers all that they do not need, so that a fault in QuickJS gains little.
-#![expect(unsafe_code, reason = "closes descriptors that Rust does not own")]
+//! Takes from a worker process what it does not need, so that an exploit of QuickJS gains little.
+#![expect(unsafe_code, reason = "closes descriptors and erases variables that Rust does not own")]
 
-use std::io;
+use std::ffi::CStr;
 
-use rustix::process::{Pid, Resource, Rlimit, chdir, getppid, setrlimit};
+use rustix::process::{Resource, Rlimit, chdir, getrlimit, setrlimit};
 
-/// Lets go of what the host passed on without meaning to. Only the standard descriptors stay.
-pub(super) fn detach() {
-    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
-    let _ = chdir(c"/");
-    // SAFETY: nothing in this process has opened a descriptor yet.
-    #[cfg(target_os = "linux")]
-    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) } == 0 {
-        return;
+/// Gives up what the process inherited: its folder, core dumps, all descriptors but the standard three, and all
+/// variables but `TZ`.
+///
+/// # Safety
+///
+/// No other code may use the descriptors or the variables afterwards, or the environment meanwhile.
+pub(super) unsafe fn drop_inherited() {
+    unsafe extern "C" {
+        static mut environ: *mut *mut libc::c_char;
     }
-    let open_max = rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 16);
-    for descriptor in 3..open_max as i32 {
-        // SAFETY: as above.
-        unsafe { libc::close(descriptor) };
-    }
-}
-
-/// Lists of the system calls that stay allowed; any other fails with `EPERM`.
-pub(super) struct Filters {
-    #[cfg(target_os = "linux")]
-    nursery: seccompiler::BpfProgram,
-    #[cfg(target_os = "linux")]
-    worker: seccompiler::BpfProgram,
-}
-
-impl Filters {
-    /// Cuts a freshly forked worker off from the nursery and from the system.
-    pub(super) fn confine_worker(&self, nursery: Pid) -> io::Result<()> {
-        // The signal comes when the forking thread ends, and that thread lives as long as the nursery.
-        #[cfg(target_os = "linux")]
-        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-        if getppid() != Some(nursery) {
-            return Err(io::Error::other("the nursery has gone"));
+    let _ = (chdir(c"/"), setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }));
+    // SAFETY: the caller's promise. The list ends with a null pointer, and its strings are writable.
+    unsafe {
+        // Overwriting the strings, unlike `unsetenv`, also erases them from `/proc/PID/environ`.
+        let mut entry = environ;
+        while !entry.is_null() && !(*entry).is_null() {
+            if !CStr::from_ptr(*entry).to_bytes().starts_with(b"TZ=") {
+                (*entry).write_bytes(0, libc::strlen(*entry));
+            }
+            entry = entry.add(1);
         }
-        // SAFETY: the worker never uses the nursery's socket, through which it could order processes.
-        unsafe { libc::close(libc::STDIN_FILENO) };
         #[cfg(target_os = "linux")]
-        seccompiler::apply_filter(&self.worker).map_err(seccomp::unavailable)?;
-        Ok(())
+        if libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) == 0 {
+            return;
+        }
+        for descriptor in 3..getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 16) {
+            libc::close(descriptor as i32);
+        }
     }
 }
 
+/// Only Linux has a filter for system calls.
 #[cfg(not(target_os = "linux"))]
-impl Filters {
-    pub(super) fn new() -> io::Result<Self> {
-        Ok(Self {})
-    }
-
-    pub(super) fn confine_nursery(&self) -> io::Result<()> {
-        Ok(())
-    }
+pub(super) fn filter_system_calls(_may_fork: bool) -> Result<(), String> {
+    Ok(())
 }
 
+/// Makes every system call that a worker does not need fail with `EPERM`, in all threads and for good.
 #[cfg(target_os = "linux")]
-mod seccomp {
-    use std::{collections::BTreeMap, io};
-
+pub(super) fn filter_system_calls(may_fork: bool) -> Result<(), String> {
     use libc::*;
-    use seccompiler::{
-        BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    use seccompiler::{SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule};
+
+    let mut allowed = vec![SYS_recvfrom, SYS_sendto, SYS_ppoll, SYS_close, SYS_exit, SYS_exit_group];
+    allowed.extend([SYS_brk, SYS_munmap, SYS_mremap, SYS_madvise, SYS_futex, SYS_sched_yield, SYS_getrandom]);
+    allowed.extend([SYS_clock_gettime, SYS_gettimeofday, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_restart_syscall]);
+    #[cfg(target_arch = "x86_64")]
+    allowed.extend([SYS_poll].into_iter().chain(may_fork.then_some(SYS_fork)));
+    if may_fork {
+        allowed.extend([SYS_recvmsg, SYS_clone, SYS_set_robust_list, SYS_set_tid_address, SYS_kill, SYS_wait4]);
+        allowed.extend([SYS_getpid, SYS_getppid, SYS_gettid, SYS_prctl, SYS_seccomp]);
+    }
+    // The first call of `localtime_r` reads the time zone's file, which the filter will forbid.
+    // SAFETY: both pointers are valid, and the structure is plain data.
+    unsafe { localtime_r(&0, &mut std::mem::zeroed()) };
+    let install = || {
+        let is_data = SeccompCondition::new(2, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(PROT_EXEC as u64), 0)?;
+        let only_data = vec![SeccompRule::new(vec![is_data])?];
+        let mappings = [(SYS_mmap, only_data.clone()), (SYS_mprotect, only_data)];
+        let rules = allowed.into_iter().map(|call| (call, Vec::new())).chain(mappings).collect();
+        let (refuse, architecture) = (SeccompAction::Errno(EPERM as u32), std::env::consts::ARCH.try_into()?);
+        let filter: Vec<_> = SeccompFilter::new(rules, refuse, SeccompAction::Allow, architecture)?.try_into()?;
+        seccompiler::apply_filter_all_threads(&filter)
     };
-
-    use super::Filters;
-
-    /// Its socket, memory, locks, the clock, and exiting.
-    const WORKER: &[c_long] = &[
-        SYS_recvfrom,
-        SYS_sendto,
-        SYS_ppoll,
-        #[cfg(target_arch = "x86_64")]
-        SYS_poll,
-        SYS_close,
-        SYS_brk,
-        SYS_munmap,
-        SYS_mremap,
-        SYS_madvise,
-        SYS_futex,
-        SYS_sched_yield,
-        SYS_clock_gettime,
-        SYS_gettimeofday,
-        SYS_getrandom,
-        SYS_rt_sigprocmask,
-        SYS_rt_sigreturn,
-        SYS_restart_syscall,
-        SYS_exit,
-        SYS_exit_group,
-    ];
-
-    /// Taking orders, and forking, confining, killing and reaping workers.
-    const NURSERY: &[c_long] = &[
-        SYS_recvmsg,
-        SYS_write,
-        SYS_clone,
-        #[cfg(target_arch = "x86_64")]
-        SYS_fork,
-        SYS_set_robust_list,
-        SYS_set_tid_address,
-        SYS_getpid,
-        SYS_getppid,
-        SYS_gettid,
-        SYS_prctl,
-        SYS_seccomp,
-        SYS_kill,
-        SYS_wait4,
-    ];
-
-    impl Filters {
-        pub(in crate::worker) fn new() -> io::Result<Self> {
-            Ok(Self { nursery: compile(NURSERY).map_err(unavailable)?, worker: compile(&[]).map_err(unavailable)? })
-        }
-
-        pub(in crate::worker) fn confine_nursery(&self) -> io::Result<()> {
-            // `localtime_r` reads the zone's file on first use, which will soon be too late.
-            // SAFETY: both pointers are valid, and the structure is plain data.
-            unsafe { localtime_r(&0, &mut std::mem::zeroed()) };
-            seccompiler::apply_filter_all_threads(&self.nursery).map_err(unavailable)
-        }
-    }
-
-    fn compile(extra: &[c_long]) -> Result<BpfProgram, seccompiler::BackendError> {
-        let mut rules: BTreeMap<_, _> = WORKER.iter().chain(extra).map(|&call| (call, Vec::new())).collect();
-        for call in [SYS_mmap, SYS_mprotect] {
-            let not_executable =
-                SeccompCondition::new(2, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(PROT_EXEC as u64), 0)?;
-            rules.insert(call, vec![SeccompRule::new(vec![not_executable])?]);
-        }
-        let architecture = std::env::consts::ARCH.try_into()?;
-        SeccompFilter::new(rules, SeccompAction::Errno(EPERM as u32), SeccompAction::Allow, architecture)?.try_into()
-    }
-
-    pub(super) fn unavailable(error: impl std::fmt::Display) -> io::Error {
-        io::Error::other(format!("cannot confine workers with seccomp: {error}"))
-    }
+    install().map_err(|error| {
+        format!("seccomp is not available ({error}); to run programs without it, set `limits.seccomp` to false")
+    })
 }

@@ -1,110 +1,122 @@
-//! Turns a copy of the host's executable into the nursery before its `main` can run.
+//! The two ways into a worker process: a constructor that runs before `main`, and a call at the start of `main`.
 #![expect(unsafe_code, reason = "runs before main, and asks the loader where it is")]
 
-use std::{
-    env,
-    ffi::CStr,
-    io,
-    os::fd::{AsFd, BorrowedFd},
+use std::{io, path::Path};
+
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    io::retry_on_intr,
+    process::{Resource, getrlimit},
+    stdio::stdin,
 };
 
-use rustix::fs::{FileType, fstat};
+use super::{
+    confine, fork_server,
+    serve::{self, Worker},
+};
+use crate::{
+    engine::STACK_BYTES,
+    ipc::launch::{self, Settings},
+    text::byte_size,
+};
 
-/// Its value names the socket on standard input, so that a stray copy of the variable turns no host into a worker.
-pub(crate) const MARKER: &str = "PTC_HOST_NURSERY";
-
-/// The earliest priority that is not reserved, so that the host's own constructors do not run first.
+/// 101 is the first priority that is not reserved, so the host's own constructors do not run in a worker.
 #[used]
 #[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array.00101"))]
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-static CONSTRUCTOR: extern "C" fn() = enter;
+static CONSTRUCTOR: extern "C" fn() = before_main;
 
-extern "C" fn enter() {
-    let Some(marker) = env::var_os(MARKER) else { return };
-    if socket_name(rustix::stdio::stdin()).is_none_or(|name| *name != marker) {
-        return;
+extern "C" fn before_main() {
+    if let Some(Ok(Settings { is_fork_server: true, .. }) | Err(_)) = Settings::of_this_process() {
+        run_if_worker();
     }
-    if !is_privileged() {
-        // Unwinding must not carry on into the host's `main`.
-        let _ = std::panic::catch_unwind(super::nursery::run);
+}
+
+/// If a runtime with [`Placement::Spawned`](crate::Placement::Spawned) started this process, runs programs for it and
+/// then exits. Otherwise returns at once. Call it first in `main`, before any thread is started or file opened.
+pub fn run_if_worker() {
+    match Settings::of_this_process() {
+        None => return,
+        Some(_) if is_privileged() => launch::send_error("a setuid or setgid executable cannot be a worker"),
+        Some(Err(error)) => launch::send_error(error),
+        Some(Ok(settings)) => drop(std::panic::catch_unwind(|| run(settings))),
     }
-    exit()
+    fork_server::exit()
 }
 
-/// Ends the process without running the host's exit handlers.
-pub(crate) fn exit() -> ! {
-    // SAFETY: always sound.
-    unsafe { libc::_exit(0) }
+fn run(settings: Settings) {
+    // SAFETY: none of the host's code has run in this process, and none will.
+    unsafe { confine::drop_inherited() };
+    // A spawned worker is sent one ring, at once.
+    let end = if settings.is_fork_server {
+        None
+    } else {
+        let Some((_, end)) = launch::receive_request() else { return };
+        end
+    };
+    let thread = serve::thread().spawn(move || {
+        let _ = std::panic::catch_unwind(|| match (prepare(settings), end) {
+            (Err(error), _) => launch::send_error(error),
+            (Ok(worker), Some(end)) => drop(worker.serve(end)),
+            (Ok(worker), None) => fork_server::run(worker, settings.seccomp),
+        });
+        fork_server::exit()
+    });
+    match thread {
+        Err(error) => launch::send_error(explain(&error, settings)),
+        Ok(thread) if settings.is_fork_server => drop(thread.join()),
+        // The socket becomes readable when the host asks to kill this worker, or dies.
+        Ok(_) => drop(retry_on_intr(|| poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], None))),
+    }
 }
 
-pub(crate) fn socket_name(socket: BorrowedFd<'_>) -> Option<String> {
-    let status =
-        fstat(socket.as_fd()).ok().filter(|status| FileType::from_raw_mode(status.st_mode) == FileType::Socket)?;
-    Some(format!("socket:{}", status.st_ino))
+fn prepare(settings: Settings) -> Result<Worker, String> {
+    let worker = Worker::new(settings.heap_bytes).map_err(|error| explain(&*error, settings))?;
+    if settings.seccomp {
+        confine::filter_system_calls(settings.is_fork_server)?;
+    }
+    Ok(worker)
 }
 
-/// Fails unless starting this process's executable again would reach [`enter`].
-pub(crate) fn check_own_executable() -> io::Result<()> {
-    let image_of = |address: *const libc::c_void| {
-        // SAFETY: the structure is plain data, which `dladdr` fills in or leaves.
-        unsafe {
+/// Adds the likely cause of a failure to reserve the heap or the stack.
+fn explain(error: &dyn std::error::Error, settings: Settings) -> String {
+    let Some(limit) = getrlimit(Resource::As).current else { return error.to_string() };
+    let [limit, heap, stack] = [limit as usize, settings.heap_bytes, STACK_BYTES].map(byte_size);
+    format!(
+        "{error}; `ulimit -v` allows {limit} of address space, and a worker reserves {heap} for its heap and {stack} \
+         for its stack: lower `limits.memory`, or raise `ulimit -v`"
+    )
+}
+
+/// A path to this process's executable, if starting it would run the constructor.
+#[cfg(target_os = "linux")]
+pub(crate) fn own_executable() -> io::Result<&'static Path> {
+    // SAFETY: `dladdr` accepts any address, and fills in plain data. `getauxval` has no preconditions.
+    let [our_image, executable] = unsafe {
+        // Using the constructor's address also keeps the linker from discarding it.
+        [(&raw const CONSTRUCTOR).cast(), libc::getauxval(libc::AT_PHDR) as _].map(|address| {
             let mut info: libc::Dl_info = std::mem::zeroed();
             libc::dladdr(address, &mut info);
             info.dli_fbase
-        }
+        })
     };
-    // Naming the constructor also keeps the linker from dropping it.
-    if image_of((&raw const CONSTRUCTOR).cast()) != image_of(address_in_executable()) {
-        return Err(io::Error::other(
-            "ptc-host is loaded as a shared library: name a worker with Placement::Executable",
-        ));
+    if our_image != executable || is_privileged() {
+        let cause = if is_privileged() { "the host is setuid or setgid" } else { "ptc-host is in a shared library" };
+        return Err(io::Error::other(format!("{cause}: name a worker with Placement::Executable")));
     }
-    if is_privileged() {
-        return Err(io::Error::other(
-            "a setuid or setgid executable cannot be its own worker: use Placement::Executable",
-        ));
-    }
-    Ok(())
+    // This path still works after the file has been replaced.
+    Ok(Path::new("/proc/self/exe"))
 }
 
-/// Blanks the environment, also as other processes see it. There must be no other thread.
-pub(crate) fn wipe_environment() {
-    unsafe extern "C" {
-        static mut environ: *mut *mut libc::c_char;
-    }
-    // SAFETY: the list ends with a null pointer, its strings are the writable ones that the kernel laid out, and no
-    // other thread reads them.
-    unsafe {
-        let mut entry = environ;
-        while !entry.is_null() && !(*entry).is_null() {
-            // The C library may consult the time zone again.
-            if !CStr::from_ptr(*entry).to_bytes().starts_with(b"TZ=") {
-                (*entry).write_bytes(0, libc::strlen(*entry));
-            }
-            entry = entry.add(1);
-        }
-    }
-}
-
-#[cfg(target_os = "linux")]
-fn address_in_executable() -> *const libc::c_void {
-    // SAFETY: always sound.
-    unsafe { libc::getauxval(libc::AT_PHDR) as _ }
-}
-
-#[cfg(target_vendor = "apple")]
-fn address_in_executable() -> *const libc::c_void {
-    unsafe extern "C" {
-        safe fn _NSGetMachExecuteHeader() -> *const libc::c_void;
-    }
-    _NSGetMachExecuteHeader()
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn own_executable() -> io::Result<&'static Path> {
+    Err(io::Error::other("only Linux forks workers: use Placement::Spawned"))
 }
 
 fn is_privileged() -> bool {
-    // SAFETY: always sound.
+    // SAFETY: the function has no preconditions.
     #[cfg(target_os = "linux")]
     return unsafe { libc::getauxval(libc::AT_SECURE) != 0 };
-    // SAFETY: always sound.
+    // SAFETY: the function has no preconditions.
     #[cfg(not(target_os = "linux"))]
     return unsafe { libc::issetugid() != 0 };
 }

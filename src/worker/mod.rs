@@ -1,9 +1,10 @@
 //! The worker's side: its entry, its confinement and its loop.
 //!
-//! The host starts its own executable once as a *nursery*, which prepares an engine and forks a worker from it
-//! whenever the pool needs one. Workers thus share the executable's relocated pages and the engine's snapshot.
+//! By default the host starts its own executable once, as a fork server. That process builds an engine and forks each
+//! worker, so workers start quickly and share its memory pages. A spawned worker builds its own engine instead.
 
 mod confine;
 pub(crate) mod entry;
-pub(crate) mod nursery;
+mod fork_server;
 pub(crate) mod serve;
+mod stack;

@@ -3,84 +3,115 @@
 use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
+    error::Error,
+    io,
     rc::Rc,
+    thread,
 };
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::stack::Stack;
 use crate::{
-    engine::{Engine, Host},
+    engine::{Engine, Host, STACK_BYTES},
     failure::{ErrorKind, Failure},
     ipc::{
         link::Link,
-        protocol::{Command, Question, Report, Start, StartMode, VERSION},
-        ring::{DATA, Ring, SPACE},
+        protocol::{Command, Question, Report, Start, StartMode},
+        ring::{DATA, End, Ring, SPACE},
         spinner::Spinner,
     },
     program::{self, Refusal, RefusalKind},
 };
 
-/// Heap that an idle worker keeps for good, and that it keeps for a second in case another large run follows.
+/// Between runs, a worker keeps this much of the heap that they touched.
 const SPARE_KEPT: usize = 1 << 20;
+/// It keeps up to this much for one second, so that a series of large runs does not fault the pages in each time.
 const SPARE_KEPT_BRIEFLY: usize = 96 << 20;
 
-/// Runs programs until the host goes, or one of them leaves the engine unfit.
-pub(crate) fn serve(mut engine: Engine, ring: Ring, heap_bytes: usize) {
-    let port = Rc::new(Port::new(ring, heap_bytes));
-    port.send(&Report::Ready { version: VERSION });
-    loop {
-        let spare = engine.spare_bytes();
-        if spare > SPARE_KEPT_BRIEFLY || (spare > SPARE_KEPT && port.wait(DATA, Some(1)) != Some(true)) {
-            engine.release_spare();
-        }
-        let mut frame = Vec::new();
-        // Anything but a new run is a late reply to the last one.
-        match port.next_frame(&mut frame, || ()).map(|()| postcard::from_bytes(&frame)) {
-            Some(Ok(Command::Run(start))) => {
-                if !run(&mut engine, start, &port) {
-                    return;
-                }
+/// A thread with the stack that a [`Worker`] needs.
+pub(super) fn thread() -> thread::Builder {
+    thread::Builder::new().name("ptc-worker".into()).stack_size(STACK_BYTES)
+}
+
+/// Starts a worker inside the host's process.
+pub(crate) fn serve_on_thread(end: End, heap_bytes: usize) -> io::Result<()> {
+    let serve = move || Worker::new(heap_bytes).and_then(|worker| Ok(worker.serve(end)?));
+    thread().spawn(|| serve().unwrap_or_else(|error| tracing::error!(%error, "cannot start a worker"))).map(drop)
+}
+
+pub(super) struct Worker {
+    engine: Engine,
+    stack: Stack,
+    heap_bytes: usize,
+}
+
+impl Worker {
+    pub(super) fn new(heap_bytes: usize) -> Result<Self, Box<dyn Error>> {
+        Ok(Self { engine: Engine::new(heap_bytes)?, stack: Stack::of_this_thread(), heap_bytes })
+    }
+
+    /// Runs programs until the host goes, or one of them leaves the engine unusable.
+    pub(super) fn serve(self, end: End) -> io::Result<()> {
+        let Self { mut engine, stack, heap_bytes } = self;
+        let host = Rc::new(HostLink::new(Ring::open(end)?, heap_bytes));
+        host.send(&Report::Ready);
+        loop {
+            let spare = engine.spare_bytes();
+            if spare > SPARE_KEPT_BRIEFLY || (spare > SPARE_KEPT && host.wait(DATA, Some(1)) != Some(true)) {
+                engine.release_spare();
             }
-            Some(Ok(_)) => {}
-            None | Some(Err(_)) => return,
+            let mut frame = Vec::new();
+            let is_usable = match host.next_frame(&mut frame, || ()).map(|()| postcard::from_bytes(&frame)) {
+                Some(Ok(Command::Run(start))) => run(&mut engine, start, &host),
+                // Any other command is a late reply to the previous run.
+                Some(Ok(_)) => continue,
+                None | Some(Err(_)) => false,
+            };
+            if !is_usable {
+                return Ok(());
+            }
+            stack.release_unused();
         }
     }
 }
 
-fn run(engine: &mut Engine, start: Start<'_>, port: &Rc<Port>) -> bool {
-    port.begin(start.spin);
+/// Returns whether the worker can take another run.
+fn run(engine: &mut Engine, start: Start<'_>, host: &Rc<HostLink>) -> bool {
+    host.begin(start.spin);
     let program = match program::prepare(start.source, start.bounds.source_depth) {
         Ok(program) => program,
         Err(Refusal { kind, message, position, hint }) => {
             let kind = if kind == RefusalKind::Limit { ErrorKind::Limit } else { ErrorKind::Syntax };
-            port.send(&Report::Failed(Failure { kind, message, trace: position.into_iter().collect(), hint }));
+            host.send(&Report::Failed(Failure { kind, message, trace: position.into_iter().collect(), hint }));
             return true;
         }
     };
     if start.mode == StartMode::Check || (start.mode == StartMode::Preflight && !program.call_sites().is_empty()) {
-        port.send(&Report::CallSites(&serde_json::to_string(program.call_sites()).unwrap_or_default()));
+        host.send(&Report::CallSites(&serde_json::to_string(program.call_sites()).unwrap_or_default()));
         let mut frame = Vec::new();
-        match port.next_frame(&mut frame, || ()).map(|()| postcard::from_bytes(&frame)) {
+        match host.next_frame(&mut frame, || ()).map(|()| postcard::from_bytes(&frame)) {
             Some(Ok(Command::Proceed(true))) => {}
             other => return matches!(other, Some(Ok(Command::Proceed(false)))),
         }
     }
-    engine.run(program, start, port.clone())
+    engine.run(program, start, host.clone())
 }
 
-/// The worker's side of the link. It blocks.
-struct Port {
+/// The worker's side of the link. Unlike the host's side, it blocks the thread while it waits.
+struct HostLink {
     link: RefCell<Link>,
     spinner: RefCell<Option<Spinner>>,
     /// Commands that came while the program was waiting for an answer.
     deferred: RefCell<VecDeque<Vec<u8>>>,
     deferred_bytes: Cell<usize>,
     heap_bytes: usize,
+    /// The commands that the current run has received.
     handled: Cell<u64>,
     gone: Cell<bool>,
 }
 
-impl Port {
+impl HostLink {
     fn new(ring: Ring, heap_bytes: usize) -> Self {
         Self {
             link: RefCell::new(Link::new(ring, usize::MAX)),
@@ -112,26 +143,26 @@ impl Port {
         Some(())
     }
 
-    /// Returns `Some(false)` on a timeout, and `None` if the host has gone.
+    /// Waits for a `wanted` event. Returns `Some(false)` on a timeout, and `None` if the host has gone.
     fn wait(&self, wanted: u8, seconds: Option<i64>) -> Option<bool> {
         let ring = &self.link.borrow().ring;
         if let Some(spinner) = &mut *self.spinner.borrow_mut()
-            && let Some(until) = spinner.begin()
+            && let Some(deadline) = spinner.begin()
         {
-            while spinner.spin(until, || ring.has(wanted)).is_none() {}
+            while spinner.spin(deadline, || ring.has(wanted)) {}
         }
         let timeout = seconds.map(|tv_sec| Timespec { tv_sec, tv_nsec: 0 });
-        while !self.gone.get() && !ring.has(wanted) && ring.doze(wanted) {
+        while !self.gone.get() && ring.request_wakeup(wanted) {
             if poll(&mut [PollFd::new(ring.socket(), PollFlags::IN)], timeout.as_ref()) == Ok(0) {
                 return Some(false);
             }
-            self.gone.set(!ring.silence());
+            self.gone.set(!ring.drain_wakeups());
         }
         (!self.gone.get()).then_some(true)
     }
 }
 
-impl Host for Port {
+impl Host for HostLink {
     fn send(&self, report: &Report<'_>) {
         if self.gone.get() {
             return;

@@ -18,4 +18,5 @@ mod runs;
 mod sdk;
 mod state;
 mod support;
+mod transport;
 mod validation;

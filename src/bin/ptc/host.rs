@@ -3,7 +3,7 @@
 use std::{process::ExitCode, sync::Arc};
 
 use ptc_host::{
-    Registry, RuntimeBuilder,
+    Placement, Registry, RuntimeBuilder,
     config::Config,
     files::FileTools,
     mcp::{ServerState, Upstreams},
@@ -39,11 +39,22 @@ impl Setup {
         self,
         command: impl AsyncFnOnce(&Host, RuntimeBuilder) -> Result<ExitCode>,
     ) -> Result<ExitCode> {
+        let placement = placement()?;
         let (builder, upstreams) = self.config.start(&self.tools);
         let host = Host { config: self.config, tools: self.tools, upstreams };
-        let result = command(&host, builder).await;
+        let result = command(&host, builder.placement(placement)).await;
         host.upstreams.shutdown().await;
         result
+    }
+}
+
+/// Workers are forked on Linux and spawned elsewhere, unless `PTC_WORKERS` says otherwise.
+fn placement() -> Result<Placement> {
+    let default = if cfg!(target_os = "linux") { "forked" } else { "spawned" };
+    match std::env::var("PTC_WORKERS").as_deref().unwrap_or(default) {
+        "forked" => Ok(Placement::Process),
+        "spawned" => Ok(Placement::Spawned(std::env::current_exe()?)),
+        other => Err(format!("PTC_WORKERS: expected forked or spawned, not {other:?}").into()),
     }
 }
 

@@ -24,6 +24,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const FAULT: u8 = 2;
 
 fn main() -> ExitCode {
+    ptc_host::run_if_worker();
     start_logging().and_then(|()| execute(Cli::parse().command)).unwrap_or_else(|error| {
         output::note(error);
         FAULT.into()

@@ -1,5 +1,7 @@
 //! Runaway programs end with their kind, in both placements, and cost the next run nothing.
 
+#[cfg(all(target_os = "linux", feature = "cli"))]
+mod placements;
 #[cfg(target_os = "linux")]
 mod processes;
 

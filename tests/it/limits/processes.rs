@@ -9,7 +9,7 @@ use std::{
 };
 
 use futures_util::{StreamExt, stream};
-use ptc_host::{CancellationToken, ErrorKind, Limits, Session};
+use ptc_host::{CancellationToken, ErrorKind, Limits, Placement, Session};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{World, assert_fails, eventually, output};
@@ -24,7 +24,7 @@ fn this_test() -> Command {
 }
 
 /// Runs `test` in a process of its own, where every descendant belongs to it.
-fn alone(test: impl Future<Output = ()>) {
+pub(super) fn alone(test: impl Future<Output = ()>) {
     if env::var_os(ALONE).is_some() {
         return tokio::runtime::Builder::new_multi_thread().enable_all().build().unwrap().block_on(test);
     }
@@ -34,7 +34,7 @@ fn alone(test: impl Future<Output = ()>) {
     assert!(printed.contains("1 passed"), "{}", String::from_utf8_lossy(&done.stderr));
 }
 
-fn children(pid: u32) -> Vec<u32> {
+pub(super) fn children(pid: u32) -> Vec<u32> {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let listed: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
     listed.split_whitespace().map(|child| child.parse().unwrap()).collect()
@@ -49,7 +49,7 @@ fn status(pid: u32, field: &str) -> Option<String> {
     status.lines().find_map(|line| Some(line.strip_prefix(field)?.split_whitespace().next()?.to_owned()))
 }
 
-fn is_running(pid: u32) -> bool {
+pub(super) fn is_running(pid: u32) -> bool {
     status(pid, "State:").is_some_and(|state| state != "Z")
 }
 
@@ -69,16 +69,88 @@ fn a_worker_has_nothing_of_the_host_and_is_confined() {
         let session = World::new().session();
         output(&session.run("1").await);
         let [worker] = workers(std::process::id())[..] else { panic!("not one worker") };
-        let environment = fs::read_to_string(format!("/proc/{worker}/environ")).unwrap();
-        assert!(
-            environment.split('\0').all(|variable| variable.is_empty() || variable.starts_with("TZ=")),
-            "{environment}"
-        );
-        let open: Vec<_> = descriptors(worker).into_iter().filter(|target| target != "/dev/null").collect();
-        assert!(matches!(&open[..], [only] if only.starts_with("socket:")), "{open:?}");
-        assert_eq!([status(worker, "Seccomp:"), status(worker, "NoNewPrivs:")], [Some("2".into()), Some("1".into())]);
-        let limits = fs::read_to_string(format!("/proc/{worker}/limits")).unwrap();
-        assert!(limits.split_whitespace().collect::<String>().contains("Maxcorefilesize00"));
+        assert_confined(worker, 1);
+    });
+}
+
+pub(super) fn assert_confined(worker: u32, sockets: usize) {
+    let environment = fs::read_to_string(format!("/proc/{worker}/environ")).unwrap();
+    assert!(
+        environment.split('\0').all(|variable| variable.is_empty() || variable.starts_with("TZ=")),
+        "{environment}"
+    );
+    let open: Vec<_> = descriptors(worker).into_iter().filter(|target| target != "/dev/null").collect();
+    assert!(open.len() == sockets && open.iter().all(|target| target.starts_with("socket:")), "{open:?}");
+    assert_eq!([status(worker, "Seccomp:"), status(worker, "NoNewPrivs:")], [Some("2".into()), Some("1".into())]);
+    let limits = fs::read_to_string(format!("/proc/{worker}/limits")).unwrap();
+    assert!(limits.split_whitespace().collect::<String>().contains("Maxcorefilesize00"));
+}
+
+#[test]
+fn a_worker_gives_back_its_stack_after_a_deep_recursion() {
+    alone(async {
+        let session = World::new().session();
+        output(&session.run("1").await);
+        let [worker] = workers(std::process::id())[..] else { panic!("not one worker") };
+        let kib = |field| status(worker, field).unwrap().parse::<usize>().unwrap();
+        let before = kib("RssAnon:");
+        output(&session.run("const f = () => f() + 1; try { f() } catch {}").await);
+        output(&session.run("1").await);
+        assert!(kib("VmHWM:") > before + (20 << 10), "the recursion was not deep");
+        assert!(kib("RssAnon:") < before + (4 << 10), "{before} KiB became {}", kib("RssAnon:"));
+    });
+}
+
+/// Runs `child` in a fork of this process. The parent gets `state` back, and the child is given its own copy.
+#[expect(unsafe_code, reason = "forks")]
+fn in_fork<T: Send>(state: T, child: impl AsyncFnOnce(T) + Send) -> T {
+    // SAFETY: the other threads are idle, and the child exits without returning.
+    let pid = unsafe { libc::fork() };
+    if pid == 0 {
+        let run = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(child(state));
+        let failed = std::thread::scope(|scope| scope.spawn(run).join().is_err());
+        // SAFETY: `_exit` has no preconditions.
+        unsafe { libc::_exit(failed.into()) }
+    }
+    let (_, status) =
+        rustix::process::waitpid(Pid::from_raw(pid), rustix::process::WaitOptions::empty()).unwrap().unwrap();
+    assert_eq!(status.exit_status(), Some(0));
+    state
+}
+
+#[test]
+fn a_forked_child_is_told_to_build_a_runtime_and_leaves_the_parents_alone() {
+    alone(async {
+        for placement in [Placement::Process, Placement::Thread] {
+            let world = World::new();
+            let runtime = world.builder().placement(placement).build().unwrap();
+            let session = runtime.session();
+            let mut under_way = Box::pin(async move { session.run("await tools.read({ tag: 'r', ms: 500 })").await });
+            tokio::select! {
+                step = &mut under_way => panic!("{}", step.output),
+                () = world.log.until("+r") => {}
+            }
+            output(&runtime.session().run("'a second worker, now idle'").await);
+            let before = workers(std::process::id());
+
+            let state = in_fork((runtime, under_way), async |state| drop(state));
+            let (runtime, under_way) = in_fork(state, async |(runtime, _)| {
+                assert_fails(&runtime.session().run("1").await, ErrorKind::Crashed, &["forked", "build a new one"]);
+                runtime.shutdown().await;
+                assert_eq!(output(&World::new().session().run("1").await), "1");
+            });
+
+            assert_eq!(output(&under_way.await), "r");
+            let long_enough_to_be_interrupted = "for (let i = 0; i < 1e5; i++); return 2";
+            let sessions = [runtime.session(), runtime.session()];
+            for step in
+                futures_util::future::join_all(sessions.iter().map(|it| it.run(long_enough_to_be_interrupted))).await
+            {
+                assert_eq!(output(&step), "2");
+            }
+            assert!(before.iter().copied().all(is_running) && before == workers(std::process::id()));
+            runtime.shutdown().await;
+        }
     });
 }
 
@@ -142,7 +214,11 @@ async fn a_busy_worker_dies_with_its_host() {
 fn a_stray_marker_does_not_make_a_worker_of_a_host() {
     let (_ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
     let mut listing = Command::new(env::current_exe().unwrap());
-    listing.arg("--list").env("PTC_HOST_NURSERY", "socket:1").stdin(std::os::fd::OwnedFd::from(theirs));
+    listing
+        .arg("--list")
+        .env("PTC_HOST_SOCKET", "1")
+        .env("PTC_HOST_PROTOCOL", "1")
+        .stdin(std::os::fd::OwnedFd::from(theirs));
     assert!(String::from_utf8_lossy(&listing.output().unwrap().stdout).contains("a_stray_marker"));
 }
 

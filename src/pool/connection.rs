@@ -4,12 +4,15 @@ use std::{os::fd::OwnedFd, sync::Arc};
 
 use tokio::io::{Interest, unix::AsyncFd};
 
-use super::spawner::Child;
-use crate::ipc::{
-    link::Link,
-    protocol::{Command, Report},
-    ring::{DATA, Ring},
-    spinner::Spinner,
+use super::process::WorkerHandle;
+use crate::{
+    ipc::{
+        link::Link,
+        protocol::{Command, Report},
+        ring::{DATA, Ring},
+        spinner::Spinner,
+    },
+    json::Json,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -22,26 +25,21 @@ pub(crate) enum LinkError {
     Io(#[from] std::io::Error),
 }
 
-/// Dropping it ends the worker.
-pub(crate) struct Worker {
+/// Dropping the connection ends the worker.
+pub(crate) struct Connection {
     link: Link,
     spinner: Spinner,
-    /// Made only when a run has to sleep, and dropped after it: the next run may be on another tokio runtime.
+    /// Made when a run first has to sleep, and dropped when it ends, since the next may be on another tokio runtime.
     registration: Option<AsyncFd<Arc<OwnedFd>>>,
     /// Where in the stream the current run begins.
     run_start: usize,
-    _process: Option<Child>,
+    /// `None` for a worker on a thread.
+    pub(super) handle: Option<WorkerHandle>,
 }
 
-impl Worker {
-    pub(super) fn new(ring: Ring, process: Option<Child>, max_frame: usize) -> Self {
-        Self {
-            link: Link::new(ring, max_frame),
-            spinner: Spinner::default(),
-            registration: None,
-            run_start: 0,
-            _process: process,
-        }
+impl Connection {
+    pub(super) fn new(ring: Ring, handle: Option<WorkerHandle>, max_frame: usize) -> Self {
+        Self { link: Link::new(ring, max_frame), spinner: Spinner::default(), registration: None, run_start: 0, handle }
     }
 
     pub(crate) fn send(&mut self, command: &Command<'_>) {
@@ -51,13 +49,15 @@ impl Worker {
         self.link.send(command);
     }
 
-    /// Sends the command that `command` makes of a value's text, without copying a large one.
-    pub(crate) fn send_with(
-        &mut self,
-        command: impl FnOnce(&'static str) -> Command<'static>,
-        value: &crate::json::Json,
-    ) {
-        self.link.send_ending_with(&command(""), value);
+    /// Sends `command(text)` for the text of `value`, which must be its last field. A large text is not copied.
+    pub(crate) fn send_with(&mut self, command: impl FnOnce(&'static str) -> Command<'static>, value: &Json) {
+        struct Text(Json);
+        impl AsRef<[u8]> for Text {
+            fn as_ref(&self) -> &[u8] {
+                self.0.as_str().as_bytes()
+            }
+        }
+        self.link.send_ending_with(&command(""), Text(value.clone()));
     }
 
     /// The bytes that the worker has had no room for yet.
@@ -65,7 +65,7 @@ impl Worker {
         self.link.unsent()
     }
 
-    /// Whether the worker has read any of the current run. If it died without, the run can go to another.
+    /// Whether the worker has read any of the current run. If it died before that, another worker can take the run.
     pub(crate) fn has_begun(&self) -> bool {
         self.link.ring.positions().1 > self.run_start
     }
@@ -83,20 +83,20 @@ impl Worker {
     /// Waits until `receive` may have more to do. The future may be dropped at any time.
     pub(crate) async fn ready(&mut self, spin: bool) -> Result<(), LinkError> {
         let (wanted, ring) = (self.link.wanted(), &self.link.ring);
-        if let Some(until) = spin.then(|| self.spinner.begin()).flatten() {
-            while self.spinner.spin(until, || ring.has(wanted)).is_none() {
+        if let Some(deadline) = spin.then(|| self.spinner.begin()).flatten() {
+            while self.spinner.spin(deadline, || ring.has(wanted)) {
                 tokio::task::yield_now().await;
             }
         }
-        while !ring.has(wanted) && ring.doze(wanted) {
+        while ring.request_wakeup(wanted) {
             let registration = match &mut self.registration {
                 Some(registration) => registration,
                 empty => empty.insert(register(ring.socket().clone())?),
             };
             let mut readable = registration.readable().await?;
-            let is_alive = ring.silence();
+            let is_alive = ring.drain_wakeups();
             readable.clear_ready();
-            // What a worker wrote before it died still counts.
+            // The messages that a worker wrote before it died are still delivered.
             if !is_alive && !ring.has(DATA) {
                 return Err(LinkError::Gone);
             }

@@ -1,0 +1,36 @@
+//! Returns to the system the stack pages that a deep recursion touched.
+#![cfg_attr(target_os = "linux", expect(unsafe_code, reason = "discards memory"))]
+
+/// The stack of the thread that made this value. The pointer keeps the value on that thread.
+pub(super) struct Stack {
+    lowest: *mut libc::c_void,
+}
+
+impl Stack {
+    /// Must be called before seccomp is on, since the C library makes system calls to answer.
+    pub(super) fn of_this_thread() -> Self {
+        let mut lowest = std::ptr::null_mut();
+        // SAFETY: the attributes are read and destroyed only if they were initialised.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            let mut attributes = std::mem::zeroed();
+            if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
+                libc::pthread_attr_getstack(&attributes, &mut lowest, &mut 0);
+                libc::pthread_attr_destroy(&mut attributes);
+            }
+        }
+        Self { lowest }
+    }
+
+    /// Keeps the pages in use, and enough below them for an ordinary run. Does nothing except on Linux.
+    pub(super) fn release_unused(&self) {
+        const KEPT: usize = 512 << 10;
+        let marker = 0u8;
+        let unused = (&raw const marker).addr().saturating_sub(self.lowest.addr() + KEPT);
+        #[cfg(target_os = "linux")]
+        if !self.lowest.is_null() {
+            // SAFETY: the range is part of this thread's stack, and lies far below its newest frame.
+            unsafe { libc::madvise(self.lowest, unused, libc::MADV_DONTNEED) };
+        }
+    }
+}
