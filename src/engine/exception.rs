@@ -4,8 +4,8 @@ use rquickjs::{Ctx, Object, String as JsString, Value};
 
 use super::{state::State, utf8::with_text};
 use crate::{
-    failure::{ErrorKind, Failure},
-    program::{Position, Program},
+    failure::{ErrorKind, Failure, Position},
+    program::Program,
     text::clip,
 };
 

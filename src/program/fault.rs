@@ -1,6 +1,6 @@
 //! Why a source cannot run.
 
-use super::source::Position;
+use crate::failure::Position;
 
 /// A syntax error or an exceeded limit, as the model is told of it.
 #[derive(Debug)]

@@ -24,8 +24,9 @@ pub(crate) use self::{
     explain::Explanation,
     fault::{Refusal, RefusalKind},
     preflight::CallSite,
-    source::{Position, excerpt},
+    source::excerpt,
 };
+use crate::failure::Position;
 
 /// A source that is ready to run.
 #[derive(Debug)]

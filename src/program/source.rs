@@ -2,16 +2,9 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use crate::failure::Position;
 
 pub(super) const BOM: char = '\u{feff}';
-
-/// A place in the source as it was sent. Lines and columns count from 1, and columns count characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Position {
-    pub line: u32,
-    pub column: u32,
-}
 
 impl Position {
     pub(super) fn of(source: &str, offset: usize) -> Self {

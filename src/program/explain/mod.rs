@@ -3,9 +3,12 @@
 mod suspects;
 
 use self::suspects::{Action, Findings, Operand, Source, Suspect};
+use super::hint;
 use super::parse::Parsed;
-use super::{hint, source::Position};
-use crate::text::{clip, nearest};
+use crate::{
+    failure::Position,
+    text::{clip, nearest},
+};
 
 /// An error as the model should read it.
 #[derive(Clone, Debug, PartialEq)]

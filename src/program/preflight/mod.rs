@@ -12,11 +12,11 @@ use swc_ecma_ast::*;
 use super::{
     flow::{is_entered, may_jump, may_leave},
     parse::{Parsed, Survey},
-    source::{Cursor, Position},
+    source::Cursor,
     tree::{Body, Callable, bare, callee, declaration, imported_name, named_member, range},
     wrap::{entry::Entry, result},
 };
-use crate::literal::Literal;
+use crate::{failure::Position, literal::Literal};
 
 /// How many of the program's own functions, one calling the next, are followed.
 const MAX_FUNCTIONS: usize = 8;
