@@ -10,12 +10,12 @@ use std::{
 
 use ptc_host::{Approval, Request};
 
-use crate::output::inert;
+use crate::output::escape_controls;
 
 /// The terminal, which is opened at the first question.
 #[derive(Clone, Default)]
 pub(crate) struct Terminal {
-    /// The tools that are approved for the rest of the run. Its lock also keeps to one question at a time.
+    /// The tools that are approved for the rest of the run. Holding its lock ensures one question at a time.
     always: Arc<Mutex<HashSet<String>>>,
 }
 
@@ -36,10 +36,10 @@ impl Terminal {
         }
         let terminal = open()?;
         let mut answers = BufReader::new(&terminal).lines();
-        writeln!(&terminal, "{}", inert(&format!("{name}({:#})", request.arguments())))?;
+        writeln!(&terminal, "{}", escape_controls(&format!("{name}({:#})", request.arguments())))?;
         loop {
-            // The name comes again, since long arguments scroll it away.
-            write!(&terminal, "Allow {}? [y]es, [N]o, [a]lways in this run: ", inert(name))?;
+            // The prompt repeats the tool's name, which long arguments may have scrolled away.
+            write!(&terminal, "Allow {}? [y]es, [N]o, [a]lways in this run: ", escape_controls(name))?;
             let Some(answer) = answers.next().transpose()? else { return writeln!(&terminal).map(|()| false) };
             match answer.trim().to_lowercase().as_str() {
                 "y" | "yes" => return Ok(true),
@@ -51,8 +51,8 @@ impl Terminal {
     }
 }
 
-/// Standard input may hold the program, so answers come from the terminal itself. With stdin and stderr both
-/// redirected, a script is in charge and nobody is watching.
+/// Standard input may hold the program, so answers come from the terminal itself. If stdin and stderr are both
+/// redirected, this fails, because nobody is likely to be watching.
 fn open() -> io::Result<File> {
     let (stdin, stderr) = (io::stdin(), io::stderr());
     let attended = [stdin.as_fd(), stderr.as_fd()].into_iter().find(IsTerminal::is_terminal);

@@ -73,7 +73,7 @@ fn print_definitions(host: &Host, names: &[String]) -> Result<()> {
     let sdk = host.sdk();
     for name in names {
         let Some(definition) = sdk.definition(name) else {
-            // The answer that a model would get begins with the nearest name.
+            // The first line of `tool_help`'s answer suggests the nearest name.
             let answer = sdk.help(&HelpQuery { names: vec![name.clone()], ..HelpQuery::default() })?;
             return Err(answer.lines().next().unwrap_or_default().trim_start_matches("// ").into());
         };
@@ -116,7 +116,7 @@ fn print_overview(host: &Host, words: &[String]) -> Result<()> {
     ))
 }
 
-/// Why a server is not ready is on stderr already.
+/// Leaves out why a server failed, which `Host::report` has already printed.
 fn print_servers(host: &Host) -> Result<()> {
     let started = host.upstreams.status().into_iter().map(|server| match server.state {
         ServerState::Failed { .. } => [server.name, "failed".into()],

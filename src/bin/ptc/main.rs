@@ -18,7 +18,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 
 use args::{Cli, Command};
 
-/// An error is a fault in usage or configuration. A failed program is an exit code.
+/// `Err` is a fault in usage or configuration. A program that fails is `Ok`, with a failing exit code.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const FAULT: u8 = 2;
@@ -56,6 +56,6 @@ fn start_logging() -> Result<()> {
         .with_ansi(false)
         .with_target(false)
         .log_internal_errors(false);
-    // Only our own logs are kept free of secrets.
+    // Other crates' logs are filtered out, because they may contain secrets.
     Ok(tracing_subscriber::registry().with(lines).with(Targets::new().with_target("ptc_host", level)).try_init()?)
 }

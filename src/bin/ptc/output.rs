@@ -1,4 +1,4 @@
-//! Printing. What programs and servers write never reaches a terminal as a command to it.
+//! Printing. Control characters from programs and servers are escaped before they reach a terminal.
 
 use std::{
     borrow::Cow,
@@ -8,10 +8,10 @@ use std::{
 
 use crate::Result;
 
-/// Prints a result, which is exact unless a terminal shows it. A reader that has gone away is no fault.
+/// Prints a result, unchanged unless stdout is a terminal. A closed pipe is not an error.
 pub(crate) fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    let text = if stdout.is_terminal() { inert(text) } else { text.into() };
+    let text = if stdout.is_terminal() { escape_controls(text) } else { text.into() };
     match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot write the result: {error}").into()),
         _ => Ok(()),
@@ -21,7 +21,7 @@ pub(crate) fn print(text: &str) -> Result<()> {
 /// Prints a message for the person, on stderr.
 pub(crate) fn note(message: impl Display) {
     // There is nowhere left to report a failure to.
-    let _ = writeln!(io::stderr(), "ptc: {}", inert(message.to_string().trim_end()));
+    let _ = writeln!(io::stderr(), "ptc: {}", escape_controls(message.to_string().trim_end()));
 }
 
 pub(crate) fn warn(warnings: impl IntoIterator<Item = impl Display>) {
@@ -38,7 +38,7 @@ pub(crate) fn end_echoed_line() {
 }
 
 /// `text` with JSON's escapes for the characters that could move the cursor, or hide or reorder what is shown.
-pub(crate) fn inert(text: &str) -> Cow<'_, str> {
+pub(crate) fn escape_controls(text: &str) -> Cow<'_, str> {
     if !text.contains(is_deceptive) {
         return text.into();
     }

@@ -16,7 +16,7 @@ use crate::{
     output, signals, source,
 };
 
-/// Long enough for a server that cannot start to fail, and so to be reported.
+/// How long a run waits even for servers that it does not use, so that one that fails at once is reported.
 const WAIT_FOR_EVERY_SERVER: Duration = Duration::from_secs(2);
 
 pub(crate) fn run(arguments: Run) -> Result<ExitCode> {
@@ -68,7 +68,8 @@ fn step(
     })
 }
 
-/// Resolves once no server that `code` can reach is starting, so that a slow one holds up only its own users.
+/// Resolves once every server that `code` may call has started or failed. A slow server that it does not call is not
+/// waited for.
 async fn needs_no_more_servers(code: &str, host: &Host) {
     tokio::time::sleep(WAIT_FOR_EVERY_SERVER).await;
     let named = source::named_tools(code);

@@ -7,14 +7,14 @@ use tokio::runtime::Builder;
 
 use crate::{Result, args::Serve, host::Setup, output, signals};
 
-/// Arguments are visible to every user of the machine; the environment is not.
+/// The token is a variable rather than a flag, because other users of the machine can see a process's arguments.
 const TOKEN_VARIABLE: &str = "PTC_TOKEN";
 
 pub(crate) fn serve(arguments: Serve) -> Result<ExitCode> {
     let http = http_options(&arguments)?;
     let mut setup = Setup::new(&arguments.sources)?;
     arguments.overrides.apply(&mut setup.config.limits);
-    // One client is served soonest without handing work between threads.
+    // Stdio has one client, for which a single thread gives the lowest latency.
     let tokio = if http.is_some() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     signals::block_on(tokio, async |stop| {
         setup

@@ -36,12 +36,12 @@ pub(crate) fn block_on(
             cancel.cancel();
         }
     });
-    // The servers have ended by now, and a thread that waits for an answer on the terminal never would.
+    // A normal shutdown would wait for ever for a thread that is reading an answer from the terminal.
     tokio.shutdown_background();
     result
 }
 
-/// Whether the process was started as by `nohup`, which a handler would undo.
+/// Whether the process was started with SIGHUP ignored, as by `nohup`. Installing a handler would undo that.
 #[expect(unsafe_code, reason = "no safe interface reads how a signal is handled")]
 fn ignores_hangup() -> bool {
     // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only writes the present one there.

@@ -8,7 +8,7 @@ use std::{
 
 use crate::{Result, args::Program};
 
-/// Reads the program, but of one past `limit` only enough for the runtime to refuse it.
+/// Reads the program. It stops one byte past `limit`, which is enough for the runtime to refuse the program.
 pub(crate) fn read(program: &Program, limit: usize) -> Result<String> {
     let (name, text) = match (&program.eval, program.file.as_deref()) {
         (Some(code), _) => return Ok(code.clone()),

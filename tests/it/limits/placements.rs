@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -28,6 +27,13 @@ async fn start_error(placement: Placement) -> String {
     }
 }
 
+/// Another process writes the file. If this one had it open while another test forks, it could not be executed.
+fn script(folder: &Path, command: &str) -> PathBuf {
+    let (path, write) = (folder.join("worker"), r#"printf '#!/bin/sh\n%s' "$0" >"$1" && chmod +x "$1""#);
+    assert!(Command::new("sh").args(["-c", write, command]).arg(&path).status().unwrap().success());
+    path
+}
+
 #[tokio::test]
 async fn another_executable_runs_programs_and_their_calls() {
     for placement in OF_EXECUTABLE {
@@ -39,10 +45,7 @@ async fn another_executable_runs_programs_and_their_calls() {
 #[tokio::test]
 async fn a_worker_with_another_protocol_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let (script, text) = (folder.path().join("worker"), format!("#!/bin/sh\nPTC_HOST_PROTOCOL=other exec '{PTC}'"));
-    // A process writes it, since a file that this one holds open while another test forks could not be executed.
-    assert!(Command::new("sh").args(["-c", r#"echo "$0" >"$1""#, &text]).arg(&script).status().unwrap().success());
-    fs::set_permissions(&script, PermissionsExt::from_mode(0o700)).unwrap();
+    let script = script(folder.path(), &format!("PTC_HOST_PROTOCOL=other exec '{PTC}'"));
     for placement in OF_EXECUTABLE {
         let error = start_error(placement(script.clone())).await;
         assert!(error.contains("(protocol ") && error.ends_with("but the host is built from other"), "{error}");
@@ -67,6 +70,31 @@ fn a_spawned_worker_is_confined_and_is_killed_on_time() {
         runtime.shutdown().await;
         assert_eq!(children(std::process::id()), [0; 0]);
     });
+}
+
+#[tokio::test]
+async fn a_spawned_executable_that_lacks_the_entry_does_not_start_itself_again() {
+    if std::env::var_os("PTC_HOST_SOCKET").is_some() {
+        return assert!(World::new().builder().build().is_err());
+    }
+    let (folder, binary, thread) =
+        (tempfile::tempdir().unwrap(), std::env::current_exe().unwrap(), std::thread::current());
+    let this_test = script(folder.path(), &format!("exec '{}' {} --exact", binary.display(), thread.name().unwrap()));
+    let error = start_error(Placement::Spawned(this_test)).await;
+    assert!(error.ends_with("must first call `ptc_host::run_if_worker()`"), "{error}");
+}
+
+#[tokio::test]
+async fn a_busy_spawned_worker_dies_with_its_host() {
+    let mut host =
+        Command::new(PTC).args(["run", "-e", "Array(4e9).reverse()"]).env("PTC_WORKERS", "spawned").spawn().unwrap();
+    let user_ticks =
+        |pid| fs::read_to_string(format!("/proc/{pid}/stat")).ok()?.split(' ').nth(13)?.parse::<u32>().ok();
+    eventually("a busy worker", || children(host.id()).into_iter().any(|worker| user_ticks(worker) > Some(20))).await;
+    let workers = children(host.id());
+    host.kill().unwrap();
+    host.wait().unwrap();
+    eventually("its death", || !workers.iter().copied().any(is_running)).await;
 }
 
 #[test]
