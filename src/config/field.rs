@@ -105,10 +105,10 @@ impl Field {
         Ok(map)
     }
 
-    /// The entries of a map whose keys are ours, without remarks.
+    /// The entries of a map of settings, without keys such as `_comment`.
     pub(super) fn settings(&self) -> Result<IndexMap<&str, Self>, ConfigError> {
         let mut entries = self.entries()?;
-        entries.retain(|key, _| !is_remark(key));
+        entries.retain(|key, _| !is_comment_key(key));
         Ok(entries)
     }
 
@@ -119,13 +119,13 @@ impl Field {
         entries.first().map_or(Ok(values), |(key, field)| Err(field.unknown(key, &keys)))
     }
 
-    /// The error for a key in a map that is all ours.
+    /// The error for an unknown key, in a map that no other program reads.
     pub(super) fn unknown(&self, key: &str, known: &[&str]) -> ConfigError {
         let listed = || self.error(format!("unknown key; expected one of {}", known.join(", ")));
         self.refuse_misspelling(key, known).err().unwrap_or_else(listed)
     }
 
-    /// Checks an unknown key in a map that other programs' keys share.
+    /// Refuses an unknown key only if it is close to a known one. This is for maps that other programs read too.
     pub(super) fn refuse_misspelling(&self, key: &str, known: &[&str]) -> Result<(), ConfigError> {
         nearest(key, known.iter().copied())
             .map_or(Ok(()), |meant| Err(self.error(format!("unknown key; did you mean {meant}?"))))
@@ -140,7 +140,7 @@ impl Field {
         if let Value::Scalar(text) = &self.value { Ok(text) } else { Err(self.mismatch(expected)) }
     }
 
-    /// Does not quote the value, which may be a secret.
+    /// The error for a value of the wrong kind. It does not quote the value, which may be a secret.
     fn mismatch(&self, expected: &str) -> ConfigError {
         let found = match self.value {
             Value::Null => "nothing",
@@ -152,7 +152,7 @@ impl Field {
     }
 }
 
-/// Plain JSON has no comments, so people write `"_comment"`, or put a key aside as `"_args"`.
-pub(super) fn is_remark(key: &str) -> bool {
+/// Plain JSON has no comments, so people write `"_comment"`, or disable a key as `"_args"`.
+pub(super) fn is_comment_key(key: &str) -> bool {
     key.starts_with(['_', '$', '#']) || key == "comment"
 }

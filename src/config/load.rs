@@ -5,12 +5,12 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::{
-    Config, UnsupportedServer,
     error::{ConfigError, Place},
-    field::{Field, is_remark},
+    field::{Field, is_comment_key},
     limits,
     rules::{self, Globs},
     server::{Entry, Reader},
+    settings::{Config, UnsupportedServer},
     tree,
     variables::Lookup,
 };
@@ -45,11 +45,27 @@ const SETTERS: [(&str, Setter); 15] = [
 #[derive(Default)]
 struct Loader {
     config: Config,
-    /// Read only after the last file, which may have replaced or disabled an entry that has a fault.
+    /// Server entries are checked only after the last file, because a later file may replace or disable a faulty one.
     servers: IndexMap<String, Field>,
 }
 
-pub(super) fn load(files: &[&Path], lookup: Lookup<'_>) -> Result<Config, ConfigError> {
+impl Config {
+    /// Reads `files` in order. A later file wins, except that restrictions under `tools` add up.
+    pub fn load(files: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, ConfigError> {
+        Self::load_with(files, |name| std::env::var(name).ok())
+    }
+
+    /// Like [`Config::load`], but `${NAME}` comes from `variable` rather than from the environment.
+    pub fn load_with(
+        files: impl IntoIterator<Item = impl AsRef<Path>>,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, ConfigError> {
+        let files: Vec<_> = files.into_iter().collect();
+        load(&files.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &variable)
+    }
+}
+
+fn load(files: &[&Path], lookup: Lookup<'_>) -> Result<Config, ConfigError> {
     let mut loader = Loader::default();
     for file in files {
         let place = Place::file(file);
@@ -102,23 +118,31 @@ impl Loader {
 
     /// An entry replaces an earlier one whole, so that one server's credentials never go to another.
     fn servers(&mut self, field: &Field) -> Result<(), ConfigError> {
-        let entries = field.entries()?.into_iter().filter(|(name, entry)| !(is_remark(name) && entry.text().is_ok()));
+        let entries =
+            field.entries()?.into_iter().filter(|(name, entry)| !(is_comment_key(name) && entry.text().is_ok()));
         self.servers.extend(entries.map(|(name, entry)| (name.to_owned(), entry)));
         Ok(())
     }
 
     fn toolsets(&mut self, field: &Field) -> Result<(), ConfigError> {
         for item in field.items()? {
-            let [Some(name), description, Some(tools)] = item.record(["name", "description", "tools"])? else {
-                return Err(item.error("needs name and tools"));
+            let [name, description, tools, presentation] =
+                item.record(["name", "description", "tools", "presentation"])?;
+            let Some(name) = name.filter(|_| tools.is_some() || presentation.is_some()) else {
+                return Err(item.error("needs name and tools, or name and presentation"));
             };
             let toolset = ToolsetRule {
                 name: name.text()?.to_owned(),
                 description: description.as_ref().map_or(Ok(""), Field::text)?.to_owned(),
-                tools: Globs::read(&tools)?.patterns,
+                tools: tools.as_ref().map(Globs::read).transpose()?.unwrap_or_default().patterns,
             };
-            self.config.sdk.toolsets.retain(|earlier| earlier.name != toolset.name);
-            self.config.sdk.toolsets.push(toolset);
+            let sdk = &mut self.config.sdk;
+            match presentation {
+                Some(field) => sdk.toolset_presentations.insert(toolset.name.clone(), field.choice()?),
+                None => sdk.toolset_presentations.remove(&toolset.name),
+            };
+            sdk.toolsets.retain(|earlier| earlier.name != toolset.name);
+            sdk.toolsets.push(toolset);
         }
         Ok(())
     }
@@ -147,12 +171,12 @@ fn is_foreign(key: &str, siblings: &IndexMap<&str, Field>) -> bool {
     key == "model" || (key.starts_with("mcpServers") && siblings.contains_key("mcpServers"))
 }
 
-/// VS Code's `settings.json` keeps them at `mcp.servers`.
+/// VS Code's `settings.json` keeps its servers at `mcp.servers`.
 fn vs_code_servers(key: &str, field: &Field) -> Option<Field> {
     if key == "mcp" { field.entries().ok()?.shift_remove("servers") } else { None }
 }
 
-/// Claude Code's own file keeps some at `projects.<folder>.mcpServers`.
+/// Claude Code's own file keeps some servers at `projects.<folder>.mcpServers`.
 fn has_project_servers(projects: &Field) -> bool {
     let has_servers = |project: &Field| Some(!project.entries().ok()?.get("mcpServers")?.entries().ok()?.is_empty());
     projects.entries().is_ok_and(|projects| projects.values().any(|project| has_servers(project) == Some(true)))

@@ -46,7 +46,7 @@ impl Globs {
 /// An item of a server's `disabledTools`.
 #[derive(Clone, Debug)]
 struct Disabled {
-    /// What the server's tools start with.
+    /// The prefix of the server's tool names.
     prefix: String,
     tool: String,
     place: Place,
@@ -66,7 +66,7 @@ pub(super) struct ToolRules {
 }
 
 impl ToolRules {
-    /// Restrictions add up, so that a later file cannot drop one by accident. What loosens is replaced.
+    /// Lists that restrict tools add up, so that a later file cannot drop one by accident. The others are replaced.
     pub(super) fn merge(&mut self, field: &Field) -> Result<(), ConfigError> {
         for (key, field) in field.settings()? {
             match key {
@@ -137,9 +137,9 @@ fn no_match(place: &Place, written: &str, meant: Option<&str>) -> String {
     format!("{place}: {written:?} matches no tool{hint}")
 }
 
-/// An `ask` or `hide` in the wrong place must not pass for another program's key.
+/// Refuses a rule such as `ask` or `hide` outside `tools`, where it would be ignored as another program's key.
 pub(super) fn refuse_misplaced(key: &str, field: &Field) -> Result<(), ConfigError> {
-    // Other programs have a `readOnly` of their own, and ignoring ours would loosen nothing.
+    // Other programs have a `readOnly` of their own, and ignoring a misplaced one of ours is safe.
     if KEYS.contains(&key) && key != "readOnly" {
         Err(field.error("belongs under the top-level key tools"))
     } else {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::text::clip;
 
-/// Far beyond any use, yet safe to add to an `Instant`.
+/// Longer durations are reduced to this, because adding them to an `Instant` could overflow.
 const LONGEST: Duration = Duration::from_hours(100 * 365 * 24);
 
 /// Text that is not a duration or a size.

@@ -80,6 +80,7 @@ fn forget_state(description: &mut String, input_schema: &mut Value) {
     }
     if let Some(properties) = input_schema["properties"].as_object_mut() {
         properties.shift_remove("resume");
+        properties.shift_remove("edits");
     }
 }
 

@@ -1,31 +1,34 @@
 //! `tool_help`: selects tools, and pages through their definitions.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Sdk,
-    layout::definitions,
+    directory::Directory,
     prose::{comment, first_sentence, key, literal},
     toolsets::overview,
     typescript::Style,
+    writer::definitions,
 };
 use crate::{
     text::{clip, count, nearest},
     tool::ToolSpec,
 };
 
-/// Each wrong name costs a line, and a pass over all names to find the nearest.
+/// Only this many wrong names are corrected, because each correction takes a pass over all names.
 const MAX_WRONG_NAMES: usize = 10;
+/// The definitions on a page of a toolset or a search, unless `max_tools_per_query` is set.
+const DEFAULT_PAGE_TOOLS: usize = 8;
+/// The definitions that a search gives if it has no good match.
+const POOR_MATCHES: usize = 3;
 
 /// The arguments of `tool_help`. With no names, toolsets or query, it gives an index of all tools.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct HelpQuery {
-    /// Tools by their exact names.
+    /// Tools by name. A name without its server's prefix stands for every tool that it ends.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<String>,
     /// The tools of these toolsets, or with a `query` the toolsets to search.
@@ -97,11 +100,11 @@ struct Selection {
     notes: Vec<String>,
 }
 
-pub(super) fn answer(sdk: &Sdk, query: &HelpQuery) -> Result<String, HelpError> {
-    let Selection { tools, mut notes } = select(sdk, query);
+pub(super) fn answer(directory: &Directory, query: &HelpQuery) -> Result<String, HelpError> {
+    let Selection { tools, mut notes } = select(directory, query);
     let (offset, matched) = (query.offset, tools.len());
-    let snapshot = || format!("{:016x}", hash(tools.iter().map(|&tool| sdk.digests()[tool]).collect::<Vec<_>>()));
-    if query.snapshot.as_ref().is_some_and(|given| *given != snapshot()) {
+    let snapshot = || directory.snapshot(tools.iter().copied());
+    if query.snapshot.as_ref().is_some_and(|given| !given.is_empty() && *given != snapshot()) {
         return Err(HelpError::StaleSnapshot);
     }
     if offset > 0 {
@@ -117,13 +120,26 @@ pub(super) fn answer(sdk: &Sdk, query: &HelpQuery) -> Result<String, HelpError> 
     };
     // Room is kept for the notes, the next query and the words around it.
     let mut used = json!([notes, query]).to_string().len() + 4 * notes.concat().lines().count() + 160;
-    let most = if form == Form::Index { usize::MAX } else { sdk.options.max_tools_per_query.max(1) };
+    let most = match directory.options.max_tools_per_query {
+        _ if form == Form::Index => usize::MAX,
+        0 if !query.names.is_empty() && query.toolsets.is_empty() && query.words().is_none() => usize::MAX,
+        0 => DEFAULT_PAGE_TOOLS,
+        set => set,
+    };
+    let max_bytes = directory.options.max_document_bytes;
+    // The toolsets whose instructions this answer already has, or does not need.
+    let mut introduced: IndexSet<&String> = query.toolsets.iter().collect();
+    introduced.extend(tools.iter().take(offset).filter_map(|&tool| directory.spec(tool).toolset.as_ref()));
     let mut page: Vec<&ToolSpec> = Vec::new();
-    for spec in tools.iter().skip(offset).take(most).map(|&tool| sdk.catalog.tools()[tool].spec()) {
-        used += form.entries(&[spec]).len();
-        if used > sdk.options.max_document_bytes && !page.is_empty() {
+    for spec in tools.iter().skip(offset).take(most).map(|&tool| directory.spec(tool)) {
+        let toolset = spec.toolset.as_ref().filter(|name| !query.selects_all() && introduced.insert(name));
+        let instructions = toolset.and_then(|name| directory.groups().get(name)?.long_instructions());
+        let instructions = instructions.map(|text| clip(text.trim_end(), max_bytes / 2).into_owned());
+        used += form.entries(&[spec]).len() + instructions.as_deref().map_or(0, |text| comment(text).len());
+        if used > max_bytes && !page.is_empty() {
             break;
         }
+        notes.extend(instructions);
         page.push(spec);
     }
     let end = offset + page.len();
@@ -173,19 +189,31 @@ fn original(spec: &ToolSpec) -> Value {
     })
 }
 
-fn select(sdk: &Sdk, query: &HelpQuery) -> Selection {
-    let (mut selection, groups) = (Selection::default(), sdk.groups());
+fn select(directory: &Directory, query: &HelpQuery) -> Selection {
+    let (mut selection, groups) = (Selection::default(), directory.groups());
     if query.selects_all() {
-        selection.tools.extend(0..sdk.catalog.tools().len());
+        selection.tools.extend(0..directory.catalog.tools().len());
         if query.format == HelpFormat::TypeScript {
             selection.notes.push(format!("{}. Ask by `names` for definitions.", count(selection.tools.len(), "tool")));
         }
-        selection.notes.extend((!groups.is_empty()).then(|| overview(groups, sdk.options.max_document_bytes / 2)));
+        selection
+            .notes
+            .extend((!groups.is_empty()).then(|| overview(groups, directory.options.max_document_bytes / 2)));
         return selection;
     }
-    let (known, wrong): (Vec<_>, Vec<_>) = query.names.iter().partition(|name| sdk.position(name).is_some());
-    selection.tools.extend(known.into_iter().filter_map(|name| sdk.position(name)));
-    selection.notes.extend(corrections("tool", &wrong, sdk.catalog.tools().iter().map(|tool| tool.name())));
+    let mut by_short_name: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+    for (position, spec) in directory.specs().enumerate() {
+        by_short_name.entry(spec.name.rsplit("__").next().unwrap_or_default()).or_default().push(position);
+    }
+    let mut wrong = Vec::new();
+    for name in query.names.iter().collect::<IndexSet<_>>() {
+        match (directory.position(name), by_short_name.get(name.as_str())) {
+            (Some(position), _) => selection.tools.extend([position]),
+            (None, Some(positions)) => selection.tools.extend(positions),
+            (None, None) => wrong.push(name),
+        }
+    }
+    selection.notes.extend(corrections("tool", &wrong, directory.specs().map(|spec| spec.name.as_str())));
 
     let toolsets: IndexSet<&String> = query.toolsets.iter().collect();
     let (known, wrong): (Vec<_>, Vec<_>) = toolsets.into_iter().partition(|name| groups.contains_key(*name));
@@ -195,7 +223,12 @@ fn select(sdk: &Sdk, query: &HelpQuery) -> Selection {
     match query.words() {
         Some(words) => {
             let admits = |tool| query.toolsets.is_empty() || members.contains(&tool);
-            selection.tools.extend(sdk.index().search(&sdk.catalog, words, admits));
+            let mut matches = directory.search(words, admits);
+            if !matches.is_good && !matches.tools.is_empty() {
+                matches.tools.truncate(POOR_MATCHES);
+                selection.notes.push("No good match; these are the nearest. Try other words or the index.".to_owned());
+            }
+            selection.tools.extend(matches.tools);
         }
         None => selection.tools.extend(members),
     }
@@ -216,13 +249,4 @@ fn corrections<'a>(kind: &str, wrong: &[&String], names: impl Iterator<Item = &'
     let untold = wrong.len().saturating_sub(MAX_WRONG_NAMES);
     let rest = (untold > 0).then(|| format!("And {}.", count(untold, "more wrong name")));
     wrong.iter().take(MAX_WRONG_NAMES).map(correct).chain(rest).collect()
-}
-
-/// A hash of what help shows of a tool. It is several times cheaper than a fingerprint, as it need not outlast a release.
-pub(super) fn digest(spec: &ToolSpec) -> u64 {
-    hash((&spec.name, &spec.description, &spec.input_schema, &spec.output_schema))
-}
-
-fn hash(value: impl std::hash::Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Detail, Presentation};
+use super::options::{Detail, Presentation};
 use crate::tool::ToolSpec;
 
 /// All that a model's request needs to say about tools.
@@ -39,8 +39,10 @@ impl From<&ToolSpec> for ToolDefinition {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SdkStats {
-    /// The presentation that was set or chosen. `None` if only toolsets and counts fit, or if there is no SDK.
+    /// The presentation that was set, or else the smallest that was chosen for any tool. `None` if there is no SDK.
     pub presentation: Option<Presentation>,
+    /// For each toolset, the smallest presentation among its tools.
+    pub toolsets: BTreeMap<String, Presentation>,
     /// How many tools are shown with each detail.
     pub tools: BTreeMap<Detail, usize>,
     /// The size of the instructions, with the SDK.
@@ -55,8 +57,10 @@ impl fmt::Display for SdkStats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.presentation {
             Some(presentation) => writeln!(f, "presentation: {presentation}")?,
-            None if self.bytes == 0 => writeln!(f, "presentation: none (native mode)")?,
-            None => writeln!(f, "presentation: toolsets and counts")?,
+            None => writeln!(f, "presentation: none (native mode)")?,
+        }
+        for (name, presentation) in &self.toolsets {
+            writeln!(f, "  {}: {presentation}", name.escape_debug())?;
         }
         writeln!(f, "tools: {}", self.tools.values().sum::<usize>())?;
         for (detail, tools) in &self.tools {

@@ -1,14 +1,15 @@
 //! How much of each tool a model is shown.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize, de::IntoDeserializer};
 
 use crate::tool::NamePatterns;
 
 /// How much the SDK says about each tool, from most to least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Presentation {
     /// Every name, type, description and constraint.
     Full,
@@ -16,8 +17,14 @@ pub enum Presentation {
     Selective,
     /// First sentences, and the top level of each schema.
     Signatures,
+    /// The top level of each schema for the tools that read. For the others, names and the keys of the arguments.
+    Reads,
     /// Names and first sentences.
     Catalog,
+    /// Names alone.
+    Names,
+    /// Only the number of tools.
+    Counts,
 }
 
 impl FromStr for Presentation {
@@ -34,12 +41,39 @@ impl fmt::Display for Presentation {
     }
 }
 
+/// How the SDK shows one tool, from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Detail {
+    /// Everything.
+    Complete,
+    /// The description, and only the top level of a large schema.
+    Deferred,
+    /// The top level of the schemas, and perhaps the first sentence.
+    Signature,
+    /// The name and the first sentence.
+    Listed,
+    /// The name, and perhaps the keys of the arguments.
+    Named,
+    /// Nothing: it is only counted.
+    Counted,
+}
+
+impl fmt::Display for Detail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// The settings of an [`Sdk`](super::Sdk).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SdkOptions {
-    /// If unset: [`Presentation::Selective`], or the first smaller one that fits `max_sdk_bytes`.
+    /// The presentation of all tools. If unset, each toolset gets one that lets the SDK fit `max_sdk_bytes`.
     pub presentation: Option<Presentation>,
+    /// The presentations of single toolsets, by name. They win over `presentation` and `max_sdk_bytes`.
+    pub toolset_presentations: BTreeMap<String, Presentation>,
     /// The size, as compact JSON, from which [`Presentation::Selective`] cuts a schema to its top level.
     pub defer_schema_bytes: usize,
     /// The tools that are complete in every presentation.
@@ -48,11 +82,13 @@ pub struct SdkOptions {
     pub toolsets: Vec<ToolsetRule>,
     /// Shorter descriptions, for tools that are not shown in full.
     pub summaries: Vec<Summary>,
-    /// The most definitions on a page of `tool_help`.
+    /// The most definitions on a page of `tool_help`. With 0, the default, a lookup by names alone has no such limit,
+    /// and any other has 8.
     pub max_tools_per_query: usize,
     /// The size of a page of `tool_help`, unless one definition alone is larger.
     pub max_document_bytes: usize,
-    /// The size of the instructions and the SDK together, if `presentation` is unset.
+    /// The most bytes of instructions and SDK together, if `presentation` is unset. The names of tools may fill it;
+    /// types and descriptions get up to two thirds of what the names leave.
     pub max_sdk_bytes: usize,
 }
 
@@ -60,13 +96,14 @@ impl Default for SdkOptions {
     fn default() -> Self {
         Self {
             presentation: None,
+            toolset_presentations: BTreeMap::new(),
             defer_schema_bytes: 1024,
             always_inline: NamePatterns::default(),
             toolsets: Vec::new(),
             summaries: Vec::new(),
-            max_tools_per_query: 8,
+            max_tools_per_query: 0,
             max_document_bytes: 24_000,
-            max_sdk_bytes: 48_000,
+            max_sdk_bytes: 14_000,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Other people's text, made safe to put in a line comment.
+//! Prepares descriptions and names from tool sources for the SDK, so that none can break out of a comment.
 
 use serde_json::Value;
 
@@ -7,11 +7,11 @@ use crate::text::{clip, is_identifier};
 /// `text` without blank lines, common indentation, control characters or the breaks that only wrap a paragraph.
 /// Lines end in `\n` alone.
 pub(super) fn tidy(text: &str) -> String {
-    /// A shorter line was ended on purpose.
+    /// A line this long is taken to be wrapped, and is joined to the next one.
     const WRAPPED_WIDTH: usize = 60;
     let text = text.replace("\r\n", "\n");
     let lines = || text.split(ends_line).map(str::trim_end);
-    // The first line of a docstring starts at its quotes, and so says nothing about the margin.
+    // The first line is skipped, because in a Python docstring it follows the quotes and has no indentation.
     let margin = lines().skip(1).filter(|line| !line.is_empty()).map(indentation).min().unwrap_or(0);
     let (mut tidied, mut previous, mut in_code) = (String::new(), "", false);
     for line in lines() {
@@ -56,7 +56,7 @@ pub(super) fn first_sentence(text: &str) -> String {
     clip(end.map_or(line, |(at, mark)| &line[..at + mark.len()]), LONGEST).into_owned()
 }
 
-/// Two tidy texts as one.
+/// Joins two texts from [`tidy`], leaving out the second if the first starts with it.
 pub(super) fn join(first: &str, second: &str) -> String {
     let separator = match (first, second) {
         (text, "") | ("", text) => return text.to_owned(),
@@ -73,7 +73,7 @@ pub(super) fn comment(text: &str) -> String {
     text.lines().flat_map(|line| ["// ", line, "\n"]).collect()
 }
 
-/// `value` as JSON on one line, by JavaScript's idea of a line too.
+/// `value` as JSON on one line. The characters that end a line only in JavaScript are escaped too.
 pub(super) fn literal(value: &Value) -> String {
     let json = value.to_string();
     if json.is_ascii() {
@@ -88,17 +88,17 @@ pub(super) fn key(name: &str) -> String {
     if is_identifier(name) && name != "new" { name.to_owned() } else { literal(&name.into()) }
 }
 
-/// The words of a name or a text, split at punctuation and at the humps of `camelCase` and `HTTPServer`.
+/// The words of a name or a text, split at punctuation and at the capitals in `camelCase` and `HTTPServer`.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).flat_map(|mut rest| {
         std::iter::from_fn(move || {
-            let is_hump = |at: &usize| match rest.as_bytes()[at - 1..] {
+            let starts_word = |at: &usize| match rest.as_bytes()[at - 1..] {
                 [b'a'..=b'z', b'A'..=b'Z', ..] => true,
                 // Two small letters, so that the plural `URLs` stays whole.
                 [b'A'..=b'Z', b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z', ..] => true,
                 _ => false,
             };
-            let (word, after) = rest.split_at((1..rest.len()).find(is_hump).unwrap_or(rest.len()));
+            let (word, after) = rest.split_at((1..rest.len()).find(starts_word).unwrap_or(rest.len()));
             rest = after;
             (!word.is_empty()).then_some(word)
         })

@@ -19,29 +19,51 @@ const PARAMETER_TEXT_WEIGHT: f32 = 0.25;
 const SATURATION: f32 = 1.5;
 /// A field with more terms than this counts for less with each.
 const SHORT_FIELD_TERMS: f32 = 30.0;
-/// What a word is worth that only starts with the word that was asked for.
+/// The weight of a word that only starts with the word that was asked for.
 const PREFIX_WEIGHT: f32 = 0.4;
-/// Matches that score below this share of the best are noise.
+/// Matches that score below this share of the best are dropped.
 const MIN_SHARE_OF_BEST: f32 = 0.3;
 const MAX_QUERY_BYTES: usize = 1000;
 
-/// For each term in order, the tools that have it and its worth in each.
-pub(super) struct Index(Vec<(String, Vec<(usize, f32)>)>);
+/// How many of the best matches are checked for the words of the query.
+const CHECKED_MATCHES: usize = 8;
+
+/// The terms in alphabetical order, each with the tools that contain it.
+pub(super) struct Index(Vec<(String, Vec<Posting>)>);
+
+/// One term in one tool.
+struct Posting {
+    tool: usize,
+    /// The weighted number of occurrences while the index is built, and then the term's score for the tool.
+    score: f32,
+    /// Whether the term occurs anywhere but in the description of a parameter.
+    is_prominent: bool,
+}
+
+/// The result of a search.
+pub(super) struct Matches {
+    /// Positions in the catalog, best first.
+    pub(super) tools: Vec<usize>,
+    /// Whether the best tools between them contain more than half of the words that were asked for.
+    pub(super) is_good: bool,
+}
 
 impl Index {
     pub(super) fn new(catalog: &Catalog) -> Self {
-        let mut postings: FxHashMap<String, Vec<(usize, f32)>> = FxHashMap::default();
+        let mut postings: FxHashMap<String, Vec<Posting>> = FxHashMap::default();
         for (position, tool) in catalog.tools().iter().enumerate() {
             for (texts, weight) in fields(tool.spec()) {
+                let is_prominent = weight > PARAMETER_TEXT_WEIGHT;
                 let length = texts.iter().map(|text| text.len()).sum::<usize>() as f32 / 6.0;
                 let weight = weight / (length / SHORT_FIELD_TERMS).max(1.0).sqrt();
+                let posting = || Posting { tool: position, score: weight, is_prominent };
                 for text in texts {
                     for_each_term(text, |term| match postings.get_mut(term) {
                         Some(tools) => match tools.last_mut() {
-                            Some((last, frequency)) if *last == position => *frequency += weight,
-                            _ => tools.push((position, weight)),
+                            Some(last) if last.tool == position => last.score += weight,
+                            _ => tools.push(posting()),
                         },
-                        None => drop(postings.insert(term.to_owned(), vec![(position, weight)])),
+                        None => drop(postings.insert(term.to_owned(), vec![posting()])),
                     });
                 }
             }
@@ -50,31 +72,26 @@ impl Index {
         terms.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         for (_, tools) in &mut terms {
             let rarity = (1.0 + catalog.tools().len() as f32 / tools.len() as f32).ln();
-            tools.iter_mut().for_each(|(_, worth)| *worth = rarity * *worth / (*worth + SATURATION));
+            tools.iter_mut().for_each(|it| it.score = rarity * it.score / (it.score + SATURATION));
         }
         Self(terms)
     }
 
-    /// The positions of the tools that match and that `admits`, best first.
-    pub(super) fn search(&self, catalog: &Catalog, query: &str, admits: impl Fn(usize) -> bool) -> Vec<usize> {
+    /// Searches among the tools that `admits`.
+    pub(super) fn search(&self, catalog: &Catalog, query: &str, admits: impl Fn(usize) -> bool) -> Matches {
         let mut asked = BTreeSet::new();
         for_each_term(&clip(query, MAX_QUERY_BYTES), |term| asked.extend([term.to_owned()]));
         let mut scores = vec![0.0_f32; catalog.tools().len()];
         for term in &asked {
             // A tool scores once for a term, however many words begin with it.
             let mut best = vec![0.0_f32; scores.len()];
-            let from = self.0.partition_point(|(known, _)| known < term);
-            let matches = |known: &str| known == term || (term.len() >= 3 && known.starts_with(term));
-            for (known, tools) in self.0[from..].iter().take_while(|(known, _)| matches(known)) {
-                let weight = if known == term { 1.0 } else { PREFIX_WEIGHT };
-                tools.iter().for_each(|&(tool, worth)| best[tool] = best[tool].max(weight * worth));
-            }
+            self.postings(term).for_each(|(it, weight)| best[it.tool] = best[it.tool].max(weight * it.score));
             scores.iter_mut().zip(best).for_each(|(score, worth)| *score += worth);
         }
         let mut found: Vec<usize> = (0..scores.len()).filter(|&tool| scores[tool] > 0.0 && admits(tool)).collect();
         let best = found.iter().map(|&tool| scores[tool]).fold(0.0, f32::max);
 
-        // Who types a name, with or without its server's prefix, wants that tool first.
+        // A query that is a tool's name, with or without its server's prefix, puts that tool first.
         for &tool in &found {
             let prefix = catalog.tools()[tool].name().strip_suffix(query.trim());
             if prefix.is_some_and(|prefix| prefix.is_empty() || prefix.ends_with("__")) {
@@ -83,7 +100,18 @@ impl Index {
         }
         found.retain(|&tool| scores[tool] >= best * MIN_SHARE_OF_BEST);
         found.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-        found
+        let top = &found[..found.len().min(CHECKED_MATCHES)];
+        let is_covered = |term: &&String| self.postings(term).any(|(it, _)| it.is_prominent && top.contains(&it.tool));
+        Matches { is_good: 2 * asked.iter().filter(is_covered).count() > asked.len(), tools: found }
+    }
+
+    /// The occurrences of `term` and of the terms that start with it, each with its weight.
+    fn postings(&self, term: &str) -> impl Iterator<Item = (&Posting, f32)> {
+        let from = self.0.partition_point(|(known, _)| known.as_str() < term);
+        let matches = move |known: &str| known == term || (term.len() >= 3 && known.starts_with(term));
+        self.0[from..].iter().take_while(move |(known, _)| matches(known)).flat_map(move |(known, postings)| {
+            postings.iter().map(move |posting| (posting, if known == term { 1.0 } else { PREFIX_WEIGHT }))
+        })
     }
 }
 
@@ -145,7 +173,7 @@ fn is_filler(word: &str) -> bool {
         || matches!(word, "are" | "from" | "how" | "that" | "this" | "what" | "which" | "with")
 }
 
-/// What the inflections of an English word share: `creat` for `create`, `creates`, `created` and `creating`.
+/// The part that the inflections of an English word share: `creat` for `create`, `creates`, `created` and `creating`.
 fn stem<'a>(word: &'a str) -> &'a str {
     let without = |word: &'a str, endings: &[&str]| {
         endings.iter().find_map(|ending| word.strip_suffix(ending).filter(|stem| stem.len() >= 3)).unwrap_or(word)

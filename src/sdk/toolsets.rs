@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    SdkOptions,
+    options::SdkOptions,
     prose::{first_sentence, literal, tidy},
 };
 use crate::{
@@ -11,17 +11,24 @@ use crate::{
     tool::{Catalog, Toolset},
 };
 
+/// Instructions up to this size are part of the SDK. Longer ones come with a lookup of the toolset's tools.
+const SHORT_INSTRUCTIONS_BYTES: usize = 800;
+/// All short instructions together take at most this share of the SDK's budget.
+const INSTRUCTIONS_SHARE: usize = 8;
+
+/// A toolset with its tools.
 pub(super) struct Group {
     pub(super) toolset: Toolset,
     /// Positions in the catalog, ascending.
     pub(super) members: Vec<usize>,
+    has_instructions_in_sdk: bool,
 }
 
 /// The groups that have a visible tool or are unavailable, by name.
 pub(super) type Groups = BTreeMap<String, Group>;
 
 pub(super) fn groups(catalog: &Catalog, options: &SdkOptions) -> Groups {
-    let empty = |toolset: Toolset| Group { toolset, members: Vec::new() };
+    let empty = |toolset: Toolset| Group { toolset, members: Vec::new(), has_instructions_in_sdk: false };
     let mut groups: Groups = catalog.toolsets().iter().map(|set| (set.name.clone(), empty(set.clone()))).collect();
     let tools = || catalog.tools().iter().enumerate();
     for (position, tool) in tools() {
@@ -39,6 +46,15 @@ pub(super) fn groups(catalog: &Catalog, options: &SdkOptions) -> Groups {
         group.members.dedup();
     }
     groups.retain(|_, group| !group.members.is_empty() || group.toolset.unavailable.is_some());
+
+    let mut by_size: Vec<_> = groups.values_mut().filter_map(|it| Some((it.instructions()?.len(), it))).collect();
+    by_size.sort_by_key(|(bytes, _)| *bytes);
+    let mut total = 0;
+    for (bytes, group) in by_size {
+        total += bytes;
+        group.has_instructions_in_sdk =
+            bytes <= SHORT_INSTRUCTIONS_BYTES && total <= options.max_sdk_bytes / INSTRUCTIONS_SHARE;
+    }
     groups
 }
 
@@ -55,13 +71,28 @@ impl Group {
     /// One line: the label, what the tools are for and why they are missing.
     pub(super) fn summary(&self) -> String {
         let mut parts = vec![self.label(), first_sentence(&self.toolset.description)];
-        parts.extend(self.toolset.instructions.as_ref().map(|_| "[has instructions]".to_owned()));
+        parts.extend(self.long_instructions().map(|_| "[has instructions]".to_owned()));
         parts.extend(self.toolset.unavailable.as_deref().map(both_ends));
         parts.retain(|part| !part.is_empty());
         parts.join(" ")
     }
 
-    /// All that is known of the group.
+    /// The instructions, if they are short enough for the SDK.
+    pub(super) fn short_instructions(&self) -> Option<String> {
+        self.instructions().filter(|_| self.has_instructions_in_sdk)
+    }
+
+    /// The instructions, if the SDK leaves them out.
+    pub(super) fn long_instructions(&self) -> Option<String> {
+        self.instructions().filter(|_| !self.has_instructions_in_sdk)
+    }
+
+    fn instructions(&self) -> Option<String> {
+        let text = tidy(self.toolset.instructions.as_ref()?);
+        Some(format!("{} says: {text}\n", literal(&self.toolset.name.as_str().into())))
+    }
+
+    /// The label, the description, the instructions and why the tools are missing, each in full.
     pub(super) fn introduction(&self) -> String {
         let Toolset { description, instructions, unavailable, .. } = &self.toolset;
         let texts = [Some(description), unavailable.as_ref(), instructions.as_ref()];
@@ -70,7 +101,7 @@ impl Group {
     }
 }
 
-/// A failure on one line. Its start says what happened, and its end, a server's last words, says why.
+/// A failure on one line. The middle is cut, because the start says what happened and the end has the server's own error.
 fn both_ends(reason: &str) -> String {
     const END_BYTES: usize = 160;
     let line = tidy(reason).replace('\n', " | ");

@@ -72,7 +72,8 @@ impl Session {
     /// The documentation of the tools that are visible now.
     pub fn sdk(&self) -> Arc<Sdk> {
         let (catalog, runtime) = (self.state.scope.catalog(), &self.runtime.0);
-        let create = || Arc::new(Sdk::new(catalog.clone(), runtime.settings.sdk.clone()));
+        let timeout = self.runtime.limits().timeout;
+        let create = || Arc::new(Sdk::new(catalog.clone(), runtime.settings.sdk.clone()).time_limit(timeout));
         self.state.sdk.get(&catalog, || runtime.sdk.get(&catalog, create))
     }
 

@@ -114,7 +114,7 @@ pub(crate) struct Check {
 /// What the two commands that only describe tools have in common.
 #[derive(Args)]
 pub(crate) struct View {
-    /// How much the SDK says about each tool [default: selective, or less to fit maxSdkBytes]
+    /// How much the SDK says about each tool [default: as much of each toolset as fits maxSdkBytes]
     #[arg(long, value_parser = presentations())]
     pub(crate) presentation: Option<Presentation>,
     /// Add the tools of saved tools/list replies, without starting their servers
@@ -166,7 +166,7 @@ pub(crate) struct Serve {
 }
 
 fn presentations() -> impl TypedValueParser<Value = Presentation> {
-    PossibleValuesParser::new(["full", "selective", "signatures", "catalog"])
+    PossibleValuesParser::new(["full", "selective", "signatures", "reads", "catalog", "names", "counts"])
         .try_map(|name| name.parse::<Presentation>())
 }
 

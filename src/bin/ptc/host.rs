@@ -72,6 +72,7 @@ impl Host {
 
     pub(crate) fn sdk(&self) -> Sdk {
         Sdk::new(self.visible_tools().catalog(), Arc::new(self.config.sdk.clone()))
+            .time_limit(self.config.limits.timeout)
     }
 
     /// Tells the person about servers that are not ready, and about settings that name no tool.

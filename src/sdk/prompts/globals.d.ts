@@ -4,7 +4,7 @@
 declare namespace ptcRuntime {
   type Callable = {
     [Name in keyof ptc.Tools]: ptc.Tools[Name] & {
-      /** Resolves to the whole reply of an MCP tool, and attaches none of its images. */
+      /** Resolves to the whole reply of an MCP tool, and shows the model none of its images. */
       raw(...args: Parameters<ptc.Tools[Name]>): Promise<any>;
     };
   };
@@ -116,6 +116,24 @@ declare function store(key: string, value: unknown): void;
 declare function load<Value = any>(key: string): Value;
 /** Shows the model an image, given as a data URL or as base64. */
 declare function image(source: string | { data: string; mimeType: string }): void;
+
+/** Reads and writes CSV. With a header, a row is an object of strings. */
+declare const CSV: {
+  parse(
+    text: string,
+    options?: { delimiter?: string; header?: boolean | string[]; skipLines?: number; pad?: boolean },
+  ): any[];
+  stringify(
+    rows: Iterable<object>,
+    options?: { delimiter?: string; header?: boolean | string[]; escapeFormulas?: boolean },
+  ): string;
+};
+/** Reads and writes YAML 1.2. */
+declare const YAML: {
+  parse(text: string, options?: { ignoreTags?: boolean }): any;
+  parseAll(text: string, options?: { ignoreTags?: boolean }): any[];
+  stringify(value: unknown): string;
+};
 
 declare function setTimeout(callback: (...args: any[]) => void, milliseconds?: number, ...args: any[]): number;
 declare function setInterval(callback: (...args: any[]) => void, milliseconds?: number, ...args: any[]): number;

@@ -1,30 +1,46 @@
 //! The fixed texts that a model reads.
 
+use std::{collections::BTreeSet, time::Duration};
+
 use serde_json::json;
 
-use super::Detail;
-use crate::tool::{RUN_CODE, TOOL_HELP, ToolSpec};
+use super::options::Detail;
+use crate::{
+    text::count,
+    tool::{RUN_CODE, TOOL_HELP, ToolSpec},
+};
 
-pub(super) const TOOLSET_INSTRUCTIONS: &str = include_str!("toolset_instructions.md");
-/// Tells a gateway's client how to know a description that was cut.
+/// Tells a gateway's client how to recognise a description that was cut.
 pub(super) const MAY_BE_CUT: &str = include_str!("may_be_cut.md");
 /// What [`MAY_BE_CUT`] says to look for.
 pub(super) const END: &str = "(end of SDK)\n";
 
 /// How to write a program.
-pub(super) fn rules() -> String {
-    include_str!("rules.md").replace("{intl}", if cfg!(feature = "intl") { "Intl, " } else { "" })
+pub(super) fn rules(time_limit: Duration) -> String {
+    include_str!("rules.md")
+        .replace("{intl}", if cfg!(feature = "intl") { "Intl, " } else { "" })
+        .replace("{time_limit}", &format!("{time_limit:?}"))
 }
 
-/// What to say of an SDK whose least detailed tool has this detail.
-pub(super) fn legend(least: Detail) -> &'static str {
-    match least {
-        Detail::Complete => "",
-        Detail::Deferred => include_str!("deferred.md"),
-        Detail::Signature => include_str!("signature.md"),
-        Detail::Listed => include_str!("listed.md"),
-        Detail::Counted => include_str!("counted.md"),
+/// Tells the model what an SDK with these kinds of tools leaves out. `counted` is the number of tools that it omits.
+pub(super) fn legend(shown: &BTreeSet<Detail>, counted: usize, has_long_instructions: bool) -> String {
+    // The line for the least detailed tools also covers the more detailed ones.
+    let mut legend = String::from(match shown.range(..Detail::Counted).next_back() {
+        Some(Detail::Deferred) => include_str!("deferred.md"),
+        Some(Detail::Signature) => include_str!("signature.md"),
+        Some(Detail::Listed) => include_str!("listed.md"),
+        Some(Detail::Named) => include_str!("named.md"),
+        _ => "",
+    });
+    if counted > 0 {
+        legend += &include_str!("counted.md").replace("{tools}", &count(counted, "tool"));
     }
+    legend + if has_long_instructions { include_str!("toolset_instructions.md") } else { "" }
+}
+
+/// The size of the longest [`legend`].
+pub(super) fn max_legend_bytes() -> usize {
+    legend(&[Detail::Named].into(), usize::MAX, true).len()
 }
 
 /// The declarations of all that a program sees besides its tools.

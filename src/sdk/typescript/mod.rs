@@ -14,4 +14,4 @@ mod types;
 pub(super) use convert::{Converted, Signature};
 pub(super) use outline::outline;
 pub(super) use print::{Member, Style, print};
-pub(super) use types::{TypeId, Types};
+pub(super) use types::{OBJECT, TypeId, Types};

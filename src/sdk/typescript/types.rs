@@ -84,7 +84,7 @@ pub(in crate::sdk) struct Types {
 pub(super) const UNKNOWN: TypeId = TypeId(0);
 pub(super) const NEVER: TypeId = TypeId(1);
 pub(super) const NULL: TypeId = TypeId(2);
-pub(super) const OBJECT: TypeId = TypeId(3);
+pub(in crate::sdk) const OBJECT: TypeId = TypeId(3);
 
 impl Types {
     pub(in crate::sdk) fn new() -> Self {

@@ -20,7 +20,7 @@ fn every_limit_can_be_set() {
     let config = yaml(
         "limits: { timeout: 1m 30s, compute: 1.5s, grace: 0s, memory: 32MiB, sourceBytes: 1 kB, sourceDepth: 2,
           calls: 3, valueBytes: 4, valueDepth: 5, printedBytes: 6, outputBytes: 7, attachmentBytes: 8, storedBytes: 9,
-          journalBytes: 10, runs: 11, totalMemory: 1GiB, workerIdle: 500ms }",
+          journalBytes: 10, runs: 11, totalMemory: 1GiB, workerIdle: 500ms, outputImages: 12, outputImageBytes: 13 }",
     );
     let Limits { timeout, compute, grace, worker_idle, total_memory, .. } = config.clone().unwrap().limits;
     assert_eq!([timeout, compute, grace, worker_idle], [90_000, 1500, 0, 500].map(Duration::from_millis));
@@ -28,20 +28,23 @@ fn every_limit_can_be_set() {
     assert_eq!((l.memory, l.source_bytes, total_memory), (32 << 20, 1000, Some(1 << 30)));
     assert_eq!([l.source_depth, l.calls, l.value_bytes, l.value_depth, l.printed_bytes], [2, 3, 4, 5, 6]);
     assert_eq!([l.output_bytes, l.attachment_bytes, l.stored_bytes, l.journal_bytes, l.runs], [7, 8, 9, 10, 11]);
+    assert_eq!([l.output_images, l.output_image_bytes], [12, 13]);
 }
 
 #[test]
 fn a_later_file_changes_only_what_it_names() {
     let config = layered(
-        "{ mode: both, presentation: full, limits: { timeout: 1s, calls: 5 }, toolsets: [{ name: a, tools: x }] }",
+        "{ mode: both, presentation: full, limits: { timeout: 1s, calls: 5 }, 
+           toolsets: [{ name: a, tools: x, presentation: full }] }",
         "{ presentation: Catalog, limits: { calls: 6 },
-           toolsets: [{ name: b, tools: y }, { name: a, description: new, tools: z }] }",
+           toolsets: [{ name: b, presentation: names }, { name: a, description: new, tools: z }] }",
     );
     assert_eq!((config.mode, config.sdk.presentation), (Mode::Both, Some(Presentation::Catalog)));
     assert_eq!((config.limits.timeout, config.limits.calls), (Duration::from_secs(1), 6));
     let toolsets: Vec<_> =
         config.sdk.toolsets.iter().map(|set| (set.name.as_str(), set.description.as_str())).collect();
     assert_eq!(toolsets, [("b", ""), ("a", "new")]);
+    assert_eq!(config.sdk.toolset_presentations, [("b".into(), Presentation::Names)].into());
 }
 
 #[test]

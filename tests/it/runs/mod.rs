@@ -174,7 +174,9 @@ async fn a_wrong_guess_at_a_deferred_tool_brings_its_definition_once() {
     chart.input_schema =
         json!({ "type": "object", "properties": { "axes": { "type": "object", "properties": fields } } });
     world.tools.add(Tool::json(chart, |_, _| async { Ok::<_, ToolError>(()) })).unwrap();
-    let session = world.session();
+    let mut options = ptc_host::sdk::SdkOptions::default();
+    options.presentation = Some(ptc_host::sdk::Presentation::Selective);
+    let session = world.builder().sdk(options).build().unwrap().session();
     let wrong = "const draw = () => tools.chart(JSON.parse('{\"axes\":1}'));";
     for (rest, times) in [
         ("await draw().catch(() => {}); await draw()", 1),

@@ -115,16 +115,55 @@ fn configured_toolsets_add_to_the_tools_own_and_narrow_a_search() {
     assert_eq!(pages(&sdk, json!({ "toolsets": ["ends"], "query": "omega gamma" })), ["omega"]);
 }
 
-#[test]
-fn a_toolsets_instructions_are_announced_and_given_on_request() {
+fn with_instructions(instructions: &str) -> Sdk {
     let tools = tools();
     let mut toolset = Toolset::new("x", "Letters.");
-    toolset.instructions = Some("Start with alpha.\nThen beta.".into());
+    toolset.instructions = Some(instructions.into());
     tools.describe_toolset(toolset);
-    let sdk = sdk_with(&tools, |_| {});
-    assert_text(&sdk.model_input().instructions, &["Letters. [has instructions]"], &["Start with"]);
-    assert_text(&ask(&sdk, &json!({ "toolsets": ["x"] })).unwrap(), &["// Start with alpha.\n// Then beta.\n"], &[]);
+    sdk_with(&tools, |_| {})
+}
+
+#[test]
+fn short_instructions_are_in_the_sdk_and_not_repeated_by_a_lookup() {
+    let sdk = with_instructions("Start with alpha.\nThen beta.");
+    assert_text(&sdk.model_input().instructions, &["Start with alpha.\n// Then beta.\n"], &["has instructions"]);
+    assert_text(&ask(&sdk, &json!({ "names": ["alpha"] })).unwrap(), &[], &["Then beta."]);
     assert_text(&ask(&sdk, &json!({ "toolsets": ["x"], "format": "json" })).unwrap(), &["Then beta."], &[]);
+}
+
+#[test]
+fn long_instructions_come_once_with_any_lookup_of_their_tools() {
+    let sdk = with_instructions(&format!("Start with alpha. {}", "Take care. ".repeat(100)));
+    assert_text(&sdk.model_input().instructions, &["Letters. [has instructions]"], &["Start with"]);
+    for (query, times) in [
+        (json!({ "names": ["alpha", "beta"] }), 1),
+        (json!({ "query": "beta" }), 1),
+        (json!({ "toolsets": ["x"] }), 1),
+        (json!({ "names": ["gamma"] }), 0),
+        (json!({}), 0),
+    ] {
+        assert_eq!(ask(&sdk, &query).unwrap().matches("Start with alpha.").count(), times, "for {query}");
+    }
+}
+
+#[test]
+fn a_lookup_by_names_fills_its_page_and_needs_no_prefixes() {
+    let names: Vec<_> = (0..20).map(|n| format!("t{n}")).collect();
+    let member = |server, name| tool(&format!("mcp__{server}__{name}"), "", wide(1)).toolset(server);
+    let tools = registry(names.iter().map(|name| member("a", &**name)).chain([member("b", "t0")]));
+    let sdk = sdk_with(&tools, |_| {});
+    let sizes = |query| pages(&sdk, query).iter().map(|page| page.split(' ').count()).collect::<Vec<_>>();
+    assert_eq!(sizes(json!({ "names": names })), [21]);
+    assert_eq!(sizes(json!({ "toolsets": ["a"] })), [8, 8, 4]);
+}
+
+#[test]
+fn a_search_says_when_it_has_no_good_match() {
+    let tools = registry((0..6).map(|n| tool(&format!("create_chart_{n}"), "Draws data.", wide(1))));
+    let search = |words| ask(&sdk_with(&tools, |_| {}), &json!({ "query": words })).unwrap();
+    assert_text(&search("create a calendar event"), &["No good match", "chart_2"], &["chart_3"]);
+    assert_text(&search("draw sales charts"), &["chart_5"], &["No good match"]);
+    assert_text(&search("weather"), &["No tool matches"], &["chart"]);
 }
 
 #[test]

@@ -13,8 +13,14 @@ use super::{assert_text, object, registry, sdk_with, tool};
 fn texts(tools: Vec<Tool>) -> Vec<String> {
     let write = move || {
         let tools = registry(tools);
-        let presentations =
-            [Presentation::Full, Presentation::Selective, Presentation::Signatures, Presentation::Catalog];
+        let presentations = [
+            Presentation::Full,
+            Presentation::Selective,
+            Presentation::Signatures,
+            Presentation::Reads,
+            Presentation::Catalog,
+            Presentation::Names,
+        ];
         let sdks = presentations.map(|it| sdk_with(&tools, |options| options.presentation = Some(it)));
         let names = tools.catalog().tools().iter().map(|tool| tool.name().to_owned()).collect();
         let queries = [HelpQuery { names, query: Some("x".into()), ..HelpQuery::default() }, HelpQuery::default()];
@@ -160,10 +166,10 @@ fn random_schemas_give_valid_syntax_and_the_same_text_each_time() {
             Tool::external(spec)
         });
         let written = texts(tools.to_vec());
-        for text in &written[..4] {
+        for text in &written[..6] {
             assert_parses(text.split_once("```ts\n").unwrap().1.strip_suffix("```\n").unwrap());
         }
-        written[4..].iter().for_each(|text| assert_parses(text));
+        written[6..].iter().for_each(|text| assert_parses(text));
         assert_eq!(written, texts(tools.into_iter().rev().collect()), "seed {seed}");
     }
 }

@@ -1,5 +1,6 @@
 //! What a model is told about its tools.
 
+mod budget;
 mod help;
 mod hostile;
 mod presentations;

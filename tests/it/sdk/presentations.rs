@@ -23,6 +23,10 @@ fn shown(presentation: Presentation) -> String {
     sdk_with(&registry(tools()), |options| options.presentation = Some(presentation)).model_input().instructions
 }
 
+fn selective(tools: impl IntoIterator<Item = Tool>) -> Sdk {
+    sdk_with(&registry(tools), |options| options.presentation = Some(Presentation::Selective))
+}
+
 fn crowd(count: usize, toolsets: usize) -> Registry {
     let member =
         |n| tool(&format!("tool_{n}"), "Does a thing. Well.", wide(2)).toolset(format!("set_{}", n % toolsets));
@@ -38,6 +42,9 @@ fn each_presentation_shows_what_it_promises() {
     assert_text(&shown(Presentation::Selective), &[&marked, "Whom to ask."], &["field_0", "The kind of plot."]);
     assert_text(&shown(Presentation::Signatures), &[PLOT_OUTLINE, "// Draws, e.g. bars.\n"], &["Slow.", "Whom"]);
     assert_text(&shown(Presentation::Catalog), &["ping // Pings.\nplot // Draws, e.g. bars.\n"], &["(args:"]);
+    assert_text(&shown(Presentation::Reads), &["// also ping(host?) plot(kind size?{width?} style?)\n"], &["Pings"]);
+    assert_text(&shown(Presentation::Names), &["// also ping plot\n"], &["host"]);
+    assert_text(&shown(Presentation::Counts), &["2 tools"], &["plot"]);
 }
 
 #[test]
@@ -45,7 +52,7 @@ fn unused_definitions_and_tiny_savings_defer_nothing() {
     let mut unused = wide(8);
     unused["$defs"] = json!({ "Spare": wide(30) });
     let long_enum = object(json!({ "x": { "enum": (0..400).collect::<Vec<_>>(), "description": "A number." } }));
-    let sdk = sdk([tool("unused", "", unused), tool("enum", "", long_enum), tool("large", "", wide(20))]);
+    let sdk = selective([tool("unused", "", unused), tool("enum", "", long_enum), tool("large", "", wide(20))]);
     let details = ["unused", "enum", "large", "absent"].map(|name| sdk.detail(name));
     assert_eq!(details, [Some(Detail::Complete), Some(Detail::Complete), Some(Detail::Deferred), None]);
 }
@@ -54,28 +61,10 @@ fn unused_definitions_and_tiny_savings_defer_nothing() {
 fn a_large_result_is_cut_on_its_own() {
     let mut spec = ToolSpec::new("report", "", wide(1));
     spec.output_schema = Some(object(json!({ "totals": wide(20) })));
-    let sdk = sdk([Tool::external(spec)]);
+    let sdk = selective([Tool::external(spec)]);
     let parts = ["Setting number 0.", "Promise<{totals?:object}> // abridged result"];
     assert_text(&sdk.model_input().instructions, &parts, &["field_19"]);
     assert_text(&sdk.definition("report").unwrap(), &["field_19"], &["abridged"]);
-}
-
-#[test]
-fn the_text_steps_down_until_it_fits_and_inline_tools_stay_complete() {
-    let tools = crowd(60, 3);
-    tools.add(tool("kept", "Stays. Whole.", wide(20))).unwrap();
-    let mut budget = 48_000;
-    for expected in [Some(Presentation::Selective), Some(Presentation::Signatures), Some(Presentation::Catalog), None] {
-        let sdk = sdk_with(&tools, |options| {
-            options.max_sdk_bytes = budget;
-            options.always_inline = patterns(&["kept"]);
-        });
-        let (text, stats) = (sdk.model_input().instructions, sdk.stats());
-        assert_eq!((stats.presentation, stats.bytes), (expected, text.len()));
-        assert!(text.len() <= budget);
-        assert_text(&text, &["Whole.", "Setting number 19.", r#""set_2" (20 tools)"#], &[]);
-        budget = text.len() - 1;
-    }
 }
 
 #[test]
@@ -91,9 +80,9 @@ fn a_set_presentation_ignores_the_budget() {
 fn ten_thousand_tools_fit_even_in_as_many_toolsets() {
     let sdk = sdk_with(&crowd(10_000, 10_000), |_| {});
     let text = sdk.model_input().instructions;
-    assert!(text.len() <= 48_000);
-    assert_text(&text, &["10000 tools", "set_0", " more\n"], &["tool_0"]);
-    assert_eq!(sdk.detail("tool_7"), Some(Detail::Counted));
+    assert!(text.len() <= 14_000);
+    assert_text(&text, &["Not listed here: 9", "set_0", " more\n"], &["tool_9999"]);
+    assert_eq!(sdk.detail("tool_9999"), Some(Detail::Counted));
 }
 
 #[test]
@@ -109,7 +98,10 @@ fn a_summary_applies_only_while_its_fingerprint_matches() {
     let tools = registry(tools());
     let summarised = |fingerprint: String| {
         let summary = Summary { name: "plot".into(), fingerprint, text: "Makes pictures.".into() };
-        sdk_with(&tools, |options| options.summaries = vec![summary])
+        sdk_with(&tools, |options| {
+            options.presentation = Some(Presentation::Selective);
+            options.summaries = vec![summary];
+        })
     };
     let current = tools.get("plot").unwrap().spec().fingerprint();
     let fresh = summarised(current.clone());
@@ -176,6 +168,6 @@ fn the_start_of_the_gateway_description_is_enough_and_says_that_it_may_be_cut() 
 
 #[test]
 fn a_gateway_description_too_short_to_be_cut_has_no_warning() {
-    let sdk = sdk(tools());
+    let sdk = selective(tools());
     assert_eq!(sdk.gateway_description(), sdk.model_input().instructions);
 }

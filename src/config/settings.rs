@@ -1,0 +1,99 @@
+//! A loaded configuration, and how it becomes a runtime.
+
+use std::time::Duration;
+
+use super::{error::ConfigError, rules::ToolRules};
+use crate::{
+    limits::Limits,
+    sdk::SdkOptions,
+    session::{Runtime, RuntimeBuilder},
+    sources::mcp::{ServerConfig, UpstreamOptions, Upstreams},
+    tool::{Mode, Registry, Toolset},
+};
+
+/// The settings of one or more files. `Config::default()` has no servers, and the default of every setting.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Config {
+    /// The enabled servers, with variables filled in.
+    pub servers: Vec<ServerConfig>,
+    /// The enabled servers that cannot be used, such as those with another transport.
+    pub unsupported: Vec<UnsupportedServer>,
+    /// `serverStartupTimeout`.
+    pub startup_timeout: Option<Duration>,
+    /// `mode`.
+    pub mode: Mode,
+    /// `maxParallelToolCalls`.
+    pub max_parallel_calls: Option<usize>,
+    /// `limits`.
+    pub limits: Limits,
+    /// `presentation` and the other keys on what a model is shown.
+    pub sdk: SdkOptions,
+    /// The settings in the files that have no effect, as lines for the user.
+    pub warnings: Vec<String>,
+    pub(super) rules: ToolRules,
+}
+
+/// A server entry that the file's own client supports, but this crate does not.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UnsupportedServer {
+    /// Its key in `mcpServers`.
+    pub name: String,
+    /// What is not supported, and where.
+    pub reason: ConfigError,
+}
+
+impl Config {
+    /// Starts the servers in the background, and prepares a runtime with these settings. Call it within tokio.
+    ///
+    /// Each server's tools join `tools` when it is ready. The runtime sees `tools` through the configured
+    /// restrictions, so they apply to the host's own tools too. Calls under `tools.ask` need approval even if a later
+    /// [`policy`](RuntimeBuilder::policy) allows them: give the builder an approver, or they are denied.
+    pub fn start(&self, tools: &Registry) -> (RuntimeBuilder, Upstreams) {
+        for UnsupportedServer { name, .. } in &self.unsupported {
+            let unavailable = Some("its configuration is not supported".into());
+            tools.describe_toolset(Toolset { unavailable, ..Toolset::new(name, "") });
+        }
+        let upstreams = Upstreams::start(self.servers.clone(), tools, self.upstream_options());
+        let mut builder = Runtime::builder().tools(self.scope(tools)).limits(self.limits.clone()).sdk(self.sdk.clone());
+        if let Some(limit) = self.max_parallel_calls {
+            builder = builder.max_parallel_calls(limit);
+        }
+        if !self.rules.ask.is_empty() {
+            builder = builder.ask_about(self.rules.ask.patterns.clone());
+        }
+        (builder, upstreams)
+    }
+
+    /// The settings that apply to every server.
+    pub fn upstream_options(&self) -> UpstreamOptions {
+        let defaults = UpstreamOptions::default();
+        UpstreamOptions {
+            parallel: self.rules.parallel.patterns.clone(),
+            read_only: self.rules.read_only.patterns.clone(),
+            exclusive: self.rules.exclusive.patterns.clone(),
+            value_bytes: self.limits.value_bytes,
+            startup_timeout: self.startup_timeout.unwrap_or(defaults.startup_timeout),
+            call_timeout: self.limits.timeout,
+        }
+    }
+
+    /// What a model sees of `tools`: a scope with the configured mode, `only`, `hide` and `direct`.
+    pub fn scope(&self, tools: &Registry) -> Registry {
+        let scope = self.rules.scope(tools);
+        scope.set_mode(self.mode);
+        scope
+    }
+
+    /// Whether `tools.ask` covers the tool of this name.
+    pub fn asks(&self, tool: &str) -> bool {
+        self.rules.ask.patterns.matches(tool)
+    }
+
+    /// A warning for each glob under `tools`, or name in `disabledTools`, that matches nothing in `tools`. Ask once the
+    /// servers have settled: a misspelt `ask` or `hide` protects nothing.
+    pub fn unmatched_globs(&self, tools: &Registry) -> Vec<String> {
+        self.rules.unmatched(tools)
+    }
+}

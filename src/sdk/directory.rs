@@ -1,0 +1,62 @@
+//! A catalog with its settings and toolsets: what both the SDK and `tool_help` are written from.
+
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+    sync::{Arc, OnceLock},
+};
+
+use super::{
+    options::SdkOptions,
+    search::{Index, Matches},
+    toolsets::{self, Groups},
+};
+use crate::tool::{Catalog, ToolSpec};
+
+/// Tools are referred to by their position in the catalog. Each derived part is built on first use.
+pub(super) struct Directory {
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) options: Arc<SdkOptions>,
+    groups: OnceLock<Groups>,
+    index: OnceLock<Index>,
+    hashes: OnceLock<Vec<u64>>,
+}
+
+impl Directory {
+    pub(super) fn new(catalog: Arc<Catalog>, options: Arc<SdkOptions>) -> Self {
+        let (groups, index, hashes) = Default::default();
+        Self { catalog, options, groups, index, hashes }
+    }
+
+    pub(super) fn spec(&self, position: usize) -> &ToolSpec {
+        self.catalog.tools()[position].spec()
+    }
+
+    pub(super) fn specs(&self) -> impl Iterator<Item = &ToolSpec> + Clone {
+        self.catalog.tools().iter().map(|tool| tool.spec())
+    }
+
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
+        self.catalog.tools().binary_search_by(|tool| tool.name().cmp(name)).ok()
+    }
+
+    pub(super) fn groups(&self) -> &Groups {
+        self.groups.get_or_init(|| toolsets::groups(&self.catalog, &self.options))
+    }
+
+    /// Searches among the tools that `admits`.
+    pub(super) fn search(&self, words: &str, admits: impl Fn(usize) -> bool) -> Matches {
+        self.index.get_or_init(|| Index::new(&self.catalog)).search(&self.catalog, words, admits)
+    }
+
+    /// A hash that changes with the definition of any of these tools. Unlike a fingerprint, it may differ between
+    /// releases, which makes it several times cheaper.
+    pub(super) fn snapshot(&self, tools: impl Iterator<Item = usize>) -> String {
+        let of_tool = |spec: &ToolSpec| hash((&spec.name, &spec.description, &spec.input_schema, &spec.output_schema));
+        let hashes = self.hashes.get_or_init(|| self.specs().map(of_tool).collect());
+        format!("{:016x}", hash(tools.map(|tool| hashes[tool]).collect::<Vec<_>>()))
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
