@@ -78,7 +78,7 @@ const withoutHighBit = (character) => String.fromCharCode(character.charCodeAt(0
 
 /** @satisfies {Record<string, Codec>} */
 const codecs = {
-  utf8: { encode: native.encodeUtf8, decode: (bytes) => native.decodeUtf8(bytes.toBase64(), false) ?? "" },
+  utf8: { encode: native.encodeUtf8, decode: (bytes) => native.decodeUtf8(bytes, false) ?? "" },
   base64: { encode: fromBase64, decode: (bytes) => bytes.toBase64() },
   base64url: { encode: fromBase64, decode: (bytes) => bytes.toBase64({ alphabet: "base64url", omitPadding: true }) },
   hex: { encode: fromHex, decode: (bytes) => bytes.toHex() },

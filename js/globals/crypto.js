@@ -31,7 +31,7 @@ const crypto = {
      */
     async digest(algorithm, data) {
       const name = typeof algorithm === "string" ? algorithm : algorithm.name;
-      const hash = native.digest(name.toUpperCase(), bytesOf(data, "data").toBase64());
+      const hash = native.digest(name.toUpperCase(), bytesOf(data, "data"));
       if (hash) return hash.buffer;
       throw new DOMException(`${name} is not supported; use SHA-256, SHA-384 or SHA-512`, "NotSupportedError");
     },

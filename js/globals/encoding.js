@@ -22,7 +22,7 @@ const DECODINGS = {
       }
       return 0;
     },
-    decode: (bytes, fatal) => native.decodeUtf8(bytes.toBase64(), fatal),
+    decode: native.decodeUtf8,
   },
   "utf-16le": {
     labels: /^(utf-16(le)?|ucs-2|unicode)$/,

@@ -8,13 +8,21 @@ export function compile(file: string): (module: { exports: unknown }, require: (
 export function randomBytes(length: number): Uint8Array;
 export function parseDate(text: string): number;
 
-/** Absent if the local zone never changes its clocks. */
+export const isLocalOffsetFixed: boolean;
 export function fromLocalClock(time: number): number;
+/** One of: year, month from 1, day, weekday, hour, minute, second, millisecond, and offset in seconds. */
+export function localField(time: number, index: number): number;
+
+export function parseCsv(
+  text: string,
+  options: { delimiter?: number; names?: string[]; arrays: boolean; skipLines: number; pad: boolean; quotes: boolean },
+): unknown[];
+export function parseYaml(text: string, ignoreTags: boolean): unknown[];
 
 export function encodeUtf8(text: string): Uint8Array<ArrayBuffer>;
 export function utf8Length(text: string): number;
-export function decodeUtf8(base64: string, fatal: boolean): string | undefined;
-export function digest(algorithm: string, base64: string): Uint8Array | undefined;
+export function decodeUtf8(bytes: Uint8Array, fatal: boolean): string | undefined;
+export function digest(algorithm: string, bytes: Uint8Array): Uint8Array | undefined;
 
 export function parseUrl(input: string, base: string | undefined): UrlComponents | undefined;
 export function changeUrl(href: string, component: UrlComponent, value: string): UrlComponents | undefined;

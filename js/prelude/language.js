@@ -1,50 +1,8 @@
-// Where plain QuickJS would fail an ordinary program, or explain a slip badly.
+// Lets the usual built-ins take a spread of any length. `src/program` rewrites such calls to use `spread`.
 
 /** @satisfies {Part} */ (
   (native, bridge) => {
-    const { apply, get } = Reflect;
-    const { parse, rawJSON } = /** @type {JSON & { rawJSON(text: string): unknown }} */ (JSON);
-
-    bridge.define(BigInt.prototype, {
-      /** Lets a 64-bit id through `JSON.stringify` digit for digit. */
-      toJSON() {
-        return rawJSON(`${this}`);
-      },
-    });
-
-    bridge.define(JSON, {
-      /** @type {(text: string, reviver?: (key: string, value: unknown) => unknown) => unknown} */
-      parse(text, reviver) {
-        try {
-          return parse(text, reviver);
-        } catch (error) {
-          if (typeof text !== "object" || !(error instanceof SyntaxError)) throw error;
-        }
-        const given = Object(text);
-        if (given instanceof Promise) throw new SyntaxError("JSON.parse was given a Promise: await it first");
-        const field = Object.keys(given).find((key) => typeof given[key] === "string" && /^\s*[[{]/.test(given[key]));
-        const advice = field ? `parse its field ${JSON.stringify(field)} instead` : "use it as it is";
-        throw new SyntaxError(`JSON.parse was given an object: the value is already parsed, so ${advice}`);
-      },
-    });
-
-    // A forgotten `await` often raises no error: the promise turns into `{}`, and its fields into `undefined`.
-    bridge.define(Promise.prototype, { toJSON: () => "[Promise (missing await?)]" });
-    /** @type {string | undefined} */
-    let fieldOfPromise;
-    /** @type {ProxyHandler<object> & { __proto__: null }} */
-    const noteAbsentFields = {
-      __proto__: null,
-      get(target, key, promise) {
-        if (typeof key === "string" && !(key in target)) fieldOfPromise ??= key;
-        return get(target, key, promise);
-      },
-    };
-    Object.setPrototypeOf(Promise.prototype, new Proxy({}, noteAbsentFields));
-    bridge.printHints = () => {
-      if (fieldOfPromise !== undefined)
-        native.print("Hint: %j was read from a promise. Is an `await` missing?", fieldOfPromise);
-    };
+    const { apply } = Reflect;
 
     /** QuickJS takes at most 65,535 arguments. */
     const CHUNK = 60000;

@@ -1,4 +1,4 @@
-// The course of a run: what keeps it alive, what fails it, and what it leaves behind.
+// The basics of a run: pending work, unhandled rejections, the last expression's value, `store`, `load` and `image`.
 
 /** @satisfies {Part} */ (
   (native, bridge) => {
@@ -9,6 +9,15 @@
         const value = /** @type {Record<string, unknown>} */ (properties)[key];
         defineProperty(target, key, { value, writable: true, configurable: true });
       }
+    };
+
+    bridge.replace = (target, methods) => {
+      for (const [name, method] of Object.entries(methods)) {
+        const { length } = /** @type {Record<string, Function>} */ (target)[name] ?? method;
+        defineProperty(method, "length", { value: length, configurable: true });
+        defineProperty(method, "name", { value: name, configurable: true });
+      }
+      bridge.define(target, methods);
     };
 
     /** @type {Map<object, unknown>} */

@@ -1,13 +1,12 @@
-// Timers, the clock and `Math.random`. All go through the host, which records them so that a run can be replayed.
+// Timers, `performance` and `Math.random`. All go through the host, which records them so that a run can be replayed.
 
 /** @satisfies {Part} */ (
   (native, bridge) => {
-    const { construct } = Reflect;
     const { now, random } = native;
 
-    /** @type {Record<number, Timeout>} by the number of their current wait */
+    /** @type {Record<number, Timeout>} the timers that are running, by the number that the host knows each by */
     const armed = Object.create(null);
-    /** @type {Record<number, Timeout>} by the id that a program got by converting one to a number */
+    /** @type {Record<number, Timeout>} the timers that a program has converted to a number, by that number */
     const named = Object.create(null);
     let lastId = 0;
 
@@ -100,19 +99,7 @@
     /** @param {Timeout | number} timer */
     const clear = (timer) => void (timer instanceof Timeout ? timer : named[timer])?.close();
 
-    const RealDate = globalThis.Date;
-    const { parse, UTC } = RealDate;
-    /** @param {unknown[]} args */
-    function Date(...args) {
-      if (!new.target) return new RealDate(now()).toString();
-      if (args.length === 0) args = [now()];
-      else if (args.length === 1 && typeof args[0] === "string") args = [parse(args[0])];
-      return construct(RealDate, args, new.target);
-    }
-    Date.prototype = RealDate.prototype;
-    bridge.define(Date.prototype, { constructor: Date });
-    bridge.define(Date, { now, parse, UTC });
-    bridge.define(Math, { random });
+    bridge.replace(Math, { random });
 
     /** @type {number | undefined} */
     let origin;
@@ -127,7 +114,6 @@
       clearTimeout: clear,
       clearInterval: clear,
       clearImmediate: clear,
-      Date,
       performance: {
         get timeOrigin() {
           return (origin ??= now());

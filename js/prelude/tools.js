@@ -1,4 +1,4 @@
-// `tools` and `ToolCallError`. Nothing here knows the catalog, so its size costs a run nothing.
+// `tools` and `ToolCallError`. A proxy binds each tool on first use, so a large catalog does not slow a run.
 
 /** @satisfies {Part} */ (
   (native, bridge) => {
@@ -15,7 +15,7 @@
      * @typedef {object} Pending
      * @property {string} tool
      * @property {string} stack where the call was made, for its error
-     * @property {unknown} staged a result that the host has yet to clear
+     * @property {unknown} staged a decoded result that the host is still validating
      * @property {(value: unknown) => void} resolve
      * @property {(error: Error) => void} reject
      */
@@ -44,6 +44,7 @@
         /** @type {Pending} */
         const entry = { tool, stack: "", staged: undefined, resolve: unset, reject: unset };
         captureStackTrace(entry, callTool);
+        bridge.watchReads();
         return new Promise((resolve, reject) => {
           const call = send(tool, args, raw);
           if (typeof call === "string") {
@@ -67,8 +68,11 @@
 
     const tooDeep = { code: "INVALID_OUTPUT", message: "the tool finished, but its result is nested too deeply" };
     bridge.stage = (call, value) => void (pending[call].staged = value);
-    bridge.resolve = (call, value = pending[call].staged) =>
-      value === undefined ? bridge.reject(call) : take(call).resolve(value);
+    bridge.resolve = (call, value = pending[call].staged) => {
+      if (value === undefined) return bridge.reject(call);
+      if (typeof value === "string") bridge.noteReturned(value);
+      take(call).resolve(value);
+    };
     bridge.reject = (call, failure = tooDeep) => {
       const entry = take(call);
       entry.reject(toError(entry, failure));
@@ -76,7 +80,7 @@
 
     /** @type {Record<string | symbol, unknown>} */
     const bound = Object.create(null);
-    // The language and careless programs probe these on any object; they are tools only if the host says so.
+    // `await`, `JSON.stringify` and others read these names from any object, so they are bound only if such a tool exists.
     const probed = { __proto__: Object.prototype, then: undefined, toJSON: undefined };
 
     /** @param {string | symbol} name */
@@ -90,7 +94,7 @@
 
     /** @param {string | symbol} name */
     const exists = (name) => typeof name === "string" && native.hasTool(name);
-    /** @type {Set<string | symbol>} spares `Object.keys` a question for each name */
+    /** @type {Set<string | symbol>} the names just listed, so that `Object.keys` need not ask the host about each */
     let listed = new Set();
 
     const tools = new Proxy(

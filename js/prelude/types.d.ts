@@ -1,4 +1,4 @@
-// The seam between Rust and the prelude. Each prelude file is a script whose value is a `Part`.
+// The interface between Rust and the prelude. Each prelude file is a script whose value is a `Part`.
 
 /** The functions of `src/engine/natives.rs`. */
 interface Native {
@@ -9,17 +9,24 @@ interface Native {
   load(key: string): unknown;
   store(key: string, value: unknown): void;
   image(mimeType: string, base64: string): void;
+  /** Gives `undefined` if the text is not JSON, or is nested too deeply. */
+  parseJson(text: string): unknown;
+  /** Records that a JSON number became a JavaScript number, which may have rounded it. */
+  noteNumber(token: string): void;
   format(...values: unknown[]): string;
   print(...values: unknown[]): void;
   /** The program's own frames in a stack of QuickJS, at their places in its source. */
   ownFrames(stack: string): string;
+  programMentions(word: string): boolean;
+  /** Gives `undefined` unless `promise` is a fulfilled promise. */
+  fulfilledValue(promise: unknown): unknown;
   setTimer(timer: number, delayMs: number): void;
   clearTimer(timer: number): void;
   now(): number;
   random(): number;
 }
 
-/** What stands for an object that is not plain: a label if JSON has no form for it, then at most one of the others. */
+/** How to write an object that is not plain: a label if JSON cannot carry it, then at most one of the other fields. */
 interface Form {
   __proto__: null;
   label?: string;
@@ -40,7 +47,10 @@ interface Bridge {
   host: Record<string, unknown>;
   /** Calls and timers that keep the run alive. */
   waiting: number;
+  /** Defines properties as built-ins are defined: writable, configurable and not enumerable. */
   define(target: object, properties: object): void;
+  /** Like `define`, but each method also takes the `name` and `length` of the standard one that it replaces. */
+  replace(target: object, methods: Record<string, Function>): void;
   stage(call: number, value: unknown): void;
   /** Without a value, gives the staged one. A value or a failure that is nested too deeply arrives as `undefined`. */
   resolve(call: number, value?: unknown): void;
@@ -54,10 +64,13 @@ interface Bridge {
   unfinished: number;
   /** The result of a program that returned nothing. It may be a promise. */
   lastValue(hasPrinted: boolean): unknown;
-  /** For a run that succeeds, but perhaps not as its author meant. */
-  printHints(): void;
-  reveal(value: any, className: string, readable: boolean, bare: boolean): Form;
+  /** Starts to record reads of absent keys, for `hint`. */
+  watchReads(): void;
+  noteReturned(text: string): void;
+  noteParsed(text: string): void;
+  hint(): string | undefined;
+  formOf(value: any, className: string, readable: boolean, bare: boolean): Form;
   describeThrown(thrown: any): { name: string; message: string; stack: string };
 }
 
-type Part = (native: Native, bridge: Bridge) => void;
+type Part = (native: Native & typeof import("../globals/native"), bridge: Bridge) => void;

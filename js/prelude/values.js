@@ -1,4 +1,4 @@
-// What stands for an object that is not plain data, for `src/engine/encode.rs`, and what an error says of itself.
+// Tells `src/engine/encode.rs` how to write an object that is not plain data, and describes errors and their stacks.
 
 /** @satisfies {Part} */ (
   (native, bridge) => {
@@ -20,7 +20,7 @@
     };
 
     const stackProperty = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(Error.prototype, "stack"));
-    /** @type {WeakMap<object, string>} for errors that belong to another place than where they were made */
+    /** @type {WeakMap<object, string>} the stack of the call that each `ToolCallError` belongs to */
     const stacks = new WeakMap();
     const givenStack = stacks.get.bind(stacks);
     bridge.setStack = stacks.set.bind(stacks);
@@ -50,7 +50,7 @@
     }
 
     /**
-     * A `toJSON` that a program has put on a built-in prototype does not count.
+     * Whether `value` has a `toJSON` method. One that a program has put on a built-in prototype is ignored.
      * @param {any} value
      */
     function hasToJson(value) {
@@ -61,7 +61,7 @@
       return false;
     }
 
-    bridge.reveal = (value, className, readable, bare) => {
+    bridge.formOf = (value, className, readable, bare) => {
       if (typeof value === "function") return { __proto__: null, label: `[Function ${value.name || "(anonymous)"}]` };
       if (className === "Promise") return { __proto__: null, label: "[Promise (missing await?)]" };
       if (hasToJson(value)) {

@@ -1,8 +1,8 @@
-//! From JSON text to JavaScript values.
+//! Turns JSON text into JavaScript values.
 //!
-//! Unlike QuickJS's parser this keeps 64-bit integers exact, and shares keys, shapes and short strings among records.
-//! The host has checked the text; were it malformed all the same, the result would be an error or a wrong value,
-//! never a bad access.
+//! Unlike QuickJS's parser, this one can keep 64-bit integers exact. It is also about three times as fast on lists of
+//! records, because they share their keys, shapes and short strings. The caller must have checked the syntax:
+//! malformed text gives an error or a wrong value, though never a bad memory access.
 #![expect(unsafe_code, reason = "builds values through the C API, which is the bulk of a large result's cost")]
 
 use std::{borrow::Cow, fmt};
@@ -11,14 +11,23 @@ use rquickjs::{Ctx, Value, qjs};
 use serde::{Deserializer, de::Visitor};
 
 use super::{
+    integers::MAX_SAFE_INTEGER,
     raw,
     shapes::{Shape, Shapes},
-    state::Run,
+    state::RunState,
 };
 
-const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
-/// Below this size there are too few repeats to pay for remembering them.
+/// A shorter text repeats too few keys and strings to pay for the caches.
 const WORTH_CACHING: usize = 1024;
+
+/// What an integer beyond 2^53 becomes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LongAs {
+    /// The nearest number, as `JSON.parse` must give.
+    Number,
+    /// A bigint, if the integer fits in 64 bits.
+    BigInt,
+}
 
 pub(super) enum DecodeError {
     TooDeep,
@@ -26,25 +35,24 @@ pub(super) enum DecodeError {
     Failed,
 }
 
-pub(super) fn decode<'js>(ctx: &Ctx<'js>, text: &str, run: &Run, heap_bytes: usize) -> Result<Value<'js>, DecodeError> {
-    // Nothing made here is garbage, so looking for cycles meanwhile would be wasted.
+pub(super) fn decode<'js>(
+    ctx: &Ctx<'js>,
+    text: &[u8],
+    run: &RunState,
+    long_as: LongAs,
+) -> Result<Value<'js>, DecodeError> {
+    // Decoding makes no garbage, so the cycle collector is paused, and its threshold is then raised by what was added.
     let (threshold, used_before) = (raw::gc_threshold(ctx), run.heap_used.get());
     raw::set_gc_threshold(ctx, usize::MAX);
     let (raw_ctx, caches) = (ctx.as_raw().as_ptr(), text.len() >= WORTH_CACHING);
     let strings = vec![(0, qjs::JS_UNDEFINED); if caches { 256 } else { 0 }];
-    let mut decoder = Decoder {
-        ctx: raw_ctx,
-        text: text.as_bytes(),
-        at: 0,
-        shapes: Shapes::new(raw_ctx),
-        strings,
-        items: Vec::new(),
-    };
+    let mut decoder =
+        Decoder { ctx: raw_ctx, run, long_as, text, at: 0, shapes: Shapes::new(raw_ctx), strings, items: Vec::new() };
     let root = caches.then(|| decoder.shapes.root());
     let value = decoder.value(run.bounds.value_depth, root);
     drop(decoder);
     let raised = threshold.saturating_add((run.heap_used.get() - used_before) * 2);
-    raw::set_gc_threshold(ctx, raised.min(heap_bytes / 4 * 3).max(threshold));
+    raw::set_gc_threshold(ctx, raised.min(run.heap_bytes / 4 * 3).max(threshold));
     // SAFETY: the decoder hands over its reference.
     value.map(|value| unsafe { Value::from_raw(ctx.clone(), value) })
 }
@@ -52,10 +60,12 @@ pub(super) fn decode<'js>(ctx: &Ctx<'js>, text: &str, run: &Run, heap_bytes: usi
 /// Each method that returns a `JSValue` gives the caller one reference to it.
 struct Decoder<'a> {
     ctx: *mut qjs::JSContext,
+    run: &'a RunState,
+    long_as: LongAs,
     text: &'a [u8],
     at: usize,
     shapes: Shapes<'a>,
-    /// Strings of up to seven bytes, such as the members of an enum, by those bytes and the closing quote.
+    /// A cache of strings of up to seven bytes, such as an enum's members. The key is those bytes and the closing quote.
     strings: Vec<(u64, qjs::JSValue)>,
     /// The elements of the arrays that are still open.
     items: Vec<qjs::JSValue>,
@@ -139,7 +149,7 @@ impl<'a> Decoder<'a> {
             return Ok(atom);
         }
         let string = self.new_string()?;
-        // SAFETY: the string is ours. Going through one decodes a key as any other text.
+        // SAFETY: the string is ours to free, and the atom is a new reference.
         let atom = unsafe {
             let atom = qjs::JS_ValueToAtom(self.ctx, string);
             qjs::JS_FreeValue(self.ctx, string);
@@ -218,14 +228,21 @@ impl<'a> Decoder<'a> {
             ));
         }
         let token = str::from_utf8(token).map_err(|_| DecodeError::Failed)?;
-        // SAFETY: the context is alive.
-        Ok(unsafe {
-            match (token.parse::<u64>(), token.parse::<i64>()) {
-                (Ok(large), _) if large > MAX_SAFE_INTEGER => qjs::JS_NewBigUint64(self.ctx, large),
-                (_, Ok(large)) if large.unsigned_abs() > MAX_SAFE_INTEGER => qjs::JS_NewBigInt64(self.ctx, large),
-                _ => qjs::JS_NewNumber(self.ctx, token.parse().map_err(|_| DecodeError::Failed)?),
+        let number: f64 = token.parse().map_err(|_| DecodeError::Failed)?;
+        if number.abs() > MAX_SAFE_INTEGER && self.long_as == LongAs::BigInt {
+            // SAFETY: the context is alive.
+            let bigint = unsafe {
+                let signed = || token.parse().map(|integer| qjs::JS_NewBigInt64(self.ctx, integer));
+                token.parse().map(|integer| qjs::JS_NewBigUint64(self.ctx, integer)).or_else(|_| signed())
+            };
+            if let Ok(bigint) = bigint {
+                self.run.note_integers(|integers| integers.note_exact(token));
+                return Ok(bigint);
             }
-        })
+            self.run.note_integers(|integers| integers.note_number(token));
+        }
+        // SAFETY: the context is alive.
+        Ok(unsafe { qjs::JS_NewNumber(self.ctx, number) })
     }
 
     fn word(&mut self, word: &str, value: qjs::JSValue) -> qjs::JSValue {

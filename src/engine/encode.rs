@@ -1,25 +1,31 @@
-//! From JavaScript values to text: faithful JSON for the host, or a readable form for the model.
+//! Turns JavaScript values into text: exact JSON for the host, or a readable form for the model.
 
 use rquickjs::{Array, Atom, Coerced, Ctx, Filter, Object, Type, Value, atom::PredefinedAtom};
 
-use super::{raw, state::State, utf8::with_text};
-use crate::text::{clip, member};
+use super::{integers::MAX_SAFE_INTEGER, raw, state::RunState, utf8::with_text};
+use crate::text::{byte_size, clip, member};
 
 /// Deep enough for any real value, and far from the end of the stack.
 const READABLE_DEPTH: usize = 2000;
+const KEEP_DIGITS: &str = "Beyond 2^53 use a bigint (123n) or a string. For JSON text: \
+    JSON.parse(text, (k, v, { source }) => /^-?\\d{16,}$/.test(source) ? BigInt(source) : v)";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {
-    /// JSON of at most this depth. What JSON would corrupt is refused.
-    Json { depth: usize },
-    /// JSON wherever it can show the value.
+    /// JSON where that can show the value, and a label such as `Map[…]` where it cannot.
     Readable,
+    /// JSON for a program's result. This and the styles below refuse a value that JSON would corrupt.
+    Returned,
+    /// JSON for a tool. An integer that was rounded is refused too.
+    Argument,
+    /// JSON for `store`, from which `load` gets a number back as a number, whatever its size.
+    Stored,
 }
 
 pub(super) enum EncodeError {
-    /// JSON cannot carry `what`, which lies at `path` (innermost step first).
-    Lossy {
-        what: String,
+    /// `problem` completes a sentence about the value at `path`, whose steps are innermost first.
+    Refused {
+        problem: String,
         path: Vec<String>,
     },
     TooDeep,
@@ -35,23 +41,22 @@ impl From<rquickjs::Error> for EncodeError {
 }
 
 impl EncodeError {
+    fn rounded(shown: &str, original: &str) -> Self {
+        let problem = format!("has {}, which was rounded from {}. {KEEP_DIGITS}", clip(shown, 40), clip(original, 40));
+        Self::Refused { problem, path: Vec::new() }
+    }
+
     fn inside(mut self, step: impl FnOnce() -> String) -> Self {
-        if let Self::Lossy { path, .. } = &mut self {
+        if let Self::Refused { path, .. } = &mut self {
             path.push(step());
         }
         self
     }
 }
 
-/// `items[2].when` from the steps of a [`EncodeError::Lossy`].
-pub(super) fn path_text(steps: &[String]) -> String {
-    let path: String = steps.iter().rev().map(String::as_str).collect();
-    clip(path.strip_prefix('.').unwrap_or(&path), 200).into_owned()
-}
-
 pub(super) struct Encoder<'a, 'js> {
     ctx: &'a Ctx<'js>,
-    state: &'a State,
+    run: &'a RunState,
     style: Style,
     max_bytes: usize,
     ancestors: Vec<Object<'js>>,
@@ -61,8 +66,30 @@ pub(super) struct Encoder<'a, 'js> {
 }
 
 impl<'a, 'js> Encoder<'a, 'js> {
-    pub(super) fn new(ctx: &'a Ctx<'js>, state: &'a State, style: Style, max_bytes: usize) -> Self {
-        Self { ctx, state, style, max_bytes, ancestors: Vec::new(), text: String::new(), is_json: true }
+    pub(super) fn new(ctx: &'a Ctx<'js>, run: &'a RunState, style: Style) -> Self {
+        let max_bytes = run.bounds.value_bytes;
+        Self { ctx, run, style, max_bytes, ancestors: Vec::new(), text: String::new(), is_json: true }
+    }
+
+    pub(super) fn max_bytes(self, max_bytes: usize) -> Self {
+        Self { max_bytes, ..self }
+    }
+
+    /// The JSON text of `value`, or a sentence on why it has none. That sentence calls the value `name`.
+    pub(super) fn into_json(mut self, value: &Value<'js>, name: &str) -> rquickjs::Result<Result<String, String>> {
+        Ok(Err(match self.value(value) {
+            Ok(()) => return Ok(Ok(self.text)),
+            Err(EncodeError::Thrown(error)) => return Err(error),
+            Err(EncodeError::TooDeep) => {
+                format!("{name} is nested more than {} levels deep", self.run.bounds.value_depth)
+            }
+            Err(EncodeError::TooLarge) => format!("{name} is larger than {}", byte_size(self.max_bytes)),
+            Err(EncodeError::Refused { problem, path }) => {
+                let path: String = path.into_iter().rev().collect();
+                let place = if path.is_empty() { name } else { path.strip_prefix('.').unwrap_or(&path) };
+                format!("{} {problem}", clip(place, 200))
+            }
+        }))
     }
 
     /// Appends a value as `console.log` does: strings and errors bare, anything else as a value.
@@ -86,17 +113,43 @@ impl<'a, 'js> Encoder<'a, 'js> {
         }
         if let Some(symbol) = value.as_symbol() {
             let description = symbol.description()?.as_string().map(|name| name.to_string_lossy()).transpose()?;
-            return self.unfaithful(&format!("Symbol({})", description.unwrap_or_default()));
+            return self.non_json(&format!("Symbol({})", description.unwrap_or_default()));
         }
         let Coerced::<String>(text) = value.get()?;
-        let is_faithful = match value.type_of() {
-            Type::Float => value.as_float().is_some_and(f64::is_finite),
-            Type::BigInt => text.parse::<i64>().is_ok() || text.parse::<u64>().is_ok(),
-            Type::Undefined if matches!(self.style, Style::Json { .. }) => return self.push("null"),
-            Type::Undefined => false,
-            _ => true,
-        };
-        if is_faithful { self.push(&text) } else { self.unfaithful(&text) }
+        match (value.type_of(), value.as_float()) {
+            (_, Some(number)) if !number.is_finite() => self.non_json(&text),
+            (_, Some(number)) if number.abs() > MAX_SAFE_INTEGER => self.large_number(number, &text),
+            (Type::BigInt, _) if text.parse::<i64>().is_err() && text.parse::<u64>().is_err() => self.non_json(&text),
+            (Type::BigInt, _) => self.refuse_rounded_digits(&text).and_then(|()| self.push(&text)),
+            (Type::Undefined, _) if self.style == Style::Readable => self.non_json(&text),
+            (Type::Undefined, _) => self.push("null"),
+            _ => self.push(&text),
+        }
+    }
+
+    /// Appends a number beyond 2^53, which JavaScript writes as `text`.
+    fn large_number(&mut self, number: f64, text: &str) -> Result<(), EncodeError> {
+        let integers = self.run.integers.borrow();
+        let source = integers.source_of(number);
+        let sign = if number < 0.0 { "-" } else { "" };
+        match (self.style, source) {
+            (Style::Argument, Some(source)) if source.is_rounded => Err(EncodeError::rounded(text, &source.digits)),
+            (Style::Argument, Some(source)) => self.push(&format!("{sign}{}", source.digits)),
+            // The fraction keeps `load` from making a bigint. The original digits tell the next run of any rounding.
+            (Style::Stored, Some(source)) => self.push(&format!("{sign}{}.0", source.digits)),
+            (Style::Stored, None) => self.push(&format!("{number:e}")),
+            _ => self.push(text),
+        }
+    }
+
+    /// Refuses a string or a bigint that a program has made from a rounded number.
+    fn refuse_rounded_digits(&self, text: &str) -> Result<(), EncodeError> {
+        if matches!(self.style, Style::Argument | Style::Stored)
+            && let Some((digits, source)) = self.run.integers.borrow().find_rounded(text, self.run.program.code())
+        {
+            return Err(EncodeError::rounded(digits, &source.digits));
+        }
+        Ok(())
     }
 
     pub(super) fn push(&mut self, text: &str) -> Result<(), EncodeError> {
@@ -111,6 +164,7 @@ impl<'a, 'js> Encoder<'a, 'js> {
         if text.len() > self.max_bytes {
             return Err(EncodeError::TooLarge);
         }
+        self.refuse_rounded_digits(text)?;
         if text.len() < 64 && !text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
             self.text.extend(["\"", text]);
             return self.push("\"");
@@ -119,21 +173,23 @@ impl<'a, 'js> Encoder<'a, 'js> {
     }
 
     /// Appends something that JSON has no form for.
-    fn unfaithful(&mut self, what: &str) -> Result<(), EncodeError> {
+    fn non_json(&mut self, what: &str) -> Result<(), EncodeError> {
         self.is_json = false;
-        match self.style {
-            Style::Json { .. } => Err(EncodeError::Lossy { what: clip(what, 100).into_owned(), path: Vec::new() }),
-            Style::Readable => self.push(what),
+        if self.style == Style::Readable {
+            return self.push(what);
         }
+        let problem = format!("is {}, which JSON cannot carry", clip(what, 100));
+        Err(EncodeError::Refused { problem, path: Vec::new() })
     }
 
     fn object(&mut self, object: &Object<'js>, bare: bool) -> Result<(), EncodeError> {
         if self.ancestors.contains(object) {
-            return self.unfaithful("[Circular]");
+            return self.non_json("[Circular]");
         }
         match self.style {
-            Style::Json { depth } if self.ancestors.len() >= depth => return Err(EncodeError::TooDeep),
-            Style::Readable if self.ancestors.len() >= READABLE_DEPTH => return self.unfaithful("[nested too deeply]"),
+            Style::Readable if self.ancestors.len() >= READABLE_DEPTH => return self.non_json("[nested too deeply]"),
+            Style::Readable => {}
+            _ if self.ancestors.len() >= self.run.bounds.value_depth => return Err(EncodeError::TooDeep),
             _ => {}
         }
         self.ancestors.push(object.clone());
@@ -153,13 +209,13 @@ impl<'a, 'js> Encoder<'a, 'js> {
         Ok(!object.get::<_, Value<'js>>(PredefinedAtom::ToJSON)?.is_function())
     }
 
-    /// Asks `reveal` in `values.js` what stands for the object.
+    /// Appends an object that is not plain data, in the form that `formOf` in `values.js` gives it.
     fn special(&mut self, object: &Object<'js>, bare: bool) -> Result<(), EncodeError> {
-        let readable = matches!(self.style, Style::Readable);
+        let readable = self.style == Style::Readable;
         let arguments = (object.clone(), raw::class_name(object), readable, bare);
-        let form: Object<'js> = self.state.call(self.ctx, "reveal", arguments)?;
+        let form: Object<'js> = self.run.call(self.ctx, "formOf", arguments)?;
         if let Some(label) = form.get::<_, Option<rquickjs::String<'js>>>("label")? {
-            with_text(&label, |label| self.unfaithful(label))??;
+            with_text(&label, |label| self.non_json(label))??;
         }
         if let Some(list) = form.get::<_, Option<Object<'js>>>("elements")? {
             self.elements(&list)
@@ -189,7 +245,7 @@ impl<'a, 'js> Encoder<'a, 'js> {
         let mut separator = "";
         for field in record.own_props::<Atom<'js>, Value<'js>>(Filter::default()) {
             let (key, value) = field?;
-            if value.is_undefined() && matches!(self.style, Style::Json { .. }) {
+            if value.is_undefined() && self.style != Style::Readable {
                 continue;
             }
             self.text.push_str(std::mem::replace(&mut separator, ","));

@@ -1,4 +1,4 @@
-//! The clock and the random numbers of a run, made so that another run can repeat them.
+//! A run's clock and random numbers. A resumed run repeats both, from recorded readings and from a seed.
 
 use std::{
     collections::VecDeque,

@@ -1,8 +1,8 @@
-//! From something thrown to a failure in the program's own terms.
+//! Turns a thrown value into a failure, with positions in the program's source and a hint.
 
-use rquickjs::{Ctx, Object, String as JsString, Value};
+use rquickjs::{Ctx, Object, Value, function::Constructor};
 
-use super::{state::State, utf8::with_text};
+use super::{state::RunState, utf8::Text};
 use crate::{
     failure::{ErrorKind, Failure, Position},
     program::Program,
@@ -14,10 +14,11 @@ pub(super) const PROGRAM: &str = "program";
 /// Keeps the report small; the host shortens it further for the model.
 const MESSAGE_BYTES: usize = 1 << 20;
 
-pub(super) fn describe<'js>(ctx: &Ctx<'js>, state: &State, program: &Program, thrown: Value<'js>) -> Failure {
+pub(super) fn describe<'js>(ctx: &Ctx<'js>, run: &RunState, thrown: Value<'js>) -> Failure {
+    let program = &run.program;
     let read = || {
-        let parts: Object<'js> = state.call(ctx, "describeThrown", (thrown,))?;
-        let text = |key: &str| with_text(&parts.get::<_, JsString<'js>>(key)?, str::to_owned);
+        let parts: Object<'js> = run.call(ctx, "describeThrown", (thrown,))?;
+        let text = |key: &str| parts.get::<_, Text<'js>>(key).map(|text| text.utf8().into_owned());
         rquickjs::Result::Ok((text("name")?, text("message")?, text("stack")?))
     };
     let Ok((name, message, stack)) = read() else {
@@ -30,7 +31,24 @@ pub(super) fn describe<'js>(ctx: &Ctx<'js>, state: &State, program: &Program, th
     }
     let separator = if explanation.message.is_empty() { "" } else { ": " };
     let message = format!("{}{separator}{}", clip(&name, 200), explanation.message);
-    Failure { kind: ErrorKind::Exception, message, trace, hint: explanation.hint }
+    let misread = || hint_for_misread_value(ctx, run).filter(|_| name == "TypeError");
+    let result = explanation.tool.and_then(|tool| run.results.borrow().describe(&tool));
+    let hint =
+        explanation.hint.or_else(misread).into_iter().chain(result).reduce(|advice, result| advice + " " + &result);
+    Failure { kind: ErrorKind::Exception, message, trace, hint }
+}
+
+/// The advice of `js/prelude/hints.js`, if the program read a field from a promise or from unparsed JSON text.
+pub(super) fn hint_for_misread_value(ctx: &Ctx<'_>, run: &RunState) -> Option<String> {
+    run.call(ctx, "hint", ()).ok()?
+}
+
+/// Throws an error of the global class `class`. QuickJS's own functions for this cut a message at 255 bytes.
+pub(super) fn throw(ctx: &Ctx<'_>, class: &str, message: &str) -> rquickjs::Error {
+    match ctx.globals().get::<_, Constructor<'_>>(class).and_then(|class| class.construct((message,))) {
+        Ok(error) => ctx.throw(error),
+        Err(error) => error,
+    }
 }
 
 /// The lines of QuickJS's `stack` that lie in the program, at their places in its source.

@@ -12,10 +12,10 @@ use std::{
 use dlmalloc::Dlmalloc;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
-/// Holds a block's size, which QuickJS asks for.
+/// Each block starts with its size, which QuickJS asks for.
 const HEADER: usize = size_of::<usize>();
-/// The allocator's own state opens the mapping, so that a snapshot includes it.
-const STATE_BYTES: usize = size_of::<Dlmalloc<Whole>>().next_multiple_of(64);
+/// The allocator's own state lies at the start of the mapping, so that a snapshot includes it.
+const STATE_BYTES: usize = size_of::<Dlmalloc<FixedRegion>>().next_multiple_of(64);
 /// More than the allocator writes past the end of a block.
 const TRAILER: usize = 64;
 /// A multiple of every page size, and the allocator's granularity.
@@ -23,16 +23,19 @@ const GRAIN: usize = 64 << 10;
 /// Growth is reported in steps of this size, and huge pages begin after the first.
 const STEP: usize = 4 << 20;
 
-pub(super) trait Observer {
-    /// The highest address in use has reached `bytes`.
-    fn grown(&self, bytes: usize);
-    /// An allocation failed. QuickJS turns that into an exception that a program could catch.
-    fn exhausted(&self);
+/// What the allocator reports to the heap's observer.
+#[derive(Debug, PartialEq)]
+pub(super) enum Growth {
+    /// The highest offset in use has reached this many bytes.
+    Reached(usize),
+    /// An allocation failed. The observer must end the run, or the program could catch QuickJS's exception and go on.
+    Refused,
 }
 
 pub(super) struct Heap {
     mapping: Rc<Mapping>,
     snapshot: Vec<u8>,
+    /// The highest offset that any run has used since spare memory was last released.
     touched: usize,
 }
 
@@ -41,11 +44,12 @@ struct Mapping {
     len: usize,
     /// Everything in use lies below this offset.
     high_water: Cell<usize>,
-    observer: Rc<dyn Observer>,
+    observer: fn(Growth),
 }
 
 impl Heap {
-    pub(super) fn new(bytes: usize, observer: Rc<dyn Observer>) -> io::Result<Self> {
+    /// Returns the heap and its one allocator.
+    pub(super) fn new(bytes: usize, observer: fn(Growth)) -> io::Result<(Self, Allocator)> {
         let len = bytes.next_multiple_of(GRAIN);
         let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::NORESERVE);
         // SAFETY: a new anonymous mapping aliases nothing.
@@ -53,8 +57,8 @@ impl Heap {
         let base = NonNull::new(base).ok_or(io::ErrorKind::OutOfMemory)?;
         // SAFETY: the mapping is aligned to a page and larger than the state; advice changes no contents.
         unsafe {
-            let whole = Whole(Cell::new(Some((base.as_ptr().add(STATE_BYTES), len - STATE_BYTES))));
-            base.cast().write(Dlmalloc::new_with_allocator(whole));
+            let region = FixedRegion(Cell::new(Some((base.as_ptr().add(STATE_BYTES), len - STATE_BYTES))));
+            base.cast().write(Dlmalloc::new_with_allocator(region));
             #[cfg(target_os = "linux")]
             if len > STEP {
                 // Huge pages halve the cost of loading a large result, but would bloat a small run.
@@ -63,26 +67,27 @@ impl Heap {
             }
         }
         let mapping = Rc::new(Mapping { base, len, high_water: Cell::new(STATE_BYTES), observer });
-        Ok(Self { mapping, snapshot: Vec::new(), touched: 0 })
-    }
-
-    pub(super) fn allocator(&self) -> impl rquickjs::allocator::Allocator + use<> {
-        Allocator(self.mapping.clone())
+        Ok((Self { mapping: mapping.clone(), snapshot: Vec::new(), touched: 0 }, Allocator(mapping)))
     }
 
     pub(super) fn take_snapshot(&mut self) {
-        // SAFETY: the range is mapped, and QuickJS is not running.
+        // SAFETY: the range is mapped, and no other thread can write to it during the copy.
         self.snapshot =
             unsafe { slice::from_raw_parts(self.mapping.base.as_ptr(), self.mapping.high_water.get()) }.to_vec();
     }
 
-    /// Puts the snapshot back. The engine holds no handle to a value that was made since.
-    pub(super) fn restore(&mut self) {
+    /// Puts the snapshot back. This frees every block that was allocated since, and revives those that were freed.
+    ///
+    /// # Safety
+    ///
+    /// A snapshot must have been taken. No pointer to a later block may be used again, nothing in the heap may be
+    /// borrowed, and QuickJS must not be running.
+    pub(super) unsafe fn restore(&mut self) {
         const PAGE: usize = 4096;
-        // SAFETY: the range is mapped, and QuickJS is not running.
+        // SAFETY: the range is mapped, and the caller promises that nothing borrows it.
         let memory = unsafe { slice::from_raw_parts_mut(self.mapping.base.as_ptr(), self.snapshot.len()) };
         for (page, saved) in memory.chunks_mut(PAGE).zip(self.snapshot.chunks(PAGE)) {
-            // A page that is never written stays shared with the other workers.
+            // Writing an unchanged page would give this worker its own copy of memory that it shares with the others.
             if page != saved {
                 page.copy_from_slice(saved);
             }
@@ -94,16 +99,17 @@ impl Heap {
         self.touched.saturating_sub(self.snapshot.len())
     }
 
+    /// Gives the touched pages above the memory in use back to the system.
     pub(super) fn release_spare(&mut self) {
-        // The allocator keeps a marker at the very end.
-        let (start, end) = (self.snapshot.len().next_multiple_of(GRAIN), self.mapping.len - GRAIN);
+        // The last page stays, because dlmalloc keeps a marker there.
+        let (start, end) = (self.mapping.high_water.get().next_multiple_of(GRAIN), self.mapping.len - GRAIN);
         let end = std::mem::take(&mut self.touched).next_multiple_of(STEP).min(end);
         #[cfg(target_os = "linux")]
         let advice = Advice::LinuxDontNeed;
         #[cfg(not(target_os = "linux"))]
         let advice = Advice::DontNeed;
         if start < end {
-            // SAFETY: after `restore`, nothing past the snapshot is in use.
+            // SAFETY: nothing above the high-water mark is in use.
             let _ = unsafe { mm::madvise(self.mapping.base.as_ptr().add(start).cast(), end - start, advice) };
         }
     }
@@ -111,19 +117,19 @@ impl Heap {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        // SAFETY: the runtime owned the last other reference, and is gone.
+        // SAFETY: the heap and its allocator are both gone, so nothing uses the mapping.
         let _ = unsafe { mm::munmap(self.base.as_ptr().cast(), self.len) };
     }
 }
 
 /// Hands dlmalloc the whole mapping on its first request, and nothing more.
-struct Whole(Cell<Option<(*mut u8, usize)>>);
+struct FixedRegion(Cell<Option<(*mut u8, usize)>>);
 
 // SAFETY: it never leaves the engine's thread; the trait merely demands the bound.
-unsafe impl Send for Whole {}
+unsafe impl Send for FixedRegion {}
 
 // SAFETY: the one region is given out once, and is never moved or released.
-unsafe impl dlmalloc::Allocator for Whole {
+unsafe impl dlmalloc::Allocator for FixedRegion {
     fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
         let (base, len) = self.0.take().filter(|&(_, len)| size <= len).unwrap_or((ptr::null_mut(), 0));
         (base, len, 0)
@@ -154,10 +160,10 @@ unsafe impl dlmalloc::Allocator for Whole {
     }
 }
 
-struct Allocator(Rc<Mapping>);
+pub(super) struct Allocator(Rc<Mapping>);
 
 impl Allocator {
-    fn dlmalloc(&mut self) -> &mut Dlmalloc<Whole> {
+    fn dlmalloc(&mut self) -> &mut Dlmalloc<FixedRegion> {
         // SAFETY: `Heap::new` wrote it there, and only this allocator refers to it.
         unsafe { self.0.base.cast().as_mut() }
     }
@@ -166,7 +172,7 @@ impl Allocator {
     fn claim(&self, block: *mut u8, size: usize) -> *mut u8 {
         let mapping = &*self.0;
         if block.is_null() {
-            mapping.observer.exhausted();
+            (mapping.observer)(Growth::Refused);
             return block;
         }
         let (before, end) =
@@ -174,7 +180,7 @@ impl Allocator {
         if end > before {
             mapping.high_water.set(end.min(mapping.len));
             if end / STEP > before / STEP {
-                mapping.observer.grown(end);
+                (mapping.observer)(Growth::Reached(end));
             }
         }
         // SAFETY: the block is aligned, and has room for the header and `size` bytes.
@@ -220,5 +226,83 @@ unsafe impl rquickjs::allocator::Allocator for Allocator {
     unsafe fn usable_size(memory: *mut u8) -> usize {
         // SAFETY: the caller got `memory` from `claim`.
         unsafe { memory.sub(HEADER).cast::<usize>().read() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use rquickjs::allocator::Allocator as _;
+
+    use super::*;
+
+    thread_local! {
+        static REPORTS: RefCell<Vec<Growth>> = const { RefCell::new(Vec::new()) };
+    }
+
+    fn heap() -> (Heap, Allocator) {
+        Heap::new(4 * STEP, |growth| REPORTS.with_borrow_mut(|reports| reports.push(growth))).unwrap()
+    }
+
+    fn filled(allocator: &mut Allocator, size: usize, byte: u8) -> *mut u8 {
+        let block = allocator.alloc(size);
+        // SAFETY: the block has `size` bytes.
+        unsafe { block.write_bytes(byte, size) };
+        block
+    }
+
+    fn holds(block: *mut u8, byte: u8) -> bool {
+        // SAFETY: the tests pass only live blocks.
+        unsafe { slice::from_raw_parts(block, Allocator::usable_size(block)) }.iter().all(|&found| found == byte)
+    }
+
+    #[test]
+    fn restoring_undoes_any_allocations_frees_and_writes() {
+        let ((mut heap, mut allocator), mut rng) = (heap(), fastrand::Rng::with_seed(1));
+        let saved: Vec<_> = (0..40).map(|byte| filled(&mut allocator, rng.usize(1..5000), byte)).collect();
+        heap.take_snapshot();
+        let next = allocator.alloc(100_000);
+        for round in 0..20 {
+            let mut blocks = saved.clone();
+            for _ in 0..100 {
+                let (block, size) = (blocks.swap_remove(rng.usize(..blocks.len())), rng.usize(1..50_000));
+                // SAFETY: the block is live, and is not used again before the restore.
+                unsafe {
+                    if rng.bool() { allocator.dealloc(block) } else { blocks.push(allocator.realloc(block, size)) }
+                };
+                blocks.push(filled(&mut allocator, size, 0xff));
+            }
+            // SAFETY: only the saved blocks are used again.
+            unsafe { heap.restore() };
+            if round % 2 == 0 {
+                assert!(heap.spare_bytes() > 0);
+                heap.release_spare();
+                assert_eq!(heap.spare_bytes(), 0);
+            }
+            assert!((0..).zip(&saved).all(|(byte, &block)| holds(block, byte)));
+            assert_eq!(allocator.calloc(1000, 100), next);
+            assert!(holds(next, 0));
+        }
+    }
+
+    #[test]
+    fn releasing_spare_memory_leaves_live_blocks_alone() {
+        let (mut heap, mut allocator) = heap();
+        heap.take_snapshot();
+        allocator.alloc(2 * STEP);
+        // SAFETY: that block is not used again.
+        unsafe { heap.restore() };
+        let live = filled(&mut allocator, 4 * GRAIN, 7);
+        heap.release_spare();
+        assert!(holds(live, 7));
+    }
+
+    #[test]
+    fn growth_and_refusals_are_reported() {
+        let (_heap, mut allocator) = heap();
+        assert!(!allocator.alloc(100).is_null() && !allocator.alloc(STEP).is_null());
+        assert!(allocator.alloc(3 * STEP).is_null() && allocator.calloc(usize::MAX, 2).is_null());
+        assert!(matches!(REPORTS.take()[..], [Growth::Reached(STEP..), Growth::Refused, Growth::Refused]));
     }
 }

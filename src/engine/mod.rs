@@ -1,8 +1,8 @@
-//! QuickJS, and all that a program finds in it.
+//! QuickJS, and the globals that a program finds in it.
 //!
-//! A runtime is built once, prelude included, and its whole heap is copied. Putting those bytes back gives the next
-//! run a fresh runtime in microseconds, with nothing to tear down. That is sound as long as Rust holds no handle to a
-//! JavaScript value made after the copy, and no Rust-backed function is made or freed after it.
+//! The runtime is built once, with the prelude of `js/prelude/`, and its whole heap is copied. Restoring that snapshot
+//! gives the next run a fresh runtime in microseconds. This is sound under two rules: Rust holds no JavaScript value
+//! past the end of a run, and no Rust-backed function is created or freed after the snapshot.
 
 mod console;
 mod decode;
@@ -12,86 +12,78 @@ mod event_loop;
 mod exception;
 mod globals;
 mod heap;
+mod host;
+mod integers;
 mod natives;
 mod raw;
+mod results;
+mod script;
 mod shapes;
 mod state;
 mod utf8;
 
 use std::rc::Rc;
 
-use rquickjs::{Context, Ctx, Function, Object, Persistent, Runtime, context::EvalOptions};
+use rquickjs::{CaughtError, Context, Ctx, Object, Persistent, Runtime};
 
+pub(crate) use self::host::Host;
 use self::{
     heap::Heap,
-    state::{Run, State},
+    state::{Bridge, RunState},
 };
-use crate::{
-    ipc::protocol::{Command, Question, Report, Start},
-    program::Program,
-};
+use crate::{ipc::protocol::Start, program::Program};
 
 /// The stack that a thread needs to run an [`Engine`].
 pub(crate) const STACK_BYTES: usize = 256 << 20;
 
-const PRELUDE: [(&str, &str); 7] = [
-    ("prelude/run", include_str!("../../js/prelude/run.js")),
-    ("prelude/tools", include_str!("../../js/prelude/tools.js")),
-    ("prelude/timers", include_str!("../../js/prelude/timers.js")),
-    ("prelude/console", include_str!("../../js/prelude/console.js")),
-    ("prelude/values", include_str!("../../js/prelude/values.js")),
-    ("prelude/language", include_str!("../../js/prelude/language.js")),
-    ("prelude/script", include_str!("../../js/prelude/script.js")),
-];
-
-/// The other end of a run. No method runs JavaScript, so each may be called from inside the allocator.
-pub(crate) trait Host {
-    fn send(&self, report: &Report<'_>);
-    fn ask(&self, question: Question<'_>) -> Option<String>;
-    /// Waits for the next command, which borrows from `buffer`. `None` once the host has gone.
-    fn receive<'a>(&self, buffer: &'a mut Vec<u8>) -> Option<Command<'a>>;
-    fn is_gone(&self) -> bool;
+macro_rules! prelude {
+    ($($name:literal)*) => {
+        &[$((concat!("prelude/", $name), include_str!(concat!("../../js/prelude/", $name, ".js")))),*]
+    };
 }
 
+/// In the order of evaluation. A file may use what an earlier one has put on the bridge.
+const PRELUDE: &[(&str, &str)] =
+    prelude!("run" "hints" "tools" "timers" "date" "json" "console" "values" "language" "script" "globals");
+
 pub(crate) struct Engine {
-    state: Rc<State>,
-    // Fields drop in order: the runtime lives in the heap.
+    // Fields drop in this order, which they must: the bridge lives in the context, and the context in the heap.
+    bridge: Bridge,
     context: Context,
     heap: Heap,
+    heap_bytes: usize,
 }
 
 impl Engine {
     pub(crate) fn new(heap_bytes: usize) -> Result<Self, Box<dyn std::error::Error>> {
-        let state = Rc::new(State::new(heap_bytes));
-        let mut heap = Heap::new(heap_bytes, state.clone())?;
-        let runtime = Runtime::new_with_alloc(heap.allocator())?;
-        let (interrupts, rejections) = (state.clone(), state.clone());
-        runtime.set_interrupt_handler(Some(Box::new(move || interrupts.is_over())));
-        runtime.set_host_promise_rejection_tracker(Some(Box::new(move |ctx, promise, reason, handled| {
-            // Only a full heap can fail this, and the run is then ending for that reason.
-            let _ = raw::with_spare_stack(&ctx, || {
-                rejections.call::<_, ()>(&ctx, "trackRejection", (promise, reason, handled))
-            });
+        let (mut heap, allocator) = Heap::new(heap_bytes, state::on_heap_growth)?;
+        let runtime = Runtime::new_with_alloc(allocator)?;
+        runtime.set_interrupt_handler(Some(Box::new(|| RunState::current().is_some_and(|run| run.is_over()))));
+        runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, handled| {
+            let Some(run) = RunState::current() else { return };
+            // This call fails only if the heap is full, which ends the run anyway.
+            let _ =
+                raw::with_spare_stack(&ctx, || run.call::<_, ()>(&ctx, "trackRejection", (promise, reason, handled)));
         })));
         let context = Context::full(&runtime)?;
-        context.with(|ctx| {
-            furnish(&ctx, &state).map_err(|error| rquickjs::CaughtError::from_error(&ctx, error).to_string())
+        let bridge = context.with(|ctx| {
+            raw::configure(&ctx, heap_bytes);
+            run_prelude(&ctx).map_err(|error| CaughtError::from_error(&ctx, error).to_string())
         })?;
         heap.take_snapshot();
-        Ok(Self { state, context, heap })
+        Ok(Self { bridge, context, heap, heap_bytes })
     }
 
-    /// Runs `program` and reports its end to `host`. Returns whether the engine is fit for another run.
+    /// Runs `program` and reports its end to `host`. Returns whether the engine may be used for another run.
     pub(crate) fn run(&mut self, program: Program, start: Start<'_>, host: Rc<dyn Host>) -> bool {
-        let run = Rc::new(Run::new(program, start, host));
-        self.state.begin(run.clone());
-        let completed = self.context.with(|ctx| event_loop::run(&ctx, &self.state, &run));
-        self.state.end();
-        self.heap.restore();
+        let run = Rc::new(RunState::new(program, start, host, self.bridge.clone(), self.heap_bytes));
+        RunState::set_current(Some(run.clone()));
+        let completed = self.context.with(|ctx| event_loop::run(&ctx, &run));
+        self.reset();
         completed
     }
 
-    /// The memory that earlier runs touched, kept so that the next one need not fault it in again.
+    /// The memory that earlier runs touched. Keeping it saves the next run its page faults.
     pub(crate) fn spare_bytes(&self) -> usize {
         self.heap.spare_bytes()
     }
@@ -99,32 +91,32 @@ impl Engine {
     pub(crate) fn release_spare(&mut self) {
         self.heap.release_spare();
     }
+
+    #[expect(unsafe_code, reason = "restores the heap")]
+    fn reset(&mut self) {
+        RunState::set_current(None);
+        // SAFETY: `&mut self` shows that no `Context::with` is active, and a value's lifetime cannot leave one. Only a
+        // `Persistent` could, and the only one is the bridge, which is in the snapshot.
+        unsafe { self.heap.restore() };
+    }
 }
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        // A panic may have cut a run short.
-        self.state.end();
-        self.heap.restore();
-        self.state.bridge.take();
+        // A panic may have cut a run short and left its objects in the heap.
+        self.reset();
     }
 }
 
-/// Gives the context its globals. Each part of the prelude adds its entry points to the bridge.
-fn furnish(ctx: &Ctx<'_>, state: &Rc<State>) -> rquickjs::Result<()> {
-    let (native, bridge) = (natives::create(ctx, state)?, Object::new_proto(ctx.clone(), None)?);
-    bridge.set("pinned", vec![native.clone(), globals::install(ctx, native.get("randomBytes")?)?])?;
+/// Defines the globals. Each file of the prelude gets the native functions, and adds its entry points to the bridge.
+fn run_prelude(ctx: &Ctx<'_>) -> rquickjs::Result<Bridge> {
+    let (native, bridge) = (Object::new_proto(ctx.clone(), None)?, Object::new_proto(ctx.clone(), None)?);
+    natives::define(&native)?;
+    globals::define(&native)?;
+    // Programs cannot reach the bridge, so this reference keeps every Rust-backed function from being freed.
+    bridge.set("native", native.clone())?;
     for (name, source) in PRELUDE {
-        evaluate(ctx, name, source)?.call::<_, ()>((native.clone(), bridge.clone()))?;
+        script::evaluate(ctx, name, source)?.call::<_, ()>((native.clone(), bridge.clone()))?;
     }
-    state.bridge.replace(Some(Persistent::save(ctx, bridge)));
-    raw::configure(ctx, state.heap_bytes);
-    Ok(())
-}
-
-/// Evaluates a script whose value is a function.
-fn evaluate<'js>(ctx: &Ctx<'js>, name: &str, source: &str) -> rquickjs::Result<Function<'js>> {
-    let mut options = EvalOptions::default();
-    options.filename = Some(name.to_owned());
-    ctx.eval_with_options(source, options)
+    Ok(Rc::new(Persistent::save(ctx, bridge)))
 }

@@ -1,126 +1,117 @@
-//! The Rust functions behind the prelude; `js/prelude/types.d.ts` declares them.
+//! The Rust functions that the prelude calls during a run. `js/prelude/types.d.ts` declares them.
 
-use std::rc::Rc;
-
-use rquickjs::{Ctx, Exception, Function, Object, Result, String as JsString, TypedArray, Value, function::Rest};
+use rquickjs::{
+    Ctx, Exception, Function, Object, Promise, Result, TypedArray, Value, function::Rest, promise::PromiseState,
+};
+use serde::de::IgnoredAny;
 
 use super::{
     console,
-    decode::decode,
-    encode::{EncodeError, Encoder, Style, path_text},
+    decode::{LongAs, decode},
+    encode::{EncodeError, Encoder, Style},
     exception,
-    state::{Run, State},
-    utf8::with_text,
+    state::RunState,
+    utf8::Text,
 };
 use crate::{
     failure::Failure,
     ipc::protocol::{Question, Report},
-    text::byte_size,
 };
 
-pub(super) fn create<'js>(ctx: &Ctx<'js>, state: &Rc<State>) -> Result<Object<'js>> {
-    let native = Object::new_proto(ctx.clone(), None)?;
-    /// Adds a function whose body sees the context, the engine's state and the current run.
+pub(super) fn define<'js>(native: &Object<'js>) -> Result<()> {
+    /// Adds a function whose body sees the context and the current run.
     macro_rules! define {
-        ($name:literal, |$ctx:ident, $state:pat_param, $run:ident $(, $argument:ident: $type:ty)*| $body:expr) => {
-            let shared = state.clone();
-            let function = move |$ctx: Ctx<'js>, $($argument: $type),*| -> Result<_> {
-                let ($state, $run) = (&*shared, &*shared.run(&$ctx)?);
+        ($name:literal, |$ctx:ident, $run:pat_param $(, $argument:ident: $type:ty)*| $body:expr) => {
+            let function = |$ctx: Ctx<'js>, $($argument: $type),*| -> Result<_> {
+                let $run = &*RunState::current_or_throw(&$ctx)?;
                 $body
             };
-            native.set($name, Function::new(ctx.clone(), function)?)?;
+            native.set($name, Function::new(native.ctx().clone(), function)?)?;
         };
     }
 
-    define!("call", |ctx, state, run, tool: JsString<'js>, arguments: Value<'js>, raw: bool| {
-        let arguments = match to_json(&ctx, state, run, &arguments, "the argument")? {
+    define!("call", |ctx, run, tool: Text<'js>, arguments: Value<'js>, raw: bool| {
+        let arguments = match Encoder::new(&ctx, run, Style::Argument).into_json(&arguments, "the argument")? {
             Ok(json) => json,
-            Err(problem) => return JsString::from_str(ctx, &problem).map(Value::from),
+            Err(problem) => return rquickjs::String::from_str(ctx, &problem).map(Value::from),
         };
-        with_text(&tool, |tool| run.send(&Report::Call { tool, arguments: &arguments, raw }))?;
-        Ok(Value::new_number(ctx, run.calls.replace(run.calls.get() + 1).into()))
+        let tool = &tool.utf8();
+        run.send(&Report::Call { tool, arguments: &arguments, raw });
+        Ok(Value::new_number(ctx, run.results.borrow_mut().add_call(tool) as f64))
     });
-    define!("hasTool", |ctx, _, run, name: JsString<'js>| {
-        with_text(&name, |name| run.host.ask(Question::HasTool { name }).is_some())
+    define!("hasTool", |ctx, run, name: Text<'js>| Ok(run
+        .host
+        .ask(Question::HasTool { name: &name.utf8() })
+        .is_some()));
+    define!("toolNames", |ctx, run| ask(&ctx, run, Question::ToolNames));
+    define!("load", |ctx, run, key: Text<'js>| ask(&ctx, run, Question::Load { key: &key.utf8() }));
+    define!("store", |ctx, run, key: Text<'js>, value: Value<'js>| {
+        let encode = || Encoder::new(&ctx, run, Style::Stored).into_json(&value, "the value");
+        let json = (!value.is_undefined()).then(encode).transpose()?.transpose();
+        let json = json.map_err(|problem| exception::throw(&ctx, "TypeError", &format!("cannot store: {problem}")))?;
+        run.send(&Report::Store { key: &key.utf8(), value: json.as_deref() });
+        Ok(())
     });
-    define!("toolNames", |ctx, state, run| ask(&ctx, state, run, Question::ToolNames));
-    define!("load", |ctx, state, run, key: JsString<'js>| with_text(&key, |key| ask(
-        &ctx,
-        state,
-        run,
-        Question::Load { key }
-    ))?);
-    define!("store", |ctx, state, run, key: JsString<'js>, value: Value<'js>| {
-        let json = (!value.is_undefined()).then(|| to_json(&ctx, state, run, &value, "the value")).transpose()?;
-        let json =
-            json.transpose().map_err(|problem| Exception::throw_type(&ctx, &format!("cannot store: {problem}")))?;
-        with_text(&key, |key| run.send(&Report::Store { key, value: json.as_deref() }))
-    });
-    define!("image", |ctx, _, run, mime_type: String, data: String| {
+    define!("image", |ctx, run, mime_type: String, data: String| {
         run.has_printed.set(true);
         run.send(&Report::Image { mime_type: &mime_type, data: &data });
         Ok(())
     });
 
-    define!("format", |ctx, state, run, values: Rest<Value<'js>>| format(&ctx, state, run, &values));
-    define!("print", |ctx, state, run, values: Rest<Value<'js>>| {
-        run.send(&Report::Print(&format(&ctx, state, run, &values)?));
+    define!("parseJson", |ctx, run, text: Text<'js>| {
+        let json = text.as_bytes();
+        // The decoder trusts its input, so serde checks the syntax first.
+        if serde_json::from_slice::<IgnoredAny>(json).is_err() {
+            return Ok(None);
+        }
+        run.note_integers(|integers| integers.note_json(json));
+        Ok(decode(&ctx, json, run, LongAs::Number).ok())
+    });
+    define!("noteNumber", |ctx, run, token: Text<'js>| {
+        run.note_integers(|integers| integers.note_number(&token.utf8()));
+        Ok(())
+    });
+
+    define!("format", |ctx, run, values: Rest<Value<'js>>| format(&ctx, run, &values));
+    define!("print", |ctx, run, values: Rest<Value<'js>>| {
+        run.send(&Report::Print(&format(&ctx, run, &values)?));
         run.has_printed.set(true);
         Ok(())
     });
-    define!("ownFrames", |ctx, _, run, stack: JsString<'js>| with_text(&stack, |stack| exception::own_frames(
-        &run.program,
-        stack
-    )));
+    define!("ownFrames", |ctx, run, stack: Text<'js>| Ok(exception::own_frames(&run.program, &stack.utf8())));
+    define!("programMentions", |ctx, run, word: String| Ok(run.program.code().contains(&word)));
+    define!("fulfilledValue", |ctx, _, promise: Value<'js>| {
+        let fulfilled = promise.as_promise().filter(|promise| promise.state() == PromiseState::Resolved);
+        fulfilled.and_then(Promise::result::<Value<'js>>).transpose()
+    });
 
-    define!("setTimer", |ctx, _, run, timer: u32, delay_ms: u32| {
+    define!("setTimer", |ctx, run, timer: u32, delay_ms: u32| {
         run.send(&Report::SetTimer { timer, delay_ms });
         Ok(())
     });
-    define!("clearTimer", |ctx, _, run, timer: u32| {
+    define!("clearTimer", |ctx, run, timer: u32| {
         run.send(&Report::ClearTimer { timer });
         Ok(())
     });
-    define!("now", |ctx, _, run| Ok(run.clock.borrow_mut().now() as f64));
-    define!("random", |ctx, _, run| Ok(run.random.borrow_mut().unit()));
-    define!("randomBytes", |ctx, _, run, length: u32| {
+    define!("now", |ctx, run| Ok(run.clock.borrow_mut().now() as f64));
+    define!("random", |ctx, run| Ok(run.random.borrow_mut().unit()));
+    define!("randomBytes", |ctx, run, length: u32| {
         const MOST_AT_ONCE: u32 = 1 << 20;
         let mut bytes = vec![0; length.min(MOST_AT_ONCE) as usize];
         run.random.borrow_mut().fill(&mut bytes);
         TypedArray::<u8>::new_copy(ctx.clone(), bytes)
     });
-    Ok(native)
+    Ok(())
 }
 
-/// The JSON text of `value`, or why there is none. `whole` names the value itself.
-fn to_json<'js>(
-    ctx: &Ctx<'js>,
-    state: &State,
-    run: &Run,
-    value: &Value<'js>,
-    whole: &str,
-) -> Result<std::result::Result<String, String>> {
-    let (depth, bytes) = (run.bounds.value_depth, run.bounds.value_bytes);
-    let mut encoder = Encoder::new(ctx, state, Style::Json { depth }, bytes);
-    Ok(Err(match encoder.value(value) {
-        Ok(()) => return Ok(Ok(encoder.text)),
-        Err(EncodeError::Thrown(error)) => return Err(error),
-        Err(EncodeError::TooDeep) => format!("{whole} is nested more than {depth} levels deep"),
-        Err(EncodeError::TooLarge) => format!("{whole} is larger than {}", byte_size(bytes)),
-        Err(EncodeError::Lossy { what, path }) => {
-            let place = if path.is_empty() { whole.to_owned() } else { path_text(&path) };
-            format!("{place} is {what}, which JSON cannot carry")
-        }
-    }))
-}
-
-fn ask<'js>(ctx: &Ctx<'js>, state: &State, run: &Run, question: Question<'_>) -> Result<Value<'js>> {
+fn ask<'js>(ctx: &Ctx<'js>, run: &RunState, question: Question<'_>) -> Result<Value<'js>> {
     let Some(json) = run.host.ask(question) else { return Ok(Value::new_undefined(ctx.clone())) };
-    decode(ctx, &json, run, state.heap_bytes).map_err(|_| Exception::throw_range(ctx, "the value is nested too deeply"))
+    decode(ctx, json.as_bytes(), run, LongAs::BigInt)
+        .map_err(|_| Exception::throw_range(ctx, "the value is nested too deeply"))
 }
 
-fn format<'js>(ctx: &Ctx<'js>, state: &State, run: &Run, values: &[Value<'js>]) -> Result<String> {
-    let mut encoder = Encoder::new(ctx, state, Style::Readable, run.bounds.printed_bytes);
+fn format<'js>(ctx: &Ctx<'js>, run: &RunState, values: &[Value<'js>]) -> Result<String> {
+    let mut encoder = Encoder::new(ctx, run, Style::Readable).max_bytes(run.bounds.printed_bytes);
     match console::format(&mut encoder, values) {
         Ok(()) => Ok(encoder.text),
         Err(EncodeError::Thrown(error)) => Err(error),

@@ -1,15 +1,15 @@
 //! The few QuickJS calls that rquickjs does not wrap.
 #![expect(unsafe_code, reason = "calls into C")]
 
-use rquickjs::{Ctx, Object, Value, qjs};
+use rquickjs::{Ctx, Object, TypedArray, Value, qjs};
 
-/// Over 10,000 plain frames even if QuickJS is built without optimisation.
+/// Enough for 10,000 nested calls, even if QuickJS is built without optimisation.
 const JS_STACK_BYTES: usize = 40 << 20;
 
 pub(super) fn configure(ctx: &Ctx<'_>, heap_bytes: usize) {
     // SAFETY: the context is alive, and the thread's stack is larger than the limit.
     unsafe { qjs::JS_SetMaxStackSize(runtime(ctx), JS_STACK_BYTES as _) };
-    // Reference counting frees most garbage; a short run need never look for cycles.
+    // Reference counting frees most garbage, so a small run can do without the cycle collector.
     set_gc_threshold(ctx, (heap_bytes / 8).min(16 << 20));
 }
 
@@ -68,6 +68,12 @@ pub(super) fn class_name<'js>(object: &Object<'js>) -> Value<'js> {
         qjs::JS_FreeAtom(ctx.as_raw().as_ptr(), name);
         Value::from_raw(ctx.clone(), string)
     }
+}
+
+/// A copy of the bytes in `array`, which is empty if its buffer is detached.
+pub(super) fn bytes(array: &TypedArray<'_, u8>) -> Vec<u8> {
+    // SAFETY: no JavaScript runs while the bytes are borrowed.
+    unsafe { array.as_bytes() }.unwrap_or_default().to_vec()
 }
 
 fn runtime(ctx: &Ctx<'_>) -> *mut qjs::JSRuntime {

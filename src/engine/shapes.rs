@@ -1,13 +1,13 @@
-//! The sequences of keys that the objects of one document have had so far, as a tree.
+//! A tree of the key sequences ("shapes") that the objects of one JSON document have had so far.
 //!
-//! The next key of a record can then be recognised by its bytes, without a look-up. More important, QuickJS finds an
-//! object's next layout quickly only while some other object has exactly that layout. So for each sequence that
-//! repeats, an object with just those keys is kept.
+//! The decoder uses it to recognise a record's next key by its bytes, without a hash look-up. The tree also keeps one
+//! sample object for each sequence that repeats, because QuickJS adds a property quickly only while some other object
+//! has the resulting layout. Together these nearly halve the time to decode a list of records.
 #![expect(unsafe_code, reason = "holds atoms and objects of the C API")]
 
 use rquickjs::qjs;
 
-/// Bounds for objects that are dictionaries rather than records.
+/// These bounds keep the tree small when objects are used as dictionaries, whose keys never repeat.
 const MOST_SHAPES: usize = 2048;
 const MOST_BRANCHES: usize = 8;
 const MOST_SAMPLE_KEYS: usize = 64;
@@ -22,7 +22,7 @@ struct Node<'a> {
     atom: qjs::JSAtom,
     parent: Option<Shape>,
     branches: Vec<Shape>,
-    /// Where the objects in that key's values start.
+    /// The empty shape from which objects nested under that key start.
     inner: Option<Shape>,
     sample: Option<qjs::JSValue>,
 }
@@ -69,7 +69,7 @@ impl<'a> Shapes<'a> {
         Some(next)
     }
 
-    /// A failure here is a full heap, which the allocator has reported.
+    /// Makes an object with the keys of `shape`. Only a full heap fails this, and the allocator reports that itself.
     #[cold]
     fn sample(&self, shape: Shape) -> qjs::JSValue {
         let lineage = std::iter::successors(Some(&self.nodes[shape.0]), |node| Some(&self.nodes[node.parent?.0]));

@@ -1,4 +1,4 @@
-//! What the native functions share: the engine's own state, and that of the current run.
+//! The Rust side of the run in progress, which QuickJS's callbacks find through a thread-local.
 
 use std::{
     cell::{Cell, RefCell},
@@ -8,9 +8,11 @@ use std::{
 use rquickjs::{Ctx, Exception, FromJs, Function, Object, Persistent, function::IntoArgs};
 
 use super::{
-    Host,
     entropy::{Clock, Random},
-    heap::Observer,
+    heap::Growth,
+    host::Host,
+    integers::LongIntegers,
+    results::RecentResults,
 };
 use crate::{
     failure::Failure,
@@ -18,51 +20,72 @@ use crate::{
     program::Program,
 };
 
-pub(super) struct State {
-    pub(super) heap_bytes: usize,
-    /// The prelude's entry points. It was made before the snapshot, so it stays valid.
-    pub(super) bridge: RefCell<Option<Persistent<Object<'static>>>>,
-    run: RefCell<Option<Rc<Run>>>,
+thread_local! {
+    static CURRENT: RefCell<Option<Rc<RunState>>> = const { RefCell::new(None) };
 }
 
-/// Holds no JavaScript value.
-pub(super) struct Run {
+/// The object that holds the prelude's entry points. `Rc` shares it without touching a count in QuickJS's heap.
+pub(super) type Bridge = Rc<Persistent<Object<'static>>>;
+
+/// Must hold no JavaScript value but the bridge, which is older than the heap's snapshot.
+pub(super) struct RunState {
     pub(super) program: Program,
     pub(super) bounds: Bounds,
+    pub(super) heap_bytes: usize,
     pub(super) host: Rc<dyn Host>,
     pub(super) clock: RefCell<Clock>,
     pub(super) random: RefCell<Random>,
-    pub(super) calls: Cell<u32>,
+    pub(super) integers: RefCell<LongIntegers>,
+    pub(super) results: RefCell<RecentResults>,
     pub(super) has_printed: Cell<bool>,
     /// A lower bound on the size of the heap.
     pub(super) heap_used: Cell<usize>,
-    /// The end has been reported; the program only unwinds.
-    over: Cell<bool>,
+    bridge: Bridge,
+    /// Set once a failure has been reported. The program may still be unwinding, but the host hears no more of it.
+    has_failed: Cell<bool>,
 }
 
-impl State {
-    pub(super) fn new(heap_bytes: usize) -> Self {
-        Self { heap_bytes, bridge: RefCell::default(), run: RefCell::default() }
+impl RunState {
+    pub(super) fn new(
+        program: Program,
+        start: Start<'_>,
+        host: Rc<dyn Host>,
+        bridge: Bridge,
+        heap_bytes: usize,
+    ) -> Self {
+        let mut integers = LongIntegers::default();
+        program.long_integers().iter().for_each(|literal| integers.note_number(literal));
+        Self {
+            program,
+            bounds: start.bounds,
+            heap_bytes,
+            host,
+            clock: RefCell::new(Clock::new(start.clock)),
+            random: RefCell::new(Random::new(start.seed)),
+            integers: RefCell::new(integers),
+            results: RefCell::default(),
+            has_printed: Cell::new(false),
+            heap_used: Cell::new(0),
+            bridge,
+            has_failed: Cell::new(false),
+        }
     }
 
-    pub(super) fn begin(&self, run: Rc<Run>) {
-        self.run.replace(Some(run));
+    pub(super) fn set_current(run: Option<Rc<Self>>) {
+        CURRENT.set(run);
     }
 
-    pub(super) fn end(&self) {
-        self.run.take();
+    /// The run in progress on this thread.
+    pub(super) fn current() -> Option<Rc<Self>> {
+        CURRENT.with_borrow(Clone::clone)
     }
 
-    pub(super) fn run(&self, ctx: &Ctx<'_>) -> rquickjs::Result<Rc<Run>> {
-        self.run.borrow().clone().ok_or_else(|| Exception::throw_internal(ctx, "no program is running"))
-    }
-
-    pub(super) fn is_over(&self) -> bool {
-        self.run.borrow().as_ref().is_some_and(|run| run.is_over())
+    pub(super) fn current_or_throw(ctx: &Ctx<'_>) -> rquickjs::Result<Rc<Self>> {
+        Self::current().ok_or_else(|| Exception::throw_internal(ctx, "no program is running"))
     }
 
     pub(super) fn bridge<'js>(&self, ctx: &Ctx<'js>) -> rquickjs::Result<Object<'js>> {
-        self.bridge.borrow().clone().ok_or(rquickjs::Error::Unknown)?.restore(ctx)
+        Persistent::clone(&self.bridge).restore(ctx)
     }
 
     /// Calls one of the prelude's entry points.
@@ -74,47 +97,24 @@ impl State {
     ) -> rquickjs::Result<R> {
         self.bridge(ctx)?.get::<_, Function<'js>>(name)?.call(arguments)
     }
-}
 
-impl Observer for State {
-    fn grown(&self, bytes: usize) {
-        if let Some(run) = &*self.run.borrow() {
-            run.heap_used.set(bytes);
-            run.send(&Report::Heap { bytes });
-        }
-    }
-
-    fn exhausted(&self) {
-        if let Some(run) = &*self.run.borrow() {
-            run.fail(Failure::out_of_memory(self.heap_bytes));
-        }
-    }
-}
-
-impl Run {
-    pub(super) fn new(program: Program, start: Start<'_>, host: Rc<dyn Host>) -> Self {
-        Self {
-            program,
-            bounds: start.bounds,
-            host,
-            clock: RefCell::new(Clock::new(start.clock)),
-            random: RefCell::new(Random::new(start.seed)),
-            calls: Cell::new(0),
-            has_printed: Cell::new(false),
-            heap_used: Cell::new(0),
-            over: Cell::new(false),
+    /// Updates the table of long integers. It lies outside the heap, so the memory limit is applied to it here.
+    pub(super) fn note_integers(&self, update: impl FnOnce(&mut LongIntegers)) {
+        update(&mut self.integers.borrow_mut());
+        if self.integers.borrow().bytes() > self.heap_bytes {
+            self.fail(Failure::out_of_memory(self.heap_bytes));
         }
     }
 
     pub(super) fn is_over(&self) -> bool {
-        self.over.get() || self.host.is_gone()
+        self.has_failed.get() || self.host.is_gone()
     }
 
     pub(super) fn send(&self, report: &Report<'_>) {
-        if self.over.get() {
+        if self.has_failed.get() {
             return;
         }
-        // The journal needs the readings that went into a call before it has the call.
+        // A call's arguments may depend on the clock, so the journal must get the readings before the call.
         if matches!(report, Report::Call { .. } | Report::Finished(_) | Report::Failed(_)) {
             self.report_clock();
         }
@@ -131,6 +131,18 @@ impl Run {
     /// Ends the run in a way that the program cannot catch.
     pub(super) fn fail(&self, failure: Failure) {
         self.send(&Report::Failed(failure));
-        self.over.set(true);
+        self.has_failed.set(true);
+    }
+}
+
+/// Tells the host that the heap has grown, or fails the run if the heap is full.
+pub(super) fn on_heap_growth(growth: Growth) {
+    let Some(run) = RunState::current() else { return };
+    match growth {
+        Growth::Reached(bytes) => {
+            run.heap_used.set(bytes);
+            run.send(&Report::Heap { bytes });
+        }
+        Growth::Refused => run.fail(Failure::out_of_memory(run.heap_bytes)),
     }
 }

@@ -1,4 +1,4 @@
-//! JavaScript strings as Rust sees them.
+//! Reads JavaScript strings as UTF-8.
 
 use std::borrow::Cow;
 
@@ -8,6 +8,11 @@ use rquickjs::{CString, Coerced, Ctx, FromJs, Result, Value};
 pub(super) struct Text<'js>(CString<'js>);
 
 impl Text<'_> {
+    /// The text in UTF-8, except that a lone surrogate is encoded like any other code point.
+    pub(super) fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
     /// The text, with U+FFFD for each lone surrogate.
     pub(super) fn utf8(&self) -> Cow<'_, str> {
         const SURROGATE_LEAD: u8 = 0xED;
@@ -29,7 +34,7 @@ impl<'js> FromJs<'js> for Text<'js> {
     }
 }
 
-/// Lends out the text of a string.
+/// Calls `read` with the text of `string`.
 pub(super) fn with_text<T>(string: &rquickjs::String<'_>, read: impl FnOnce(&str) -> T) -> Result<T> {
     Ok(read(&Text(string.clone().to_cstring()?).utf8()))
 }

@@ -10,7 +10,6 @@ pub(super) const ONLY_CODE: &str = "Send one program, with no Markdown or prose 
 pub(super) const SPLIT_UP: &str = "Use variables, arrays and loops instead of one huge expression.";
 pub(super) const DECORATOR: &str = "Decorators are the standard kind, not experimentalDecorators.";
 pub(super) const AWAIT: &str = "Is an `await` missing? A tool call or async function gives a promise.";
-pub(super) const SHAPE: &str = "Print the tool's result to see its shape.";
 
 pub(super) const CONSTANT: &str = "Declare it with let to assign to it.";
 pub(super) const FRESH_RUN: &str = "No variable outlives a run. Keep values with store(key, value) and load(key).";

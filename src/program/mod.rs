@@ -37,18 +37,19 @@ pub(crate) struct Program {
     map: SourceMap,
     max_depth: usize,
     call_sites: Vec<CallSite>,
+    long_integers: Vec<String>,
 }
 
 /// Parses `source` and turns it into a script. Needs a stack of 256 MiB, of which ordinary programs touch little.
 pub(crate) fn prepare(source: &str, max_depth: usize) -> Result<Program, Refusal> {
     let source = source::with_plain_line_ends(source);
-    let (code, map, sites) = with_swc(|| translate(&source, max_depth))
+    let (code, map, sites, long_integers) = with_swc(|| translate(&source, max_depth))
         .unwrap_or_else(|| Err(Fault::syntax("the program could not be parsed", None)))
         .map_err(|fault| fault.into_refusal(&source))?;
-    Ok(Program { call_sites: preflight::locate(sites, &source), source, code, map, max_depth })
+    Ok(Program { call_sites: preflight::locate(sites, &source), source, code, map, max_depth, long_integers })
 }
 
-fn translate(source: &str, max_depth: usize) -> Result<(String, SourceMap, Vec<Site>), Fault> {
+fn translate(source: &str, max_depth: usize) -> Result<(String, SourceMap, Vec<Site>, Vec<String>), Fault> {
     strip::with_javascript(Parsed::fenced(source, max_depth)?, max_depth, |parsed, mut edits, earlier| {
         let entry = wrap::entry::find(parsed);
         let (head, tail) = wrap::program(parsed, &entry, &mut edits)?;
@@ -56,7 +57,7 @@ fn translate(source: &str, max_depth: usize) -> Result<(String, SourceMap, Vec<S
         let mut sites = preflight::find(parsed, &entry);
         sites.retain_mut(|site| earlier.origin(site.offset).map(|offset| site.offset = offset).is_some());
         let (code, map) = edits.apply(&head, parsed.text, parsed.range.clone(), &tail);
-        Ok((code, map.after(earlier), sites))
+        Ok((code, map.after(earlier), sites, parsed.survey.long_integers.clone()))
     })
 }
 
@@ -77,6 +78,11 @@ impl Program {
     /// The tool calls that the run cannot succeed without, in source order.
     pub(crate) fn call_sites(&self) -> &[CallSite] {
         &self.call_sites
+    }
+
+    /// The number literals of 2^53 or more, in decimal. JavaScript may have to round them.
+    pub(crate) fn long_integers(&self) -> &[String] {
+        &self.long_integers
     }
 
     /// The source position of a line and byte column of [`code`](Self::code). Code that we added has none.

@@ -31,6 +31,18 @@ for (const zone of ["America/New_York", "Europe/Berlin", "Australia/Sydney"]) {
   });
 }
 
+for (const zone of ["Europe/Berlin", "America/New_York", "Asia/Kolkata", "Africa/Monrovia"]) {
+  test(`an offset with seconds is applied exactly in ${zone}`, () => {
+    const program = `for (const text of ["0001-01-01T00:00", "1753-01-01T00:00:00", "1850-06-30T23:59:59.999"]) {
+      const date = new Date(text);
+      console.log(date.toISOString(), date.toDateString(), date.toTimeString().slice(0, 17), date.getTimezoneOffset());
+      console.log(date.getFullYear(), date.getMonth(), date.getDate(), date.getDay(), date.getHours(), date.getSeconds());
+      console.log(date.setMinutes(date.getMinutes() + 1), date.setMonth(2), new Date(1800, 0, 1).toISOString());
+    }`;
+    assert.equal(ptc(program, zone), node(program, zone));
+  });
+}
+
 test("the JavaScript under js/ passes a strict type check", () => {
   execFileSync("tsc", ["--project", join(import.meta.dirname, "../../js")], { stdio: "inherit" });
 });

@@ -1,6 +1,6 @@
 const { compare } = require("../native");
 const { resolveLocale, resolvedTag, service } = require("./locales.js");
-const { choice, remembering, unsupported } = require("./options.js");
+const { choice, memoize, stringReceiver, unsupported } = require("./options.js");
 
 /** The orders besides the default, and the language that has each. */
 const COLLATIONS = new Map(Object.entries({ phonebk: "de", trad: "es", pinyin: "zh", stroke: "zh", zhuyin: "zh" }));
@@ -35,7 +35,7 @@ function resolve(locales, options = {}) {
   };
 }
 
-const settingsFor = remembering(resolve);
+const settingsFor = memoize(resolve);
 const DEFAULT_KEY = resolve(undefined).key;
 
 class Collator {
@@ -60,11 +60,9 @@ class Collator {
 
 /** @type {(this: string, other: unknown, locales?: unknown, options?: import("./options.js").Options) => number} */
 function localeCompare(other, locales, options) {
-  return compare(
-    locales === undefined && options === undefined ? DEFAULT_KEY : settingsFor(locales, options).key,
-    this,
-    other,
-  );
+  const text = typeof this === "string" ? this : stringReceiver(this, "localeCompare");
+  const key = locales === undefined && options === undefined ? DEFAULT_KEY : settingsFor(locales, options).key;
+  return compare(key, text, other);
 }
 
 module.exports = { Collator: service(Collator), localeCompare };

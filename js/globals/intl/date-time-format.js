@@ -2,12 +2,13 @@ const { zoneClock } = require("../native");
 const { resolveDateOptions } = require("./date-options.js");
 const { namesOf } = require("./date-patterns.js");
 const { service } = require("./locales.js");
-const { remembering, unsupported } = require("./options.js");
+const { memoize, unsupported } = require("./options.js");
 const { zoneText } = require("./zones.js");
 
 /** @typedef {import("./options.js").Options} Options */
 /** @typedef {{ type: string, write(clock: number[], time: number): string }} Piece */
 
+const { getTime } = Date.prototype;
 const LAST_TIME = 8.64e15;
 const [YEAR, MONTH, DAY, WEEKDAY, HOUR, MINUTE, SECOND, MILLISECOND] = Array(8).keys();
 
@@ -71,7 +72,7 @@ function pieceOf(field, { locale, zone, digits }) {
 
 /** @type {(required: "date" | "time" | "any", defaults: "date" | "time" | "all") => (locales: unknown, options?: Options) => Formatter} */
 const formatters = (required, defaults) =>
-  remembering((locales, options = {}) => new Formatter(resolveDateOptions(locales, options, required, defaults)));
+  memoize((locales, options = {}) => new Formatter(resolveDateOptions(locales, options, required, defaults)));
 
 class Formatter {
   /** @param {ReturnType<typeof resolveDateOptions>} settings */
@@ -137,7 +138,7 @@ class DateTimeFormat {
 /** @type {(find: typeof formatterFor) => (this: Date, locales?: unknown, options?: Options) => string} */
 const method = (find) =>
   function (locales, options) {
-    const time = this.getTime();
+    const time = getTime.call(this);
     return Number.isNaN(time) ? "Invalid Date" : find(locales, options).format(time);
   };
 

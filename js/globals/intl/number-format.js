@@ -1,7 +1,7 @@
 const { formatNumber } = require("../native");
 const { decimalText, resolveDigits } = require("./digits.js");
 const { numberingSystemOf, resolveLocale, resolvedTag, service } = require("./locales.js");
-const { choice, remembering, unsupported, withoutUndefined } = require("./options.js");
+const { choice, memoize, unsupported, withoutUndefined } = require("./options.js");
 
 /** @typedef {import("./options.js").Options} Options */
 
@@ -59,7 +59,7 @@ const latinFacts = (facts) => ({
   ),
 });
 
-const settingsFor = remembering((locales, options = {}) => {
+const settingsFor = memoize((locales, options = {}) => {
   const locale = resolveLocale(locales);
   const numberingSystem = numberingSystemOf(locale, options);
   if (options.style === "unit")

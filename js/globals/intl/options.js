@@ -2,7 +2,7 @@
 
 /** @typedef {Record<string, any>} Options */
 
-const MOST_REMEMBERED = 256;
+const MOST_MEMOIZED = 256;
 
 /** @type {(what: string, instead: string) => RangeError} */
 const unsupported = (what, instead) => new RangeError(`${what} is not supported here; use ${instead}`);
@@ -13,7 +13,7 @@ const unsupported = (what, instead) => new RangeError(`${what} is not supported 
  * @param {string} name
  * @param {string[]} allowed
  * @param {Fallback} fallback
- * @param {string[]} [missing] What Node allows besides.
+ * @param {string[]} [missing] Values that Node allows and this runtime lacks.
  * @returns {string | Fallback}
  */
 function choice(options, name, allowed, fallback, missing = []) {
@@ -43,24 +43,30 @@ const withoutUndefined = (options) =>
  * @param {(locales: unknown, options?: Options) => T} create
  * @returns {typeof create}
  */
-function remembering(create) {
+function memoize(create) {
   /** @type {Map<unknown, T>} */
   const made = new Map();
   return (locales, options) => {
     let key = locales;
     if (options !== undefined || typeof locales === "object") {
-      // The loop would miss the getters of a class.
+      // The loop below cannot see a class's getters, so such options are not cached.
       if (options !== undefined && options?.constructor !== Object) return create(locales, options);
       key = `${typeof locales} ${locales}`;
       for (const name in options) key += `\n${name} ${typeof options[name]} ${options[name]}`;
     }
     let found = made.get(key);
     if (found === undefined) {
-      if (made.size === MOST_REMEMBERED) made.clear();
+      if (made.size === MOST_MEMOIZED) made.clear();
       made.set(key, (found = create(locales, options)));
     }
     return found;
   };
 }
 
-module.exports = { choice, integer, remembering, unsupported, withoutUndefined };
+/** @type {(receiver: unknown, method: string) => string} */
+function stringReceiver(receiver, method) {
+  if (receiver === undefined || receiver === null) throw new TypeError(`${method} was called on ${receiver}`);
+  return `${receiver}`;
+}
+
+module.exports = { choice, integer, memoize, stringReceiver, unsupported, withoutUndefined };

@@ -3,7 +3,7 @@
 const native = require("../native");
 const { decimalText, resolveDigits } = require("./digits.js");
 const { canonicalLocales, resolveLocale, service } = require("./locales.js");
-const { choice, unsupported } = require("./options.js");
+const { choice, stringReceiver, unsupported } = require("./options.js");
 
 /** @typedef {import("./options.js").Options} Options */
 
@@ -67,10 +67,11 @@ class Segmenter {
 /** @type {(upper: boolean) => (this: string, locales?: unknown) => string} */
 const caseChanger = (upper) =>
   function (locales) {
+    const text = stringReceiver(this, upper ? "toLocaleUpperCase" : "toLocaleLowerCase");
     const language = locales === undefined ? undefined : canonicalLocales(locales)[0]?.split("-")[0];
     // No other language has rules of its own.
-    if (language && ["az", "el", "lt", "tr"].includes(language)) return native.changeCase(language, upper, this);
-    return upper ? `${this}`.toUpperCase() : `${this}`.toLowerCase();
+    if (language && ["az", "el", "lt", "tr"].includes(language)) return native.changeCase(language, upper, text);
+    return upper ? text.toUpperCase() : text.toLowerCase();
   };
 
 module.exports = {

@@ -1,12 +1,9 @@
 //! UTF-8 and digests.
-//!
-//! Bytes arrive as base64, which QuickJS writes natively: rquickjs has no safe way to read a typed array.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use rquickjs::{Ctx, Exception, Function, Object, Result, TypedArray};
+use rquickjs::{Ctx, Function, Object, Result, TypedArray};
 use sha2::{Digest, Sha256, Sha384, Sha512};
 
-use super::utf8::Text;
+use crate::engine::{raw, utf8::Text};
 
 pub(super) fn define(native: &Object<'_>) -> Result<()> {
     let ctx = native.ctx();
@@ -20,17 +17,17 @@ fn encode_utf8<'js>(ctx: Ctx<'js>, text: Text<'js>) -> Result<TypedArray<'js, u8
     TypedArray::new_copy(ctx, text.utf8().as_bytes())
 }
 
-/// Nothing if the bytes are not UTF-8 and that is `fatal`.
-fn decode_utf8<'js>(ctx: Ctx<'js>, base64: Text<'js>, fatal: bool) -> Result<Option<String>> {
-    Ok(match String::from_utf8(bytes_of(&ctx, &base64)?) {
+/// `None` if the bytes are not UTF-8 and that is `fatal`.
+fn decode_utf8(bytes: TypedArray<'_, u8>, fatal: bool) -> Option<String> {
+    match String::from_utf8(raw::bytes(&bytes)) {
         Ok(text) => Some(text),
         Err(error) => (!fatal).then(|| String::from_utf8_lossy(error.as_bytes()).into_owned()),
-    })
+    }
 }
 
-/// Nothing if the algorithm is unknown.
-fn digest<'js>(ctx: Ctx<'js>, algorithm: Text<'js>, base64: Text<'js>) -> Result<Option<TypedArray<'js, u8>>> {
-    let bytes = bytes_of(&ctx, &base64)?;
+/// `None` if the algorithm is unknown.
+fn digest<'js>(ctx: Ctx<'js>, algorithm: Text<'js>, bytes: TypedArray<'js, u8>) -> Result<Option<TypedArray<'js, u8>>> {
+    let bytes = raw::bytes(&bytes);
     let hash = match &*algorithm.utf8() {
         "SHA-256" => Sha256::digest(bytes).to_vec(),
         "SHA-384" => Sha384::digest(bytes).to_vec(),
@@ -38,8 +35,4 @@ fn digest<'js>(ctx: Ctx<'js>, algorithm: Text<'js>, base64: Text<'js>) -> Result
         _ => return Ok(None),
     };
     TypedArray::new_copy(ctx, hash).map(Some)
-}
-
-fn bytes_of(ctx: &Ctx<'_>, base64: &Text<'_>) -> Result<Vec<u8>> {
-    BASE64_STANDARD.decode(&*base64.utf8()).map_err(|error| Exception::throw_type(ctx, &error.to_string()))
 }

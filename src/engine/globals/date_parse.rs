@@ -6,8 +6,8 @@ use rquickjs::function::Opt;
 use super::{
     calendar::{CYCLE_MS, CYCLE_YEARS, DAY_MS, from_local_clock},
     date_tokens::{Token, Tokens, value},
-    utf8::Text,
 };
+use crate::engine::utf8::Text;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const LAST_MS: i64 = 100_000_000 * DAY_MS;

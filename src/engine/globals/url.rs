@@ -3,7 +3,7 @@
 use rquickjs::{Array, Ctx, Function, Object, Result};
 use url::{Url, form_urlencoded, quirks};
 
-use super::utf8::Text;
+use crate::engine::utf8::Text;
 
 pub(super) fn define(native: &Object<'_>) -> Result<()> {
     let ctx = native.ctx();

@@ -1,5 +1,6 @@
 //! Improves the engine's message and position for an uncaught error, and adds a hint.
 
+mod origin;
 mod suspects;
 
 use self::suspects::{Action, Findings, Operand, Source, Suspect};
@@ -17,12 +18,14 @@ pub(crate) struct Explanation {
     pub hint: Option<String>,
     /// Where the error is. QuickJS reports the last name that it read, which can be lines away.
     pub position: Option<Position>,
+    /// The tool whose result the failing operation worked on.
+    pub tool: Option<String>,
 }
 
 impl Explanation {
     /// What can be said without reading the source.
     pub(super) fn plain(message: &str, position: Option<Position>) -> Self {
-        Self { message: message.to_owned(), hint: hint::for_message(message).map(String::from), position }
+        Self { message: message.to_owned(), hint: hint::for_message(message).map(String::from), position, tool: None }
     }
 }
 
@@ -33,6 +36,11 @@ pub(super) fn error(source: &str, max_depth: usize, name: &str, message: &str, a
         let findings = suspects::find(&parsed.module, source, at);
         Explainer { source, at: at.unwrap_or(parsed.range.start), findings, explanation: &mut explanation }
             .explain(name, message);
+        if matches!(name, "TypeError" | "SyntaxError" | "RangeError")
+            && explanation.hint.as_deref() != Some(hint::AWAIT)
+        {
+            explanation.tool = explanation.position.and_then(|at| origin::tool_at(&parsed.module, at.offset(source)?));
+        }
     }
     explanation
 }
@@ -92,7 +100,7 @@ impl Explainer<'_> {
             _ => None,
         };
         let Some(revision) = revision.or_else(|| self.constructed(name)) else { return };
-        let Explanation { message, hint, position } = self.explanation;
+        let Explanation { message, hint, position, .. } = self.explanation;
         *message = revision.message.unwrap_or(std::mem::take(message));
         *hint = revision.hint.or(hint.take());
         *position = revision.offset.map(|offset| Position::of(self.source, offset)).or(*position);
@@ -174,7 +182,7 @@ impl Explainer<'_> {
         let hint = self.hint_for(&subjects);
         Some(Revision {
             message: Some(format!("{} is not a function", self.either(&subjects))),
-            hint: hint.filter(|&hint| hint == hint::AWAIT).or(for_method).or(hint).map(String::from),
+            hint: hint.or(for_method).map(String::from),
             offset: Some(first.offset),
         })
     }
@@ -272,8 +280,7 @@ impl Explainer<'_> {
     }
 
     fn hint_for(&self, subjects: &[&Operand]) -> Option<&'static str> {
-        let any_from = |source| subjects.iter().any(|it| self.origin(it) == Some(source));
-        if any_from(Source::Promise) { Some(hint::AWAIT) } else { any_from(Source::ToolResult).then_some(hint::SHAPE) }
+        subjects.iter().any(|it| self.origin(it) == Some(Source::Promise)).then_some(hint::AWAIT)
     }
 
     /// `a`, or `a or b` where the position cannot tell them apart.

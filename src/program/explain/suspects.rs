@@ -52,7 +52,6 @@ pub(super) enum Source {
     Function,
     AsyncFunction,
     Promise,
-    ToolResult,
     Other,
 }
 
@@ -162,7 +161,6 @@ impl Walk {
             call.args.first().and_then(|it| Callable::of(&it.expr)).map(of_function) == Some(Source::AsyncFunction)
         };
         match bare(value) {
-            Expr::Await(it) if callee(&it.arg).is_some_and(is_tool) => Source::ToolResult,
             Expr::Call(call) if takes_async(call) || callee(value).is_some_and(|it| is_tool(it) || is_async(it)) => {
                 Source::Promise
             }

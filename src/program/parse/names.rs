@@ -39,6 +39,8 @@ pub(in crate::program) struct Survey {
     pub(super) names: FxHashMap<Id, Usage>,
     /// The variables of imports and default exports.
     pub(super) linked: Vec<Id>,
+    /// The number literals of 2^53 or more, in decimal.
+    pub long_integers: Vec<String>,
 }
 
 impl Survey {

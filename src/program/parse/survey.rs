@@ -137,6 +137,14 @@ impl Visit for Walk<'_> {
         });
     }
 
+    fn visit_number(&mut self, number: &Number) {
+        let Some(raw) = number.raw.as_ref().filter(|_| number.value >= (1u64 << 53) as f64) else { return };
+        let text = raw.replace('_', "").to_ascii_lowercase();
+        let in_radix = |(prefix, radix)| u128::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
+        let converted = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(in_radix);
+        self.survey.long_integers.push(converted.map_or(text, |integer| integer.to_string()));
+    }
+
     fn visit_member_expr(&mut self, member: &MemberExpr) {
         self.read_through(&member.obj);
         member.prop.visit_with(self);

@@ -1,7 +1,9 @@
 //! The globals that Node has and QuickJS lacks.
 
+mod csv;
 #[cfg(feature = "intl")]
 mod intl;
+mod yaml;
 
 use std::{fs, path::Path};
 

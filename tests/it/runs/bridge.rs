@@ -27,7 +27,7 @@ fn random_value(rng: &mut fastrand::Rng, depth: usize) -> Value {
 }
 
 /// A world whose `give` returns `text`.
-fn giving(text: &str) -> World {
+pub(super) fn giving(text: &str) -> World {
     let (world, value) = (World::new(), text.parse::<Json>().unwrap());
     world.tools.add(Tool::json(spec("give"), move |_, _| std::future::ready(Ok(value.clone())))).unwrap();
     world

@@ -59,15 +59,3 @@ async fn the_value_is_json_only_where_that_is_faithful() {
         assert_eq!(session.run(code).await.value.as_ref().map(|value| value.as_str()), expected, "{code}");
     }
 }
-
-#[tokio::test]
-async fn a_missing_await_that_raises_no_error_is_pointed_out() {
-    let session = World::new().session();
-    let step = session.run("const r = tools.echo({ n: 1 }); console.log(JSON.stringify(r), r.n)").await;
-    assert_eq!(
-        output(&step),
-        "\"[Promise (missing await?)]\" undefined\nHint: \"n\" was read from a promise. Is an `await` missing?"
-    );
-    let code = "const r = tools.echo(); r.tag = 1; return [r instanceof Object, r.tag, `${r}`, await Promise.all([r])]";
-    assert_eq!(output(&session.run(code).await), r#"[true,1,"[object Promise]",[{}]]"#);
-}

@@ -2,6 +2,8 @@
 
 mod bridge;
 mod console;
+mod hints;
+mod integers;
 
 use std::time::Duration;
 

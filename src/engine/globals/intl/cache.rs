@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use serde::de::DeserializeOwned;
 
-use super::Fallible;
+use super::error::Fallible;
 
 const CAPACITY: usize = 32;
 

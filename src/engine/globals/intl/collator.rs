@@ -8,7 +8,11 @@ use icu_locale_core::Locale;
 use rquickjs::{Ctx, Function, Object, Result};
 use serde::Deserialize;
 
-use super::{Fallible, Text, cache::Cache, throwing};
+use super::{
+    cache::Cache,
+    error::{Fallible, throwing},
+};
+use crate::engine::utf8::Text;
 
 thread_local! {
     static COLLATORS: Cache<CollatorBorrowed<'static>> = const { Cache::new() };

@@ -1,7 +1,8 @@
-//! What `js/globals/intl/` needs from ICU4X. Options are checked there; this side gets them resolved.
+//! What `js/globals/intl/` needs from ICU4X. The JavaScript side checks the options and fills in defaults.
 
 mod cache;
 mod collator;
+mod error;
 mod number;
 mod parts;
 mod rounding;
@@ -9,15 +10,12 @@ mod words;
 mod zones;
 
 use icu_locale_core::Locale;
-use rquickjs::{Ctx, Exception, Function, Object, Result};
+use rquickjs::{Function, Object, Result};
 
-use super::utf8::Text;
+use crate::engine::utf8::Text;
 
-/// One line a locale; `js/globals/intl/locales.js` describes it.
+/// Patterns, symbols and names for each locale. `js/globals/intl/locales.js` describes the format.
 const LOCALES: &str = include_str!("locales.tsv");
-
-/// A value, or why ICU4X could not make it.
-type Fallible<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 pub(super) fn define(native: &Object<'_>) -> Result<()> {
     let ctx = native.ctx();
@@ -35,9 +33,4 @@ fn normalize_locale(tag: Text<'_>) -> Option<String> {
 
 fn locale_line(tag: String) -> Option<&'static str> {
     LOCALES.lines().find_map(|line| line.strip_prefix(&tag)?.strip_prefix('\t'))
-}
-
-/// Runs `work`, and throws its fault as a `RangeError`.
-fn throwing<T>(ctx: &Ctx<'_>, work: impl FnOnce() -> Fallible<T>) -> Result<T> {
-    work().map_err(|fault| Exception::throw_range(ctx, &fault.to_string()))
 }

@@ -11,11 +11,11 @@ use serde::Deserialize;
 
 use super::rounding::{Rounding, parse_decimal};
 use super::{
-    Fallible, Text,
     cache::Cache,
+    error::{Fallible, throwing},
     parts::{LITERAL, Parts},
-    throwing,
 };
+use crate::engine::utf8::Text;
 
 thread_local! {
     static FORMATTERS: Cache<Formatter> = const { Cache::new() };

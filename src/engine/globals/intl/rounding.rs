@@ -3,7 +3,7 @@
 use fixed_decimal::{Decimal, RoundingIncrement, SignedRoundingMode, UnsignedRoundingMode};
 use serde::Deserialize;
 
-use super::Fallible;
+use super::error::Fallible;
 
 /// The digit options of `Intl.NumberFormat` and `Intl.PluralRules`, as `resolvedOptions` has them.
 #[derive(Deserialize)]

@@ -6,8 +6,9 @@ use icu_plurals::{PluralCategory, PluralRules};
 use icu_segmenter::GraphemeClusterSegmenter;
 use rquickjs::{Array, Ctx, Function, Object, Result};
 
+use super::error::{Fallible, throwing};
 use super::rounding::{Rounding, parse_decimal};
-use super::{Fallible, Text, throwing};
+use crate::engine::utf8::Text;
 
 pub(super) fn define(native: &Object<'_>) -> Result<()> {
     let ctx = native.ctx();

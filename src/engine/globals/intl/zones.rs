@@ -6,8 +6,11 @@ use icu_time::zone::{IanaParser, UtcOffset, ZoneNameTimestamp, iana::IanaParserE
 use jiff::tz::TimeZone;
 use rquickjs::{Ctx, Function, Object, Result};
 
-use super::super::calendar::{CYCLE_YEARS, LOCAL_ZONE, within_range};
-use super::{Fallible, Text, throwing};
+use super::error::{Fallible, throwing};
+use crate::engine::{
+    globals::calendar::{LOCAL_ZONE, fields, within_range},
+    utf8::Text,
+};
 
 pub(super) fn define(native: &Object<'_>) -> Result<()> {
     let ctx = native.ctx();
@@ -37,16 +40,8 @@ fn id(zone: Option<Text<'_>>) -> Option<&'static str> {
     }
 }
 
-/// Year, month, day, weekday from Sunday, hour, minute, second, millisecond and the offset in seconds.
 fn clock(ctx: Ctx<'_>, zone: Option<String>, milliseconds: i64) -> Result<Vec<i32>> {
-    throwing(&ctx, || {
-        let (moment, cycles) = within_range(milliseconds);
-        let offset = find(zone.as_deref())?.to_offset(moment);
-        let at = offset.to_datetime(moment);
-        let year = i32::from(at.year()) + (cycles * CYCLE_YEARS) as i32;
-        let small = [at.month(), at.day(), at.weekday().to_sunday_zero_offset(), at.hour(), at.minute(), at.second()];
-        Ok([year].into_iter().chain(small.map(i32::from)).chain([at.millisecond().into(), offset.seconds()]).collect())
-    })
+    throwing(&ctx, || Ok(fields(&find(zone.as_deref())?, milliseconds).to_vec()))
 }
 
 /// What the locale calls the zone at that moment, if it has a name for it.

@@ -1,0 +1,77 @@
+// `JSON.parse`, which records the integers that it rounds, and `JSON.stringify`, which writes bigints.
+
+/** @satisfies {Part} */ (
+  (native, bridge) => {
+    const { apply } = Reflect;
+    const { parse, stringify, rawJSON } = /** @type {JSON & { rawJSON(text: string): unknown }} */ (JSON);
+    const { abs } = Math;
+    const { MAX_SAFE_INTEGER } = Number;
+    /** @type {any} */
+    const bigintPrototype = BigInt.prototype;
+
+    /** @type {(reviver: Function) => (key: string, value: any, context?: any) => unknown} */
+    const notingRounding = (reviver) =>
+      /** @this {unknown} */
+      function (key, value, context) {
+        const revived = apply(reviver, this, [key, value, context]);
+        // Nothing is lost if the reviver has kept the original digits.
+        const isLong = typeof value === "number" && abs(value) > MAX_SAFE_INTEGER && context.source;
+        if (isLong && (revived === value || (typeof revived !== "object" && `${revived}` !== context.source))) {
+          native.noteNumber(context.source);
+        }
+        return revived;
+      };
+
+    /** @param {any} given */
+    function alreadyParsed(given) {
+      if (given instanceof Promise) return "JSON.parse was given a Promise: await it first";
+      const field = Object.keys(given).find((key) => typeof given[key] === "string" && /^\s*[[{]/.test(given[key]));
+      const advice = field ? `parse its field ${stringify(field)} instead` : "use it as it is";
+      return `JSON.parse was given an object: the value is already parsed, so ${advice}`;
+    }
+
+    /** @this {bigint} */
+    function toJSON() {
+      return rawJSON(`${this}`);
+    }
+
+    /** @type {(replacer: Function) => (key: string, value: unknown) => unknown} */
+    const writingBigints = (replacer) =>
+      /** @this {unknown} */
+      function (key, value) {
+        const replaced = apply(replacer, this, [key, value]);
+        return typeof replaced === "bigint" ? rawJSON(`${replaced}`) : replaced;
+      };
+
+    bridge.replace(JSON, {
+      /** @type {(given: unknown, reviver?: unknown) => unknown} */
+      parse(given, reviver) {
+        const text = `${given}`;
+        bridge.noteParsed(text);
+        if (typeof given === "object" && text.startsWith("[object ")) throw new SyntaxError(alreadyParsed(given));
+        if (typeof reviver === "function") return parse(text, notingRounding(reviver));
+        const value = native.parseJson(text);
+        // The decoder is faster. QuickJS takes what is too deep for it, and words the syntax errors.
+        return value === undefined ? parse(text) : value;
+      },
+
+      /** @type {(value: unknown, replacer?: any, space?: any) => string} */
+      stringify(value, replacer, space) {
+        if (typeof replacer === "function") return stringify(value, writingBigints(replacer), space);
+        try {
+          return stringify(value, replacer, space);
+        } catch (error) {
+          const metBigint = error instanceof TypeError && error.message.startsWith("BigInt are forbidden");
+          if (!metBigint || "toJSON" in bigintPrototype) throw error;
+        }
+        // Node would have thrown. `toJSON` is defined only for this second try, since it hides bigints from a replacer.
+        bigintPrototype.toJSON = toJSON;
+        try {
+          return stringify(value, replacer, space);
+        } finally {
+          delete bigintPrototype.toJSON;
+        }
+      },
+    });
+  }
+);

@@ -1,0 +1,126 @@
+//! Keeps an integer that JavaScript had to round from reaching a tool.
+//!
+//! Above 2^53 a number cannot hold every integer, so the id 9007199254740995 silently becomes 9007199254740996. The
+//! program sees the rounded value, as it would in Node. This table remembers the digits that each such number was
+//! read from, and the encoder checks a call's arguments against it. Signs are ignored throughout.
+
+use std::{collections::hash_map::Entry, ops::Range};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(super) const MAX_SAFE_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
+/// No integer with fewer digits is ever rounded.
+const LEAST_DIGITS: usize = 16;
+/// Roughly what an entry takes besides its digits.
+const ENTRY_BYTES: usize = 64;
+
+#[derive(Default)]
+pub(super) struct LongIntegers {
+    /// By the bits of the number that the digits became.
+    sources: FxHashMap<u64, Source>,
+    /// Digits that the program was given as a bigint or a string. They may equal a neighbouring id after rounding.
+    exact: FxHashSet<Box<str>>,
+    bytes: usize,
+}
+
+/// The text that a number was read from.
+pub(super) struct Source {
+    pub(super) digits: Box<str>,
+    /// Whether the number may stand for other digits than these.
+    pub(super) is_rounded: bool,
+}
+
+impl LongIntegers {
+    /// Records that `token`, a number as JSON writes it, became a JavaScript number. Floats are ignored.
+    pub(super) fn note_number(&mut self, token: &str) {
+        let (digits, fraction) = token.trim_start_matches('-').split_once('.').unwrap_or((token, ""));
+        let digits = digits.trim_start_matches('-');
+        let is_integer = digits.bytes().all(|byte| byte.is_ascii_digit()) && fraction.bytes().all(|byte| byte == b'0');
+        let number = digits.parse::<f64>().unwrap_or_default();
+        if !is_integer || number <= MAX_SAFE_INTEGER || number.is_infinite() {
+            return;
+        }
+        let is_kept = digits.parse::<u64>().is_ok_and(|integer| u128::from(integer) == number as u128)
+            || digits == number.to_string();
+        match self.sources.entry(number.to_bits()) {
+            Entry::Vacant(entry) => {
+                entry.insert(Source { digits: digits.into(), is_rounded: !is_kept });
+                self.bytes += ENTRY_BYTES + digits.len();
+            }
+            Entry::Occupied(entry) if *entry.get().digits == *digits => {}
+            // Two integers became one number, so nobody can tell which of them it means.
+            Entry::Occupied(mut entry) if is_kept => entry.get_mut().is_rounded = true,
+            Entry::Occupied(mut entry) => _ = entry.insert(Source { digits: digits.into(), is_rounded: true }),
+        }
+    }
+
+    /// Records that the program got `digits` as a bigint or inside a string.
+    pub(super) fn note_exact(&mut self, digits: &str) {
+        if self.exact.insert(digits.trim_start_matches('-').into()) {
+            self.bytes += ENTRY_BYTES + digits.len();
+        }
+    }
+
+    /// Records the long integers in text that `JSON.parse` has read.
+    pub(super) fn note_json(&mut self, json: &[u8]) {
+        let (mut scanned, mut in_string) = (0, false);
+        for run in long_runs(json) {
+            while let Some(found) = json.get(scanned..run.start).and_then(|gap| memchr::memchr2(b'"', b'\\', gap)) {
+                let is_quote = json[scanned + found] == b'"';
+                in_string ^= is_quote;
+                scanned += found + if is_quote { 1 } else { 2 };
+            }
+            scanned = run.end;
+            let text = |end| str::from_utf8(&json[run.start..end]).unwrap_or_default();
+            if in_string {
+                self.note_exact(text(run.end));
+            } else {
+                let rest = json[run.end..].iter().take_while(|byte| b"0123456789.eE".contains(byte)).count();
+                self.note_number(text(run.end + rest));
+            }
+        }
+    }
+
+    pub(super) fn source_of(&self, number: f64) -> Option<&Source> {
+        self.sources.get(&number.abs().to_bits())
+    }
+
+    /// Finds digits in a string or a bigint that were made from a rounded number, and returns them with its source.
+    /// Digits that also stand in the program's `code` were meant as they are.
+    pub(super) fn find_rounded<'a>(&'a self, text: &'a str, code: &str) -> Option<(&'a str, &'a Source)> {
+        if self.sources.is_empty() {
+            return None;
+        }
+        let runs = || long_runs(text.as_bytes()).map(|run| &text[run]);
+        let present: FxHashSet<&str> = runs().collect();
+        runs().find_map(|digits| {
+            let number: f64 = digits.parse().ok()?;
+            // Text that still holds the original digits has not been through a number.
+            let source = self.source_of(number).filter(|source| !present.contains(&*source.digits))?;
+            // `String(number)` gives the first spelling, and `BigInt(number)` the second.
+            let is_spelling = digits == number.to_string() || digits == format!("{number:.0}");
+            (is_spelling && !self.exact.contains(digits) && !code.contains(digits)).then_some((digits, source))
+        })
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+/// The runs of 16 digits or more that do not follow a decimal point. Most bytes are skipped unread.
+fn long_runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut probe = LEAST_DIGITS - 1;
+    std::iter::from_fn(move || {
+        while probe < text.len() {
+            let after = text[probe..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let before = text[..probe].iter().rev().take_while(|byte| after > 0 && byte.is_ascii_digit()).count();
+            let run = probe - before..probe + after;
+            probe = run.end + LEAST_DIGITS;
+            if run.len() >= LEAST_DIGITS && !matches!(text[..run.start], [.., b'0'..=b'9', b'.']) {
+                return Some(run);
+            }
+        }
+        None
+    })
+}
