@@ -20,7 +20,7 @@ use rmcp::{
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{client::Context, run::Run};
+use super::context::Context;
 use crate::{
     executor::{Approval, Request},
     sync::lock,
@@ -33,14 +33,14 @@ const SHOWN_ARGUMENT_BYTES: usize = 8000;
 
 pub(super) struct Question {
     request: Request,
-    verdict: oneshot::Sender<Approval>,
+    approval: oneshot::Sender<Approval>,
 }
 
 /// An approver for the calls of one request, and the questions that it has.
 pub(super) fn approver(
     context: &Context,
 ) -> (impl Fn(Request) -> BoxFuture<'static, Approval> + Send + Sync + use<>, mpsc::UnboundedReceiver<Question>) {
-    // An empty capability means forms, which is all that older clients have.
+    // Older clients declare an empty capability, which means that they support forms.
     let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
     let can_ask = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
     let (sender, questions) = mpsc::unbounded_channel();
@@ -49,10 +49,10 @@ pub(super) fn approver(
             let reason = "it needs the user's approval, and this MCP client cannot ask for it (no elicitation)";
             return std::future::ready(Approval::Deny(reason.to_owned())).boxed();
         }
-        let (verdict, answer) = oneshot::channel();
-        _ = sender.send(Question { request, verdict });
+        let (approval, answer) = oneshot::channel();
+        _ = sender.send(Question { request, approval });
         let answer = tokio::time::timeout(TIME_TO_ANSWER, answer);
-        answer.map(|answer| answer.ok().and_then(Result::ok).unwrap_or_else(|| judge(None))).boxed()
+        answer.map(|answer| answer.ok().and_then(Result::ok).unwrap_or_else(|| to_approval(None))).boxed()
     };
     (approver, questions)
 }
@@ -75,11 +75,11 @@ impl Question {
     }
 
     fn settle(self, answer: Option<ElicitResult>) {
-        _ = self.verdict.send(judge(answer));
+        _ = self.approval.send(to_approval(answer));
     }
 }
 
-fn judge(answer: Option<ElicitResult>) -> Approval {
+fn to_approval(answer: Option<ElicitResult>) -> Approval {
     match answer.map(|answer| answer.action) {
         Some(ElicitationAction::Accept) => Approval::Approve,
         Some(ElicitationAction::Decline) => Approval::Deny("the user declined".to_owned()),
@@ -88,17 +88,22 @@ fn judge(answer: Option<ElicitResult>) -> Approval {
 }
 
 /// The calls that wait for their clients to come back, by ticket.
-#[derive(Default)]
-pub(super) struct Parked(Arc<Mutex<HashMap<String, Waiting>>>);
+pub(super) struct Tickets<C>(Arc<Mutex<HashMap<String, Held<C>>>>);
 
-struct Waiting {
-    run: Run,
+struct Held<C> {
+    call: C,
     questions: Vec<Question>,
     _expiry: AbortOnDropHandle<()>,
 }
 
-impl Parked {
-    pub(super) fn park(&self, run: Run, questions: Vec<Question>) -> Result<InputRequiredResult, ErrorData> {
+impl<C> Default for Tickets<C> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<C: Send + 'static> Tickets<C> {
+    pub(super) fn issue(&self, call: C, questions: Vec<Question>) -> Result<InputRequiredResult, ErrorData> {
         // The ticket is all that ties the answer to the call, so it must not be guessable.
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
@@ -111,19 +116,19 @@ impl Parked {
             tokio::time::sleep(TIME_TO_ANSWER).await;
             all.upgrade().map(|all| lock(&all).remove(&expired));
         });
-        lock(&self.0).insert(ticket.clone(), Waiting { run, questions, _expiry: AbortOnDropHandle::new(expiry) });
+        lock(&self.0).insert(ticket.clone(), Held { call, questions, _expiry: AbortOnDropHandle::new(expiry) });
         Ok(InputRequiredResult::new(Some(forms), Some(ticket)))
     }
 
     /// Hands the answers to the call. A ticket works once.
-    pub(super) fn redeem(&self, ticket: &str, mut answers: InputResponses) -> Result<Run, ErrorData> {
-        let Some(Waiting { run, questions, .. }) = lock(&self.0).remove(ticket) else {
+    pub(super) fn redeem(&self, ticket: &str, mut answers: InputResponses) -> Result<C, ErrorData> {
+        let Some(Held { call, questions, .. }) = lock(&self.0).remove(ticket) else {
             return Err(ErrorData::invalid_params("the requestState is unknown, used or expired", None));
         };
         for (index, question) in questions.into_iter().enumerate() {
             question.settle(answers.remove(&key(index)).and_then(|answer| serde_json::from_value(answer).ok()));
         }
-        Ok(run)
+        Ok(call)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Serving streamable HTTP, behind checks of who is asking and how much.
+//! Serves streamable HTTP, after checking each request's token and size.
 
 use std::{fmt, io, net::SocketAddr, sync::Arc, time::Duration};
 
@@ -19,10 +19,17 @@ use subtle::ConstantTimeEq;
 use tokio::{net::TcpListener, sync::Semaphore, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Client, Gateway};
-use crate::{sources::mcp::surrogates, text::byte_size};
+use super::{
+    approval::Tickets,
+    context::{REQUEST_BYTES, Shared},
+    handler::Handler,
+};
+use crate::{
+    session::Runtime,
+    sources::mcp::{ServerSet, surrogates},
+    text::byte_size,
+};
 
-pub(super) const REQUEST_BYTES: usize = 16 << 20;
 const PATH: &str = "/mcp";
 const TIME_TO_SEND_BODY: Duration = Duration::from_secs(30);
 const MOST_BODIES_AT_ONCE: usize = 64;
@@ -71,7 +78,7 @@ impl HttpOptions {
         if !self.is_local() && self.allowed_hosts.is_empty() {
             return config.disable_allowed_hosts();
         }
-        // Any port, since a tunnel changes it.
+        // Loopback's names are allowed with any port, since a tunnel changes the port.
         let names = LOOPBACK_NAMES.map(str::to_owned).into_iter().chain([self.address.to_string()]);
         config.with_allowed_hosts(names.chain(self.allowed_hosts.clone()))
     }
@@ -83,16 +90,17 @@ impl fmt::Debug for HttpOptions {
     }
 }
 
-/// A [`Gateway`] that has bound its address.
+/// A [`Gateway`](crate::mcp::Gateway) that has bound its address.
 #[derive(Debug)]
 pub struct HttpGateway {
-    gateway: Gateway,
+    runtime: Runtime,
+    servers: ServerSet,
     listener: TcpListener,
     options: HttpOptions,
 }
 
 impl HttpGateway {
-    pub(super) async fn bind(gateway: Gateway, mut options: HttpOptions) -> io::Result<Self> {
+    pub(super) async fn bind(runtime: Runtime, servers: ServerSet, mut options: HttpOptions) -> io::Result<Self> {
         let address = options.address;
         let invalid = |message: String| Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         // A token read from a file ends in a newline.
@@ -108,7 +116,7 @@ impl HttpGateway {
         let listener =
             listener.map_err(|error| io::Error::new(error.kind(), format!("cannot listen on {address}: {error}")))?;
         options.address = listener.local_addr()?;
-        Ok(Self { gateway, listener, options })
+        Ok(Self { runtime, servers, listener, options })
     }
 
     /// The bound address.
@@ -123,17 +131,17 @@ impl HttpGateway {
 
     /// Serves until `stop` fires.
     pub async fn serve(self, stop: CancellationToken) -> io::Result<()> {
-        let Self { gateway, listener, options } = self;
-        let shared = gateway.open(&stop)?;
+        let Self { runtime, servers, listener, options } = self;
+        let shared = Shared::open(runtime, servers, &stop)?;
         let _stop_if_dropped = shared.stop.clone().drop_guard();
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(SESSION_IDLE);
-        let (sessions, for_clients) = (Arc::new(sessions), shared.clone());
-        let new_client = move || Ok(Client::new(for_clients.clone()));
+        let (sessions, for_clients, tickets) = (Arc::new(sessions), shared.clone(), Arc::new(Tickets::default()));
+        let new_client = move || Ok(Handler::new(for_clients.clone(), tickets.clone()));
         let protocol =
             StreamableHttpService::new(new_client, sessions.clone(), options.protocol_config(shared.stop.clone()));
-        let door = Arc::new(Door { options, sessions, protocol, bodies: Semaphore::new(MOST_BODIES_AT_ONCE) });
-        let router = Router::new().route(PATH, any(answer)).route("/", any(answer)).with_state(door);
+        let endpoint = Arc::new(Endpoint { options, sessions, protocol, bodies: Semaphore::new(MOST_BODIES_AT_ONCE) });
+        let router = Router::new().route(PATH, any(answer)).route("/", any(answer)).with_state(endpoint);
 
         // Without this, the second small write of a reply waits 40 ms for an acknowledgement.
         let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
@@ -144,15 +152,15 @@ impl HttpGateway {
     }
 }
 
-struct Door {
+struct Endpoint {
     options: HttpOptions,
     sessions: Arc<LocalSessionManager>,
     /// Also checks `Host` and `Origin`.
-    protocol: StreamableHttpService<Client, LocalSessionManager>,
+    protocol: StreamableHttpService<Handler, LocalSessionManager>,
     bodies: Semaphore,
 }
 
-impl Door {
+impl Endpoint {
     fn is_authorized(&self, headers: &HeaderMap) -> bool {
         let Some(expected) = &self.options.bearer_token else { return true };
         let sent = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
@@ -171,7 +179,7 @@ impl Door {
         match timeout(TIME_TO_SEND_BODY, axum::body::to_bytes(body, limit)).await {
             Ok(bytes) => {
                 let mut bytes = Vec::from(bytes.map_err(|_| too_large())?);
-                surrogates::mend(&mut bytes);
+                surrogates::replace_lone(&mut bytes);
                 Ok(bytes.into())
             }
             Err(_) => Err((StatusCode::REQUEST_TIMEOUT, "The request did not arrive in time.".to_owned())),
@@ -179,17 +187,17 @@ impl Door {
     }
 }
 
-async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
+async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
-    if !door.is_authorized(&head.headers) {
+    if !endpoint.is_authorized(&head.headers) {
         let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
         return (StatusCode::UNAUTHORIZED, challenge, "The bearer token is missing or wrong.").into_response();
     }
-    if !head.headers.contains_key(HEADER_SESSION_ID) && door.sessions.sessions.read().await.len() >= MOST_SESSIONS {
+    if !head.headers.contains_key(HEADER_SESSION_ID) && endpoint.sessions.sessions.read().await.len() >= MOST_SESSIONS {
         return (StatusCode::SERVICE_UNAVAILABLE, "There are too many sessions.").into_response();
     }
-    match door.read(body).await {
-        Ok(body) => door.protocol.handle(Request::from_parts(head, body)).await.into_response(),
+    match endpoint.read(body).await {
+        Ok(body) => endpoint.protocol.handle(Request::from_parts(head, body)).await.into_response(),
         Err(refusal) => refusal.into_response(),
     }
 }

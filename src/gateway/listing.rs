@@ -10,10 +10,10 @@ use tokio::{sync::watch, time::sleep};
 use crate::{
     sdk::ToolDefinition,
     session::Runtime,
-    tool::{Access, Catalog, RUN_CODE, TOOL_HELP, Tool},
+    tool::{Access, Aliases, Catalog, RUN_CODE, Registry, TOOL_HELP, Tool},
 };
 
-/// Servers tend to become ready together, and one notification will do for all.
+/// Servers tend to become ready together, so a change is announced after this delay, once for all of them.
 const TIME_TO_SETTLE: Duration = Duration::from_millis(50);
 
 /// The instructions' line on `store` and `load` starts with this.
@@ -51,6 +51,7 @@ impl Listing {
 
 fn list(runtime: &Runtime, one_shot: bool) -> Vec<model::Tool> {
     let (sdk, catalog) = (runtime.session().sdk(), runtime.tools().catalog());
+    let aliases = aliases(&catalog);
     let describe = |ToolDefinition { name, mut description, mut input_schema }| {
         let direct = catalog.get(&name);
         let annotations = match name.as_str() {
@@ -64,7 +65,7 @@ fn list(runtime: &Runtime, one_shot: bool) -> Vec<model::Tool> {
             TOOL_HELP => Some(ToolAnnotations::new().read_only(true).open_world(false)),
             _ => direct.map(|tool| hints(tool)),
         };
-        let mut tool = model::Tool::new(name, description, object_schema(input_schema));
+        let mut tool = model::Tool::new(aliases.alias(&name), description, object_schema(input_schema));
         tool.annotations = annotations;
         tool.output_schema =
             direct.and_then(|tool| output_schema(tool)).map(|schema| object_schema(schema.clone()).into());
@@ -73,7 +74,18 @@ fn list(runtime: &Runtime, one_shot: bool) -> Vec<model::Tool> {
     sdk.model_input().tools.into_iter().map(describe).collect()
 }
 
-/// Takes back the offers of `load` and `resume`, which need a session.
+/// Clients pass names on to a model's API, which refuses the whole request for one name with a dot or a space.
+fn aliases(catalog: &Catalog) -> Aliases {
+    Aliases::new(catalog.tools().iter().map(|tool| tool.name()), "_-")
+}
+
+/// The registry's name of the tool that was listed as `name`.
+pub(super) fn original_name(tools: &Registry, name: String) -> String {
+    let is_own = [RUN_CODE, TOOL_HELP].contains(&&*name) || tools.get(&name).is_some();
+    if is_own { name } else { aliases(&tools.catalog()).original(&name) }
+}
+
+/// Removes the mentions of `load` and `resume`, which need a session.
 fn forget_state(description: &mut String, input_schema: &mut Value) {
     if let Some(line) = description.lines().find(|line| line.starts_with(STATE_RULE)) {
         *description = description.replacen(line, &format!("{STATE_RULE}."), 1);

@@ -1,32 +1,30 @@
 //! The server half: a runtime offered to MCP clients as `run_code`, `tool_help` and any direct tools.
 
 mod approval;
-mod client;
+mod call;
+mod context;
+mod handler;
 mod http;
 mod listing;
 mod progress;
 mod result;
-mod run;
 mod stdio;
 
-use std::{fmt, io, sync::Arc};
+use std::{fmt, io};
 
-use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    time::Instant,
-};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::sync::CancellationToken;
 
+use self::context::Shared;
 pub use self::http::{HttpGateway, HttpOptions};
-use self::{approval::Parked, client::Client};
 use crate::{
     session::Runtime,
-    sources::mcp::{Roster, Upstreams, nesting::LISTS_ITSELF},
+    sources::mcp::{ServerSet, Upstreams},
 };
 
 /// An MCP server in front of a [`Runtime`]. Each client has a [`Session`](crate::Session) of its own.
 ///
-/// A call that the policy leaves to an approver is put to the client's user, in place of the runtime's approver.
+/// When a call needs approval, the gateway asks the client's user instead of the runtime's approver.
 ///
 /// ```no_run
 /// # async fn example(servers: Vec<ptc_host::mcp::ServerConfig>) -> Result<(), Box<dyn std::error::Error>> {
@@ -43,20 +41,20 @@ use crate::{
 #[derive(Clone)]
 pub struct Gateway {
     runtime: Runtime,
-    roster: Roster,
+    servers: ServerSet,
 }
 
 impl Gateway {
     /// Offers the tools of `runtime`, in the way that its registry's mode says.
     pub fn new(runtime: Runtime) -> Self {
-        Self { runtime, roster: Roster::default() }
+        Self { runtime, servers: ServerSet::default() }
     }
 
     /// Names the servers behind the runtime's tools, so that early requests wait for those that are starting, and their
     /// progress and whole results reach the client.
     #[must_use]
     pub fn upstreams(self, upstreams: &Upstreams) -> Self {
-        Self { roster: upstreams.roster().clone(), ..self }
+        Self { servers: upstreams.servers().clone(), ..self }
     }
 
     /// Serves one client on standard input and output, until it leaves or `stop` fires.
@@ -76,8 +74,8 @@ impl Gateway {
         output: impl AsyncWrite + Send + Unpin + 'static,
         stop: CancellationToken,
     ) -> io::Result<()> {
-        let shared = self.open(&stop)?;
-        let served = stdio::serve(Client::new(shared.clone()), input, output, &shared, stop.child_token()).await;
+        let shared = Shared::open(self.runtime.clone(), self.servers.clone(), &stop)?;
+        let served = stdio::serve(input, output, &shared, stop.child_token()).await;
         shared.close().await;
         served
     }
@@ -91,45 +89,12 @@ impl Gateway {
     ///
     /// Fails for an address other than loopback unless there is a bearer token.
     pub async fn bind_http(&self, options: HttpOptions) -> io::Result<HttpGateway> {
-        HttpGateway::bind(self.clone(), options).await
-    }
-
-    fn open(&self, stop: &CancellationToken) -> io::Result<Arc<Shared>> {
-        if self.roster.repeats_ancestor {
-            return Err(io::Error::other(LISTS_ITSELF));
-        }
-        Ok(Arc::new(Shared {
-            runtime: self.runtime.clone(),
-            roster: self.roster.clone(),
-            opened: Instant::now(),
-            stop: stop.child_token(),
-            runs: TaskTracker::new(),
-            parked: Parked::default(),
-        }))
+        HttpGateway::bind(self.runtime.clone(), self.servers.clone(), options).await
     }
 }
 
 impl fmt::Debug for Gateway {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Gateway").finish_non_exhaustive()
-    }
-}
-
-/// What all clients of one listener have in common.
-struct Shared {
-    runtime: Runtime,
-    roster: Roster,
-    opened: Instant,
-    stop: CancellationToken,
-    runs: TaskTracker,
-    parked: Parked,
-}
-
-impl Shared {
-    /// Cancels what is running and waits for it, so that the cancellations are upstream before the servers close.
-    async fn close(&self) {
-        self.stop.cancel();
-        self.runs.close();
-        self.runs.wait().await;
     }
 }

@@ -5,11 +5,11 @@ use std::{future::pending, time::Duration};
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use tokio::time::{Instant, sleep_until};
 
-use super::client::Context;
+use super::context::Context;
 use crate::{
     executor::{Event, Events, event_channel},
     session::Options,
-    sources::mcp::{Reports, Roster},
+    sources::mcp::{Reports, ServerSet},
     text::count,
     tool::RUN_CODE,
 };
@@ -20,9 +20,9 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 const BETWEEN_CALL_REPORTS: Duration = Duration::from_millis(100);
 
 pub(super) enum Update {
-    /// From the server that runs a direct tool, whose numbers are kept.
+    /// A report from the server that runs a direct tool. Its numbers are passed on unchanged.
     Relayed(ProgressNotificationParam),
-    /// About a program, whose length nobody knows.
+    /// A message about a program. The total is unknown, so the number just counts the reports.
     Counted(String),
 }
 
@@ -42,12 +42,18 @@ struct Program {
 }
 
 impl Progress {
-    /// Also returns `options`, made to report here.
-    pub(super) fn new(context: &Context, roster: &Roster, id: &str, tool: &str, options: Options) -> (Self, Options) {
+    /// Also returns `options`, with the run's events directed here.
+    pub(super) fn new(
+        context: &Context,
+        servers: &ServerSet,
+        id: &str,
+        tool: &str,
+        options: Options,
+    ) -> (Self, Options) {
         if token(context).is_none() {
             return (Self::default(), options);
         }
-        let mut progress = Self { upstream: Some(roster.relay.listen(id)), ..Self::default() };
+        let mut progress = Self { upstream: Some(servers.relay.listen(id)), ..Self::default() };
         if tool != RUN_CODE {
             return (progress, options);
         }
@@ -77,7 +83,7 @@ impl Progress {
                 ProgressNotificationParam::new(token.clone(), self.last.unwrap_or(0.0) + 1.0).with_message(message)
             }
         };
-        // The protocol requires that it increases.
+        // The protocol requires the progress value to increase.
         if self.last.is_none_or(|last| report.progress > last) {
             (self.last, report.progress_token) = (Some(report.progress), token);
             _ = context.peer.notify_progress(report).await;

@@ -7,6 +7,7 @@ use std::{
         fd::{AsFd, OwnedFd},
         unix::fs::FileTypeExt,
     },
+    sync::Arc,
 };
 
 use futures_util::stream;
@@ -25,39 +26,41 @@ use tokio_util::{
     sync::{CancellationToken, DropGuard},
 };
 
-use super::{Client, Shared};
+use super::{
+    context::{REQUEST_BYTES, Shared},
+    handler::Handler,
+};
 use crate::sources::mcp::surrogates;
 
 pub(super) async fn serve(
-    client: Client,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
-    shared: &Shared,
+    shared: &Arc<Shared>,
     stop: CancellationToken,
 ) -> io::Result<()> {
-    let longest_line = shared.runtime.limits().value_bytes.max(super::http::REQUEST_BYTES);
+    let longest_line = shared.runtime.limits().value_bytes.max(REQUEST_BYTES);
     // rmcp goes on answering for a while after the input ends, but no program may go on for a client that has left.
-    let input = mended(input, longest_line, shared.stop.clone().drop_guard());
+    let input = without_lone_surrogates(input, longest_line, shared.stop.clone().drop_guard());
     let transport = AsyncRwTransport::new_server(Box::pin(input), output).with_max_line_length(longest_line);
-    match client.serve_with_ct(transport, stop).await {
+    match Handler::new(shared.clone(), Arc::default()).serve_with_ct(transport, stop).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::Cancelled | ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),
     }
 }
 
-/// `input` without lone surrogates, for which rmcp would drop a request unanswered. Its end drops `open`.
-fn mended(input: impl AsyncRead + Unpin, longest_line: usize, open: DropGuard) -> impl AsyncRead {
+/// Replaces lone surrogates in `input`, since rmcp would drop such a request unanswered. Drops `open` when it ends.
+fn without_lone_surrogates(input: impl AsyncRead + Unpin, longest_line: usize, open: DropGuard) -> impl AsyncRead {
     StreamReader::new(stream::try_unfold((BufReader::new(input), open), move |(mut input, open)| async move {
         let mut line = Vec::new();
         (&mut input).take(longest_line as u64).read_until(b'\n', &mut line).await?;
-        surrogates::mend(&mut line);
+        surrogates::replace_lone(&mut line);
         io::Result::Ok((!line.is_empty()).then(|| (io::Cursor::new(line), (input, open))))
     }))
 }
 
-/// Standard input and output, without a hop to a blocking thread for each message. Node gives its children sockets,
-/// where others give pipes.
+/// Standard input and output as non-blocking streams, which saves a thread switch for each message. They are sockets
+/// if Node started this process, and pipes otherwise.
 pub(super) fn streams() -> io::Result<(impl AsyncRead + Send + Unpin, impl AsyncWrite + Send + Unpin)> {
     let (input, output) = stdio_pipes();
     let input = socket(io::stdin())?.map_or(Either::Right(input), Either::Left);

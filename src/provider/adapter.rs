@@ -6,17 +6,17 @@ use serde::{Deserialize, Serialize, de::IntoDeserializer};
 use serde_json::{Value, json};
 
 use super::{
-    Reply, ReplyError, Stop,
     anthropic::Anthropic,
     chat::Chat,
     dialect::{Dialect, Output, items},
-    names::Aliases,
+    reply::{Reply, ReplyError, Stop},
     responses::Responses,
 };
 use crate::{
     executor::{Arguments, CallResult, ToolCall},
     schema::portable,
     sdk::{ModelInput, ToolDefinition},
+    tool::Aliases,
 };
 
 /// A model provider's API. It parses from, and prints as, its name in lower case.
@@ -83,7 +83,7 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    /// Converts the tools in `input`. A name that the API would refuse gets a stand-in, which [`reply`](Self::reply)
+    /// Converts the tools in `input`. A name that the API would refuse gets an alias, which [`reply`](Self::reply)
     /// maps back.
     pub fn new(api: Api, input: ModelInput) -> Self {
         let names = Aliases::new(input.tools.iter().map(|tool| &*tool.name), "_-");

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Reply, ReplyError, Stop, Usage,
     dialect::{Dialect, Output, compact, joined},
+    reply::{Reply, ReplyError, Stop, Usage},
 };
 use crate::{executor::ToolCall, sdk::ToolDefinition, tool::Image};
 

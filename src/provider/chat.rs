@@ -4,8 +4,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{
-    Reply, ReplyError, Stop, Usage,
     dialect::{Dialect, Output, compact, data_url, items, joined},
+    reply::{Reply, ReplyError, Stop, Usage},
 };
 use crate::{
     executor::{Arguments, ToolCall},

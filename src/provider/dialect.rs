@@ -1,8 +1,8 @@
-//! What each API has to say in its own way.
+//! The parts of the JSON that differ between APIs.
 
 use serde_json::Value;
 
-use super::{Reply, ReplyError};
+use super::reply::{Reply, ReplyError};
 use crate::{executor::CallResult, sdk::ToolDefinition, tool::Image};
 
 pub(super) trait Dialect {

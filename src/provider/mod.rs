@@ -25,7 +25,6 @@ mod adapter;
 mod anthropic;
 mod chat;
 mod dialect;
-mod names;
 mod reply;
 mod responses;
 

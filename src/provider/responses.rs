@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{
-    Reply, ReplyError, Stop, Usage,
     chat::take_arguments,
     dialect::{Dialect, Output, compact, data_url, items, joined},
+    reply::{Reply, ReplyError, Stop, Usage},
 };
 use crate::{executor::ToolCall, sdk::ToolDefinition};
 

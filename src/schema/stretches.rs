@@ -1,5 +1,5 @@
-//! Checks a long list as several short ones. Checking text takes an index several times its size, and a small index
-//! stays in the processor's cache.
+//! Checks a long list as several short ones. `jsonschema` builds an index several times the size of the text, and a
+//! small index stays in the processor's cache. That halves the time for a list of 5 MB.
 
 use memchr::memmem::Finder;
 

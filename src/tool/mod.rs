@@ -1,5 +1,6 @@
 //! Tools, and the registry whose scopes decide who sees them.
 
+mod aliases;
 mod call;
 mod catalog;
 mod definition;
@@ -8,6 +9,7 @@ mod patterns;
 mod registry;
 mod spec;
 
+pub(crate) use aliases::Aliases;
 pub(crate) use call::Extras;
 pub use call::{Call, Image};
 pub use catalog::{Catalog, Toolset};

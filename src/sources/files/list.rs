@@ -36,14 +36,18 @@ pub(super) struct Selection {
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(inline)]
-pub(super) struct Entry {
+pub(super) struct ListedFile {
     #[serde(serialize_with = "lossy")]
     pub(super) path: PathBuf,
     #[schemars(with = "f64")]
     size: u64,
 }
 
-pub(super) fn list(root: &Root, selection: Selection, cancel: &CancellationToken) -> Result<Vec<Entry>, ToolError> {
+pub(super) fn list(
+    root: &Root,
+    selection: Selection,
+    cancel: &CancellationToken,
+) -> Result<Vec<ListedFile>, ToolError> {
     let start = root.relative(&selection.path);
     let glob = Glob::new(if selection.glob.is_empty() { "**" } else { &selection.glob })?;
     let exclude = Glob::new(&selection.exclude)?;
@@ -51,7 +55,7 @@ pub(super) fn list(root: &Root, selection: Selection, cancel: &CancellationToken
     let metadata = root.metadata(&start).map_err(|error| failure(&start, &error))?;
     if !metadata.is_dir() {
         require_file(&metadata).map_err(|error| failure(&start, &error))?;
-        return Ok(vec![Entry { path: start, size: metadata.len() }]);
+        return Ok(vec![ListedFile { path: start, size: metadata.len() }]);
     }
 
     let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
@@ -73,9 +77,9 @@ pub(super) fn list(root: &Root, selection: Selection, cancel: &CancellationToken
                 folders.extend((glob.may_match_under(&below) && !exclude.covers(&below)).then_some(below));
             } else if glob.matcher.is_match(&below) {
                 let path = start.join(below);
-                // This fails for a link that dangles or leaves the root, which is no file of ours.
+                // This fails for a link that dangles or leaves the root, and such a link is not listed.
                 let file = root.metadata(&path).ok().filter(|metadata| metadata.is_file());
-                files.extend(file.map(|metadata| Entry { path, size: metadata.len() }));
+                files.extend(file.map(|metadata| ListedFile { path, size: metadata.len() }));
             }
             if files.len() > MAX_FILES {
                 return Err(format!("more than {MAX_FILES} files; narrow `path` or `glob`, or use `exclude`").into());

@@ -22,7 +22,7 @@ impl Root {
         Ok(Self { dir, spellings: [std::path::absolute(path)?, path.canonicalize()?] })
     }
 
-    /// `path` from the root, which is itself the empty path. An absolute path into the root is welcome too.
+    /// `path` relative to the root, which is the empty path. An absolute path inside the root is accepted too.
     pub(super) fn relative(&self, path: &str) -> PathBuf {
         let path = Path::new(path);
         let inside = self.spellings.iter().find_map(|root| path.strip_prefix(root).ok()).unwrap_or(path);

@@ -47,7 +47,7 @@ pub(super) fn write(root: &Root, arguments: Arguments, cancel: &CancellationToke
         Encoding::Base64 => {
             STANDARD.decode(arguments.content).map_err(|error| invalid(format!("content is not base64: {error}")))?
         }
-        // `read_file` drops the mark, and a spreadsheet would misread the file without it.
+        // `read_file` drops a byte order mark, so it is put back here. Spreadsheets need it to detect UTF-8.
         Encoding::Utf8 if has_bom(root, &path) && !arguments.content.as_bytes().starts_with(BOM) => {
             [BOM, arguments.content.as_bytes()].concat()
         }
@@ -81,7 +81,7 @@ fn replace(root: &Root, path: &Path, content: &[u8]) -> io::Result<()> {
     file.replace(name)
 }
 
-/// Where `path` leads, so that a link stays a link, and the file that is there now.
+/// The file that `path` leads to, and its metadata if it exists. Writing there leaves a symbolic link in place.
 fn destination(root: &Root, path: &Path) -> io::Result<(PathBuf, Option<Metadata>)> {
     match root.metadata(path) {
         Ok(old) => {

@@ -11,10 +11,10 @@ use serde_json::{Value, value::RawValue};
 use tokio::{runtime::Handle, sync::OwnedMutexGuard, time::timeout};
 
 use super::{
-    connection::{Link, describe},
     http,
+    link::{Link, describe},
     relay::Listener,
-    reply::Reply,
+    result::ToolResult,
     server::Server,
     wire,
 };
@@ -24,7 +24,7 @@ use crate::{
     tool::{Access, Call, ErrorCode, ToolError},
 };
 
-/// A cancelled call is never answered, so this stands in for its end before the next exclusive call may start.
+/// A server never answers a cancelled call, so the next exclusive call waits this long for it to stop.
 const TIME_TO_STOP: Duration = Duration::from_secs(2);
 const TIME_TO_NOTIFY: Duration = Duration::from_millis(500);
 /// How often a server may answer "ask again" (protocol 2026-07-28).
@@ -42,7 +42,7 @@ pub(super) struct RemoteTool {
 
 impl RemoteTool {
     pub(super) async fn call(self: Arc<Self>, arguments: Value, call: Call) -> Result<Json, ToolError> {
-        self.converse(arguments, &call).await.map_err(|mut error| {
+        self.request(arguments, &call).await.map_err(|mut error| {
             error.message = self.server.redactor.text(&error.message);
             error.data = error.data.and_then(|data| data.parse().ok()).map(|data| self.redact(data));
             error
@@ -54,7 +54,7 @@ impl RemoteTool {
         value.into()
     }
 
-    async fn converse(&self, arguments: Value, call: &Call) -> Result<Json, ToolError> {
+    async fn request(&self, arguments: Value, call: &Call) -> Result<Json, ToolError> {
         let Value::Object(arguments) = arguments else {
             return Err(ToolError::with_code(ErrorCode::InvalidArgs, "the arguments must be an object"));
         };
@@ -77,7 +77,7 @@ impl RemoteTool {
                     return Err(ToolError::with_code(ErrorCode::Aborted, message).outcome_unknown());
                 }
             };
-            let reply = Reply::parse(&text)?;
+            let reply = ToolResult::parse(&text)?;
             match (reply.state_to_return()?, again) {
                 (Some(state), Some(again)) => params = again.with_request_state(state),
                 _ if call.wants_raw() && reply.is_error() => return Ok(self.redact(text.parse()?)),
@@ -110,7 +110,7 @@ impl RemoteTool {
             && matches!(http::failure(error), Some(http::Failure::Forgotten(_)))
         {
             // The supervisor then opens a new session for the calls that follow.
-            link.fate.closed.cancel();
+            link.liveness.closed.cancel();
         }
         match error {
             ServiceError::McpError(error) if error.code != wire::UNREADABLE => {
@@ -122,7 +122,7 @@ impl RemoteTool {
                 self.unavailable(&cause)
             }
             _ => {
-                let cause = if link.is_open() { cause } else { link.fate.explain(&cause).await };
+                let cause = if link.is_open() { cause } else { link.liveness.explain(&cause).await };
                 let server = self.server.name();
                 ToolError::new(format!("no result from the MCP server {server}{}: {cause}", self.doubt()))
                     .outcome_unknown()
@@ -164,7 +164,7 @@ impl Exchange {
     fn cancel(&mut self) -> impl Future<Output = ()> + use<> {
         let notifying = self.take_request().zip(Handle::try_current().ok()).map(|(request, tokio)| {
             if let Some(turn) = self.turn.take() {
-                let closed = self.link.fate.closed.clone();
+                let closed = self.link.liveness.closed.clone();
                 tokio.spawn(async move {
                     _ = timeout(TIME_TO_STOP, closed.cancelled()).await;
                     drop(turn);

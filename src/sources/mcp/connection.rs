@@ -1,29 +1,29 @@
-//! One life of a server: the transport, the handshake, and the news that its tools changed.
+//! One connection to a server: its transport, the handshake, and the server's notifications.
 
 use std::{sync::Arc, time::Duration};
 
 use rmcp::{
     ClientHandler, Peer, RoleClient, ServiceError,
     model::{
-        ClientCapabilities, InitializeRequestParams, ProgressNotificationParam, ProtocolVersion, SubscriptionFilter,
+        ClientCapabilities, Implementation, InitializeRequestParams, ProgressNotificationParam, ProtocolVersion,
+        SubscriptionFilter,
     },
     service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService},
-    transport::DynamicTransportError,
 };
 use tokio::{sync::Notify, time::sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    config::Transport,
     http,
-    process::{Fate, Process},
+    link::{Link, describe_transport},
+    nesting,
+    process::{self, Liveness, Process},
     relay::Routes,
     server::Server,
     stdio::StdioTransport,
 };
-use crate::{
-    sources::mcp::{Transport, implementation},
-    sync::lock,
-};
+use crate::sync::lock;
 
 const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 const BETWEEN_SUBSCRIPTIONS: Duration = Duration::from_secs(5);
@@ -72,55 +72,46 @@ impl From<ClientInitializeError> for HandshakeFailure {
     }
 }
 
-/// What a call needs of a connection.
-#[derive(Clone)]
-pub(super) struct Link {
-    pub(super) peer: Peer<RoleClient>,
-    pub(super) fate: Fate,
-    pub(super) routes: Routes,
-}
-
-impl Link {
-    pub(super) fn is_open(&self) -> bool {
-        !self.fate.closed.is_cancelled()
-    }
-}
-
 enum Unopened {
     Stdio(StdioTransport),
     Http(http::HttpTransport),
 }
 
 pub(super) struct Connection {
-    client: Client,
-    fate: Fate,
+    notifications: Notifications,
+    liveness: Liveness,
     process: Option<Process>,
     transport: Option<Unopened>,
-    service: Option<RunningService<RoleClient, Client>>,
+    service: Option<RunningService<RoleClient, Notifications>>,
     subscription: Option<AbortOnDropHandle<()>>,
 }
 
 impl Connection {
-    /// Starts the process or prepares the HTTP client, and says nothing yet.
+    /// Starts the process or prepares the HTTP client, without sending anything.
     pub(super) fn open(server: &Arc<Server>) -> Result<Self, String> {
-        let client = Client { server: server.clone(), routes: Routes::default(), changed: Arc::default() };
-        let (fate, limit) = (Fate::default(), server.options.message_bytes());
+        let notifications =
+            Notifications { server: server.clone(), routes: Routes::default(), changed: Arc::default() };
+        let (liveness, limit) = (Liveness::default(), server.options.message_bytes());
         let (process, transport) = match &server.config.transport {
             Transport::Stdio { command, args, env, cwd } => {
-                let (process, input, output) = Process::spawn(server, command, args, env, cwd.as_deref(), &fate)?;
-                (Some(process), Unopened::Stdio(StdioTransport::new(input, output, limit, fate.clone())))
+                let mut prepared = process::command(command, args, env, cwd.as_deref())?;
+                prepared.env(nesting::VARIABLE, nesting::marks_for(&server.config));
+                let (process, input, output) =
+                    Process::spawn(prepared, server.name(), &server.redactor, &server.group, &liveness)?;
+                (Some(process), Unopened::Stdio(StdioTransport::new(input, output, limit, liveness.clone())))
             }
             Transport::Http { url, headers } => {
-                let transport = http::transport(url, headers, limit, server.redactor.clone(), client.changed.clone())?;
+                let transport =
+                    http::transport(url, headers, limit, server.redactor.clone(), notifications.changed.clone())?;
                 (None, Unopened::Http(transport))
             }
         };
-        Ok(Self { client, fate, process, transport: Some(transport), service: None, subscription: None })
+        Ok(Self { notifications, liveness, process, transport: Some(transport), service: None, subscription: None })
     }
 
-    pub(super) async fn greet(&mut self, handshake: Handshake) -> Result<(), HandshakeFailure> {
-        let (client, lifecycle) = (self.client.clone(), handshake.lifecycle());
-        let service = match self.transport.take().expect("a connection is greeted once") {
+    pub(super) async fn handshake(&mut self, handshake: Handshake) -> Result<(), HandshakeFailure> {
+        let (client, lifecycle) = (self.notifications.clone(), handshake.lifecycle());
+        let service = match self.transport.take().expect("a connection has one handshake") {
             Unopened::Stdio(transport) => client.serve_with_lifecycle(transport, lifecycle).await?,
             Unopened::Http(transport) => client.serve_with_lifecycle(transport, lifecycle).await?,
         };
@@ -129,29 +120,29 @@ impl Connection {
             announces && !info.protocol_version.has_initialize()
         });
         if must_subscribe {
-            let listening = subscribe(service.peer().clone(), self.client.changed.clone());
+            let listening = subscribe(service.peer().clone(), self.notifications.changed.clone());
             self.subscription = Some(AbortOnDropHandle::new(tokio::spawn(listening)));
         }
         self.service = Some(service);
         Ok(())
     }
 
-    pub(super) fn fate(&self) -> &Fate {
-        &self.fate
+    pub(super) fn liveness(&self) -> &Liveness {
+        &self.liveness
     }
 
     /// `None` until the handshake is done.
     pub(super) fn link(&self) -> Option<Link> {
         self.service.as_ref().map(|service| Link {
             peer: service.peer().clone(),
-            fate: self.fate.clone(),
-            routes: self.client.routes.clone(),
+            liveness: self.liveness.clone(),
+            routes: self.notifications.routes.clone(),
         })
     }
 
     /// Waits for the server's tools to change; `false` if the connection closes first.
     pub(super) async fn tools_changed(&self) -> bool {
-        self.fate.closed.run_until_cancelled(self.client.changed.notified()).await.is_some()
+        self.liveness.closed.run_until_cancelled(self.notifications.changed.notified()).await.is_some()
     }
 
     pub(super) async fn close(&mut self) {
@@ -162,18 +153,18 @@ impl Connection {
         if let Some(process) = &self.process {
             process.end().await;
         }
-        self.fate.closed.cancel();
+        self.liveness.closed.cancel();
     }
 }
 
-/// From 2026-07-28, a server announces changes only to those who ask.
+/// From 2026-07-28, a server announces changes only to clients that subscribe.
 async fn subscribe(peer: Peer<RoleClient>, changed: Arc<Notify>) {
     let mut filter = SubscriptionFilter::default();
     filter.tools_list_changed = Some(true);
     loop {
         match peer.listen(filter.clone()).await {
             Ok(mut subscription) => {
-                // A change may have come while nobody listened.
+                // The list may have changed before this subscription began.
                 changed.notify_one();
                 while let Ok(Some(_)) = subscription.next().await {
                     changed.notify_one();
@@ -186,16 +177,17 @@ async fn subscribe(peer: Peer<RoleClient>, changed: Arc<Notify>) {
     }
 }
 
+/// Receives what the server sends on its own.
 #[derive(Clone)]
-struct Client {
+struct Notifications {
     server: Arc<Server>,
     routes: Routes,
     changed: Arc<Notify>,
 }
 
-impl ClientHandler for Client {
+impl ClientHandler for Notifications {
     fn get_info(&self) -> InitializeRequestParams {
-        let identity = implementation().with_description(&self.server.roster_id);
+        let identity = implementation().with_description(&self.server.set_id);
         InitializeRequestParams::new(ClientCapabilities::default(), identity)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
@@ -212,16 +204,7 @@ impl ClientHandler for Client {
     }
 }
 
-/// Why a request failed, without the names of rmcp's types.
-pub(super) fn describe(error: &ServiceError) -> String {
-    match error {
-        ServiceError::McpError(error) => error.message.to_string(),
-        ServiceError::TransportSend(error) => describe_transport(error),
-        ServiceError::TransportClosed => "the connection closed".to_owned(),
-        other => other.to_string(),
-    }
-}
-
-fn describe_transport(error: &DynamicTransportError) -> String {
-    http::failure(error).map_or_else(|| error.error.to_string(), ToString::to_string)
+/// How this crate introduces itself to a peer.
+pub(crate) fn implementation() -> Implementation {
+    Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
 }

@@ -3,7 +3,7 @@
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 const PIPE_BYTES: usize = 64 << 10;
-/// How much of each end of an overlong line is kept: enough to see whose reply it was.
+/// How much of each end of an overlong line is kept: enough to find the id of the reply.
 const END_BYTES: usize = 256;
 
 #[derive(Default)]

@@ -11,17 +11,19 @@ use serde_json::{Value, json};
 
 use super::{
     call::RemoteTool,
-    connection::{Link, describe},
+    config::UpstreamOptions,
+    link::{Link, describe},
+    nesting::digest,
+    redact::Redactor,
     server::Server,
     wire,
 };
 use crate::{
-    sources::mcp::{UpstreamOptions, nesting::digest, redact::Redactor},
     text::clip,
     tool::{Access, Registry, RegistryError, Tool, ToolSpec, Toolset},
 };
 
-/// Ends a list whose pages never do.
+/// Stops the listing of a server that sends pages without end.
 const MOST_PAGES_OR_TOOLS: usize = 50_000;
 
 /// Every page of the list. Of entries with the same name only the first counts, since a call cannot tell them apart.
@@ -69,7 +71,7 @@ impl Published {
                 names.iter().zip(&entries).map(|(name, entry)| tool(server, name, entry)),
             ) && let Some(name) = names.iter_mut().rfind(|name| **name == taken)
             {
-                *name = set_apart(server, name);
+                *name = with_suffix(server, name);
             }
             *self = Self { entries, names };
         }
@@ -77,7 +79,7 @@ impl Published {
         self.names.len()
     }
 
-    /// Also ends the cycle of a registry whose tools hold their server, which holds the registry.
+    /// Removes the tools. This also breaks a reference cycle: the tools hold their server, which holds the registry.
     pub(super) fn withdraw(self, server: &Server) {
         _ = server.registry.replace(self.names.iter().map(String::as_str), []);
     }
@@ -89,10 +91,14 @@ fn public_name(server: &Server, tool: &str) -> String {
     let qualified = format!("{}__{tool}", server.name());
     let claims = |other: &String| other.len() > server.name().len() && qualified.starts_with(&format!("{other}__"));
     let name = format!("mcp__{qualified}");
-    if server.siblings.iter().any(claims) || name.contains(char::is_control) { set_apart(server, &name) } else { name }
+    if server.siblings.iter().any(claims) || name.contains(char::is_control) {
+        with_suffix(server, &name)
+    } else {
+        name
+    }
 }
 
-fn set_apart(server: &Server, name: &str) -> String {
+fn with_suffix(server: &Server, name: &str) -> String {
     format!("{}_{}", name.replace(char::is_control, "_"), digest(&format!("{} {name}", server.name())))
 }
 

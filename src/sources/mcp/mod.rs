@@ -9,12 +9,13 @@ mod connection;
 mod events;
 mod http;
 mod lines;
+mod link;
 mod listing;
 pub(crate) mod nesting;
 mod process;
 mod redact;
 mod relay;
-mod reply;
+mod result;
 mod server;
 mod status;
 mod stdio;
@@ -29,7 +30,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use self::config::{ServerConfig, Transport, UpstreamOptions};
 #[cfg(feature = "config")]
 pub(crate) use self::redact::is_setting;
-pub(crate) use self::relay::Reports;
+pub(crate) use self::{connection::implementation, relay::Reports};
 pub use self::{
     listing::add_saved,
     status::{ServerState, ServerStatus},
@@ -51,8 +52,9 @@ use crate::tool::{Registry, Tool};
 /// upstreams.settled().await;
 /// # }
 /// ```
+#[derive(Debug)]
 pub struct Upstreams {
-    roster: Roster,
+    servers: ServerSet,
     stop: CancellationToken,
     tasks: TaskTracker,
 }
@@ -83,19 +85,19 @@ impl Upstreams {
             }
             server
         };
-        let servers = servers.into_iter().map(start).collect();
+        let members = servers.into_iter().map(start).collect();
         tasks.close();
-        Self { roster: Roster { servers, id, relay, repeats_ancestor }, stop, tasks }
+        Self { servers: ServerSet { members, id, relay, repeats_ancestor }, stop, tasks }
     }
 
     /// Waits until every server is ready or has failed its first start.
     pub async fn settled(&self) {
-        self.roster.settled().await;
+        self.servers.settled(|_| true).await;
     }
 
     /// The state of each server, in the order given.
     pub fn status(&self) -> Vec<ServerStatus> {
-        self.roster.status()
+        self.servers.status()
     }
 
     /// Closes each server's input or session, gives it a moment to finish, then ends its whole process group.
@@ -104,20 +106,20 @@ impl Upstreams {
         self.tasks.wait().await;
     }
 
-    pub(crate) fn roster(&self) -> &Roster {
-        &self.roster
+    pub(crate) fn servers(&self) -> &ServerSet {
+        &self.servers
     }
 }
 
 impl Drop for Upstreams {
     fn drop(&mut self) {
         self.stop.cancel();
-        // The supervisors may never be polled again.
-        self.roster.servers.iter().for_each(|server| server.group.kill());
+        // The supervisors' tasks may never run again, so the processes are killed here.
+        self.servers.members.iter().for_each(|server| server.group.kill());
     }
 }
 
-impl fmt::Debug for Upstreams {
+impl fmt::Debug for ServerSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.status()).finish()
     }
@@ -125,8 +127,8 @@ impl fmt::Debug for Upstreams {
 
 /// A view of [`Upstreams`] that does not keep the servers running.
 #[derive(Clone, Default)]
-pub(crate) struct Roster {
-    servers: Vec<Arc<Server>>,
+pub(crate) struct ServerSet {
+    members: Vec<Arc<Server>>,
     /// Sent to every server, so that a gateway can tell when it is connecting to itself.
     pub(crate) id: String,
     pub(crate) relay: Relay,
@@ -134,13 +136,10 @@ pub(crate) struct Roster {
     pub(crate) repeats_ancestor: bool,
 }
 
-impl Roster {
-    pub(crate) async fn settled(&self) {
-        self.settled_among(|_| true).await;
-    }
-
-    pub(crate) async fn settled_among(&self, is_wanted: impl Fn(&str) -> bool) {
-        for server in &self.servers {
+impl ServerSet {
+    /// Waits until each wanted server is ready or has failed its first start.
+    pub(crate) async fn settled(&self, is_wanted: impl Fn(&str) -> bool) {
+        for server in &self.members {
             if is_wanted(server.name()) {
                 server.settled().await;
             }
@@ -150,15 +149,10 @@ impl Roster {
     /// Whether `tool` is one of these servers'.
     pub(crate) fn owns(&self, tool: &Tool) -> bool {
         let toolset = tool.spec().toolset.as_deref();
-        tool.name().starts_with("mcp__") && self.servers.iter().any(|server| toolset == Some(server.name()))
+        tool.name().starts_with("mcp__") && self.members.iter().any(|server| toolset == Some(server.name()))
     }
 
     pub(crate) fn status(&self) -> Vec<ServerStatus> {
-        self.servers.iter().map(|server| server.status()).collect()
+        self.members.iter().map(|server| server.status()).collect()
     }
-}
-
-/// How this crate introduces itself to a peer.
-pub(crate) fn implementation() -> rmcp::model::Implementation {
-    rmcp::model::Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
 }

@@ -5,7 +5,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{ServerConfig, Transport};
+use super::config::{ServerConfig, Transport};
 
 pub(crate) const VARIABLE: &str = "PTC_UPSTREAM_OF";
 
@@ -15,7 +15,7 @@ pub(crate) const LISTS_ITSELF: &str = "the configuration lists this gateway itse
 /// Why an entry that [`would_repeat`] is not started.
 pub(crate) const IS_ANCESTOR: &str = "this process runs under that same server, or under too many, so it is skipped";
 
-/// Ends a loop whose entries differ at every level.
+/// Stops a loop that the marks miss, because its entry differs at every level.
 const DEEPEST_CHAIN: usize = 4;
 
 /// Whether starting `server` would repeat what led to this process.

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
-use super::{ServerConfig, Transport};
+use super::config::{ServerConfig, Transport};
 
 const MASK: &str = "[redacted]";
 
@@ -14,11 +14,11 @@ const MASK: &str = "[redacted]";
 const SHORTEST: usize = 8;
 /// For a value whose name says that it is a secret.
 const SHORTEST_NAMED: usize = 4;
-/// From this length, what has no name may be a token: a part of a URL, or a run of small letters.
+/// From this length, an unnamed part of a URL or a run of small letters may be a token.
 const SHORTEST_TOKEN: usize = 16;
 const SWITCHES: [&str; 6] = ["true", "false", "enabled", "disabled", "none", "null"];
 
-/// The secrets of one server, longest first so that none survives in part.
+/// The secrets of one server. The longest are masked first, since a short one may be part of a long one.
 #[derive(Default)]
 pub(super) struct Redactor(Vec<String>);
 
@@ -141,7 +141,7 @@ impl Redactor {
     }
 }
 
-/// Whether `value` is a switch or an ordinary word, such as `production`, that masking would tear out of descriptions.
+/// Whether `value` is a switch or an ordinary word, such as `production`, which descriptions use too.
 pub(crate) fn is_setting(name: &str, value: &str) -> bool {
     let is_word = value.len() < SHORTEST_TOKEN && value.bytes().all(|byte| byte.is_ascii_lowercase());
     SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch)) || (is_word && !sounds_secret(name))
@@ -164,7 +164,7 @@ fn sounds_secret(name: &str) -> bool {
     ["key", "token", "secret", "pass", "_pwd", "auth", "credential", "cookie"].iter().any(|word| name.contains(word))
 }
 
-/// Whether `path` is a real place, which an error should be free to name.
+/// Whether `path` lies in an existing folder. Such a value is a path, not a secret.
 fn is_in_a_folder(path: &Path) -> bool {
     path.ancestors().any(|folder| folder.parent().is_some() && folder.exists())
 }

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, watch};
 
-use super::{ServerState, ServerStatus, connection::Link, process::Group, relay::Relay};
-use crate::{
-    sources::mcp::{ServerConfig, UpstreamOptions, redact::Redactor},
-    tool::{Registry, Toolset},
+use super::{
+    config::{ServerConfig, UpstreamOptions},
+    link::Link,
+    process::Group,
+    redact::Redactor,
+    relay::Relay,
+    status::{ServerState, ServerStatus},
 };
+use crate::tool::{Registry, Toolset};
 
 pub(super) struct Server {
     pub(super) config: ServerConfig,
@@ -17,7 +21,7 @@ pub(super) struct Server {
     pub(super) redactor: Arc<Redactor>,
     /// The names of all servers of the set, this one included.
     pub(super) siblings: Vec<String>,
-    pub(super) roster_id: String,
+    pub(super) set_id: String,
     pub(super) relay: Relay,
     pub(super) group: Group,
     /// Held during an exclusive call, whichever session makes it.
@@ -37,7 +41,7 @@ impl Server {
         registry: Registry,
         options: UpstreamOptions,
         siblings: &[String],
-        roster_id: &str,
+        set_id: &str,
         relay: Relay,
     ) -> Self {
         let server = Self {
@@ -46,7 +50,7 @@ impl Server {
             options,
             registry,
             siblings: siblings.to_vec(),
-            roster_id: roster_id.to_owned(),
+            set_id: set_id.to_owned(),
             relay,
             group: Group::default(),
             turn: Arc::default(),
@@ -64,8 +68,8 @@ impl Server {
         self.phase.send_replace(Phase::Ready { link, tools });
     }
 
-    /// Records why the server is down. The model keeps the first reason, since a retry's may differ only in a timestamp
-    /// and each change of the SDK costs it its prompt cache.
+    /// Records why the server is down. The SDK keeps the first reason, because later ones may differ only in a
+    /// timestamp, and each change to the SDK invalidates the model's prompt cache.
     pub(super) fn fail(&self, reason: &str) {
         if !matches!(*self.phase.borrow(), Phase::Failed(_)) {
             self.describe_absence(reason);

@@ -1,4 +1,5 @@
-//! rmcp's transport over a child's pipes, where noise is skipped and no bad reply leaves its request waiting.
+//! A transport for rmcp over a child's pipes. It skips lines that are not messages, and fails the request of a reply
+//! that cannot be parsed.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -18,7 +19,7 @@ use tokio::{
 
 use super::{
     lines::{Line, Lines},
-    process::Fate,
+    process::Liveness,
     wire::{self, Expected, Incoming},
 };
 
@@ -29,26 +30,26 @@ pub(super) struct StdioTransport {
     limit: usize,
     awaited: HashMap<RequestId, Expected>,
     inbox: VecDeque<ServerJsonRpcMessage>,
-    fate: Fate,
+    liveness: Liveness,
 }
 
 impl StdioTransport {
-    pub(super) fn new(mut input: ChildStdin, output: ChildStdout, limit: usize, fate: Fate) -> Self {
+    pub(super) fn new(mut input: ChildStdin, output: ChildStdout, limit: usize, liveness: Liveness) -> Self {
         let (outbox, mut queue) = mpsc::unbounded_channel::<Vec<u8>>();
-        tokio::spawn(fate.exited.clone().run_until_cancelled_owned(async move {
+        tokio::spawn(liveness.exited.clone().run_until_cancelled_owned(async move {
             while let Some(line) = queue.recv().await
                 && input.write_all(&line).await.is_ok()
             {}
         }));
         let lines = Lines::new(output, limit);
-        Self { outbox: Some(outbox), lines, limit, awaited: HashMap::new(), inbox: VecDeque::new(), fate }
+        Self { outbox: Some(outbox), lines, limit, awaited: HashMap::new(), inbox: VecDeque::new(), liveness }
     }
 
     fn enqueue(&mut self, message: &ClientJsonRpcMessage) -> io::Result<()> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         if self.outbox.as_ref().is_none_or(|outbox| outbox.send(line).is_err()) {
-            self.fate.closed.cancel();
+            self.liveness.closed.cancel();
             return Err(io::Error::other("the server closed its input"));
         }
         match message {
@@ -74,7 +75,7 @@ impl StdioTransport {
             Incoming::Reply(Some(id), reply) => {
                 self.inbox.extend(self.awaited.remove(&id).map(|expected| reply.into_message(id, expected)));
             }
-            // It could be anybody's, and its owner would otherwise wait for ever.
+            // A bad reply without an id could answer any request, so all that it may belong to fail instead of hanging.
             Incoming::Reply(None, reply) => {
                 self.awaited.retain(|id, expected| {
                     let reason = reply.lost(*expected);
@@ -99,10 +100,10 @@ impl Transport<RoleClient> for StdioTransport {
                 biased;
                 line = self.lines.next() => line,
                 // A process that left the group may keep the pipe open.
-                () = self.fate.exited.cancelled() => None,
+                () = self.liveness.exited.cancelled() => None,
             };
             let Some(line) = line else {
-                self.fate.closed.cancel();
+                self.liveness.closed.cancel();
                 return None;
             };
             self.take_in(line);

@@ -8,9 +8,9 @@ use tokio_util::sync::CancellationToken;
 use super::{
     connection::{Connection, Handshake},
     listing::{self, Published},
+    nesting::LISTS_ITSELF,
     server::Server,
 };
-use crate::sources::mcp::nesting::LISTS_ITSELF;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// Calls wait for the restart of a server that was running, so this pause stays short.
@@ -35,7 +35,7 @@ struct Supervisor {
     /// Kept here so that a stop at any moment can close it gracefully.
     connection: Option<Connection>,
     published: Published,
-    /// The one that last worked.
+    /// The handshake that last worked.
     handshake: Handshake,
 }
 
@@ -56,7 +56,7 @@ impl Supervisor {
                 }
                 Err(cause) => {
                     let reason = match &self.connection {
-                        Some(connection) => connection.fate().explain(&cause).await,
+                        Some(connection) => connection.liveness().explain(&cause).await,
                         None => cause,
                     };
                     if reason.contains(LISTS_ITSELF) {
@@ -65,7 +65,7 @@ impl Supervisor {
                         return std::future::pending().await;
                     }
                     server.fail(&server.redactor.text(&reason));
-                    // A first start is for the host to report, and each retry would repeat it.
+                    // Only the loss of a running server is logged. The host reports a failed first start itself.
                     if std::mem::take(&mut was_running) {
                         tracing::warn!("MCP server {}", server.status());
                     }
@@ -80,16 +80,16 @@ impl Supervisor {
 
     /// Connects and publishes the tools.
     ///
-    /// `initialize` comes first because some older servers exit on any other opening, and because waiting out their
-    /// silence cannot be told from a slow start. A server that refuses it gets a fresh connection.
+    /// `initialize` is tried first, because older servers may exit on any other request or never answer it. If the
+    /// server refuses it, the other handshake is tried on a new connection.
     async fn start(&mut self) -> Result<(), String> {
         let first = self.handshake;
-        if let Err(failure) = self.connection.insert(Connection::open(&self.server)?).greet(first).await {
+        if let Err(failure) = self.connection.insert(Connection::open(&self.server)?).handshake(first).await {
             if !failure.was_refusal {
                 return Err(failure.reason);
             }
             self.disconnect().await;
-            let second = self.connection.insert(Connection::open(&self.server)?).greet(first.other()).await;
+            let second = self.connection.insert(Connection::open(&self.server)?).handshake(first.other()).await;
             second.map_err(|_| failure.reason)?;
             self.handshake = first.other();
         }
@@ -108,7 +108,7 @@ impl Supervisor {
     async fn follow_changes(&mut self) -> String {
         while let Some(connection) = &self.connection {
             if !connection.tools_changed().await {
-                return connection.fate().explain("the connection closed").await;
+                return connection.liveness().explain("the connection closed").await;
             }
             let listed = timeout(self.server.options.startup_timeout, self.publish()).await;
             if let Err(reason) = listed.unwrap_or_else(|elapsed| Err(elapsed.to_string())) {

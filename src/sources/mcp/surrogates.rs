@@ -1,7 +1,7 @@
-//! Halves of surrogate pairs. JavaScript peers leave one wherever they cut a string, and serde_json refuses it.
+//! Lone UTF-16 surrogates. JavaScript peers send one when they cut a string inside a pair, and serde_json refuses it.
 
-/// Turns the escape of each lone half into that of U+FFFD.
-pub(crate) fn mend(json: &mut [u8]) {
+/// Replaces each escaped lone surrogate with the escape of U+FFFD.
+pub(crate) fn replace_lone(json: &mut [u8]) {
     let unit_at = |json: &[u8], at: usize| {
         let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()

@@ -11,12 +11,10 @@ use rmcp::model::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json, value::RawValue};
 
-use crate::{
-    sources::mcp::surrogates,
-    text::{byte_size, clip, count},
-};
+use super::surrogates;
+use crate::text::{byte_size, clip, count};
 
-/// Marks an error as made here, for a reply that could not be read. It lies outside the ranges that MCP uses.
+/// The code of the error that replaces a reply which could not be read. It lies outside the ranges that MCP uses.
 pub(super) const UNREADABLE: ErrorCode = ErrorCode(-1_970_171_489);
 
 /// The kind of result that a request asks for.
@@ -75,7 +73,7 @@ impl Reply<'_> {
             Self::Error(error) if error.code == ErrorCode::PARSE_ERROR => {
                 Some(format!("the server could not parse a request: {}", error.message))
             }
-            // Some servers say this of the notification that ends the handshake, and then list their tools.
+            // Only calls fail on this error, since some servers send it for the `initialized` notification and work on.
             Self::Error(error)
                 if error.code == ErrorCode::INVALID_REQUEST && matches!(expected, Expected::ToolResult) =>
             {
@@ -108,7 +106,7 @@ fn is_bare_reply(bytes: &[u8]) -> bool {
 
 /// Reads one line, event or body.
 pub(super) fn read(bytes: &mut [u8]) -> Incoming<'_> {
-    surrogates::mend(bytes);
+    surrogates::replace_lone(bytes);
     let bytes = &*bytes;
     let parse_from = |start| serde_json::from_slice(&bytes[start..]).map(|envelope| (start, envelope));
     let parsed =
@@ -127,7 +125,7 @@ pub(super) fn read(bytes: &mut [u8]) -> Incoming<'_> {
         return Incoming::Noise;
     }
     let reply = match (method, error, result) {
-        // After other text, this is a log of what the server was sent.
+        // A request that follows other text on its line is the server logging what it received.
         (Some(_), ..) if start > 0 && id.is_some() => return Incoming::Noise,
         (Some(_), ..) => return serde_json::from_slice(&bytes[start..]).map_or(Incoming::Noise, Incoming::Unprompted),
         (None, Some(error), _) => Reply::Error(ErrorData::deserialize(&error).unwrap_or_else(|_| {
@@ -141,13 +139,13 @@ pub(super) fn read(bytes: &mut [u8]) -> Incoming<'_> {
     Incoming::Reply(id.map(as_sent), reply)
 }
 
-/// Where a message starts, since what a server prints without a newline, or a byte order mark, ends up in front of it.
+/// Where a message starts on a line that begins with other text, such as a byte order mark or a log without a newline.
 fn after_noise(bytes: &[u8]) -> Option<usize> {
     static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\{\s*"(?:jsonrpc|id|result|error|method)""#));
     OPENING.find(bytes).map(|opening| opening.start()).filter(|&start| start > 0)
 }
 
-/// A log may quote a reply or its start, so this one must be malformed in itself, end the line and show its id.
+/// Finds a malformed reply after other text. A log may quote a reply, so it must end the line and show its id.
 fn unreadable_after_noise(bytes: &[u8]) -> Option<Incoming<'static>> {
     let rest = Some(bytes[after_noise(bytes)?..].trim_ascii_end()).filter(|rest| rest.ends_with(b"}"))?;
     let error = IgnoredAny::deserialize(&mut serde_json::Deserializer::from_slice(rest)).err()?;
@@ -163,7 +161,7 @@ pub(super) fn read_response(mut bytes: Vec<u8>, id: &RequestId, expected: Expect
     }
 }
 
-/// Some servers quote the number that they were given.
+/// Request ids are numbers, but some servers return them as strings.
 fn as_sent(id: RequestId) -> RequestId {
     id.to_string().parse().map_or(id, RequestId::Number)
 }
@@ -229,7 +227,7 @@ fn tool_list(text: &RawValue) -> serde_json::Result<ListToolsResult> {
     Ok(list)
 }
 
-/// What is usable of one entry of a list.
+/// Reads one entry of a tool list, leaving out the fields that are malformed.
 pub(super) fn tool(mut entry: Value) -> Option<Tool> {
     /// Leaves room for the envelope within serde_json's 128 levels.
     const DEEPEST: usize = 120;

@@ -1,4 +1,4 @@
-//! One `tools/call`: it executes in a task of its own, while the request attends to progress and approvals.
+//! One `tools/call`. It executes in a task of its own, while the request's task handles progress and approvals.
 
 use std::sync::Arc;
 
@@ -8,13 +8,13 @@ use rmcp::{
     model::{CallToolRequestParams, CallToolResponse, CallToolResult},
 };
 use serde_json::Value;
-use tokio::{sync::mpsc, task::JoinHandle, time::timeout_at};
+use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::sync::DropGuard;
 
 use super::{
-    Shared,
-    approval::{self, Question},
-    client::{Context, PATIENCE_AT_START, is_modern, is_one_shot},
+    approval::{self, Question, Tickets},
+    context::{Context, Shared, is_modern, is_one_shot},
+    listing::original_name,
     progress::Progress,
     result,
 };
@@ -25,14 +25,14 @@ use crate::{
 };
 
 /// A call in progress. Dropping it cancels the call.
-pub(super) struct Run {
+pub(super) struct ActiveCall {
     task: JoinHandle<Result<CallToolResult, ErrorData>>,
     questions: mpsc::UnboundedReceiver<Question>,
     progress: Progress,
     _cancel: DropGuard,
 }
 
-impl Run {
+impl ActiveCall {
     pub(super) fn start(
         shared: &Arc<Shared>,
         session: &Session,
@@ -45,13 +45,14 @@ impl Run {
         let (approver, questions) = approval::approver(context);
         let options = Options::new().cancel(cancel.clone()).approver(approver);
         let options = if is_one_shot(context) { options.one_shot() } else { options };
-        let (progress, options) = Progress::new(context, &shared.roster, &id, &name, options);
+        let (progress, options) = Progress::new(context, &shared.servers, &id, &name, options);
 
         let (for_task, session, cancelled) = (shared.clone(), session.clone(), cancel.clone());
-        let task = shared.runs.spawn(async move {
+        let task = shared.calls.spawn(async move {
             cancelled.run_until_cancelled(wait_for_servers(&for_task, &name, &arguments)).await;
+            let name = original_name(for_task.runtime.tools(), name);
             let tool = for_task.runtime.tools().get(&name);
-            let is_relayed = tool.as_ref().is_some_and(|tool| for_task.roster.owns(tool));
+            let is_relayed = tool.as_ref().is_some_and(|tool| for_task.servers.owns(tool));
             let call = ToolCall::new(id, name, arguments);
             let outcome = session.execute_with([if is_relayed { call.raw() } else { call }], options).await.pop();
             result::convert(
@@ -64,8 +65,12 @@ impl Run {
         Self { task, questions, progress, _cancel: cancel.drop_guard() }
     }
 
-    /// Follows the call until it ends, or until it needs an answer that this request cannot bring.
-    pub(super) async fn attend(mut self, shared: &Shared, context: &Context) -> Result<CallToolResponse, ErrorData> {
+    /// Waits for the call's result. From protocol 2026-07-28, an approval ends the request early with a ticket.
+    pub(super) async fn respond(
+        mut self,
+        tickets: &Tickets<Self>,
+        context: &Context,
+    ) -> Result<CallToolResponse, ErrorData> {
         let mut dialogs = FuturesUnordered::new();
         loop {
             tokio::select! {
@@ -79,7 +84,7 @@ impl Run {
                     if is_modern(context) {
                         let others = std::iter::from_fn(|| self.questions.try_recv().ok());
                         let questions = [question].into_iter().chain(others).collect();
-                        return Ok(shared.parked.park(self, questions)?.into());
+                        return Ok(tickets.issue(self, questions)?.into());
                     }
                     dialogs.push(question.elicit(&context.peer));
                 }
@@ -92,7 +97,7 @@ impl Run {
 /// Waits for the starting servers that a call names, however long they take. A call that names no server may be
 /// looking for one, and waits for all, but only in the gateway's first seconds.
 async fn wait_for_servers(shared: &Shared, name: &str, arguments: &Value) {
-    let servers = shared.roster.status();
+    let servers = shared.servers.status();
     if servers.iter().all(|server| server.state != ServerState::Starting) {
         return;
     }
@@ -101,7 +106,7 @@ async fn wait_for_servers(shared: &Shared, name: &str, arguments: &Value) {
         |server: &&str| [format!("mcp__{server}__"), format!("\"{server}\"")].iter().any(|it| text.contains(it));
     let named: Vec<&str> = servers.iter().map(|server| server.name.as_str()).filter(is_named).collect();
     if named.is_empty() {
-        _ = timeout_at(shared.opened + PATIENCE_AT_START, shared.roster.settled()).await;
+        shared.wait_for_startup().await;
     }
-    shared.roster.settled_among(|server| named.contains(&server)).await;
+    shared.servers.settled(|server| named.contains(&server)).await;
 }

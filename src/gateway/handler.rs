@@ -1,61 +1,45 @@
 //! The handler of one client's requests. rmcp makes one for a stream, for an HTTP session, and for each HTTP request
 //! that has no session.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex};
 
 use rmcp::{
-    ErrorData, RoleServer, ServerHandler,
+    ErrorData, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
         ServerConfig, SubscriptionFilter,
     },
-    service::{RequestContext, SubscriptionContext},
-    transport::common::http_header::HEADER_SESSION_ID,
+    service::SubscriptionContext,
 };
-use tokio::time::timeout_at;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Shared, listing::Listing, run::Run};
+use super::{
+    approval::Tickets,
+    call::ActiveCall,
+    context::{Context, Shared, is_modern, is_one_shot},
+    listing::Listing,
+};
 use crate::{
     session::Session,
     sources::mcp::{implementation, nesting::LISTS_ITSELF},
     sync::lock,
 };
 
-/// Many clients list the tools once and never again, so in the gateway's first seconds a request waits for servers
-/// that are starting. Some clients give up on a server after ten.
-pub(super) const PATIENCE_AT_START: Duration = Duration::from_secs(5);
-
-pub(super) type Context = RequestContext<RoleServer>;
-
-pub(super) struct Client {
+pub(super) struct Handler {
     shared: Arc<Shared>,
+    tickets: Arc<Tickets<ActiveCall>>,
     session: Session,
     /// Tells a client of an older protocol when the list that it last saw is out of date.
     announcer: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
-impl Client {
-    pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self { session: shared.runtime.session(), shared, announcer: Mutex::default() }
+impl Handler {
+    pub(super) fn new(shared: Arc<Shared>, tickets: Arc<Tickets<ActiveCall>>) -> Self {
+        Self { session: shared.runtime.session(), shared, tickets, announcer: Mutex::default() }
     }
 }
 
-/// Whether the request came over HTTP outside any session, so that nothing ties it to the client's other requests.
-pub(super) fn is_one_shot(context: &Context) -> bool {
-    let is_alone = |head: &http::request::Parts| !head.headers.contains_key(HEADER_SESSION_ID) || is_modern(context);
-    context.extensions.get().is_some_and(is_alone)
-}
-
-/// Whether the protocol is 2026-07-28 or later, where a server sends no requests and no unasked notifications.
-pub(super) fn is_modern(context: &Context) -> bool {
-    context.protocol_version().is_some_and(|version| !version.has_initialize())
-}
-
-impl ServerHandler for Client {
+impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
         ServerConfig::new(capabilities).with_server_info(implementation())
@@ -66,11 +50,11 @@ impl ServerHandler for Client {
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let Shared { roster, opened, runtime, .. } = &*self.shared;
-        if context.client_info().and_then(|client| client.description).is_some_and(|id| id == roster.id) {
+        let Shared { servers, runtime, .. } = &*self.shared;
+        if context.client_info().and_then(|client| client.description).is_some_and(|id| id == servers.id) {
             return Err(ErrorData::invalid_request(LISTS_ITSELF, None));
         }
-        _ = timeout_at(*opened + PATIENCE_AT_START, roster.settled()).await;
+        self.shared.wait_for_startup().await;
         let mut listing = Listing::new(runtime, is_one_shot(&context));
         let tools = listing.tools().to_vec();
         if !is_modern(&context) {
@@ -104,10 +88,10 @@ impl ServerHandler for Client {
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
-        let run = match &request.request_state {
-            Some(ticket) => self.shared.parked.redeem(ticket, request.input_responses.unwrap_or_default())?,
-            None => Run::start(&self.shared, &self.session, request, &context),
+        let call = match &request.request_state {
+            Some(ticket) => self.tickets.redeem(ticket, request.input_responses.unwrap_or_default())?,
+            None => ActiveCall::start(&self.shared, &self.session, request, &context),
         };
-        run.attend(&self.shared, &context).await
+        call.respond(&self.tickets, &context).await
     }
 }

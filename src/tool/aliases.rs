@@ -1,23 +1,23 @@
-//! Stand-ins for names that a provider refuses.
+//! Aliases for names that a model provider's API refuses.
 
 use std::collections::{BTreeSet, HashMap};
 
 use sha2::{Digest, Sha256};
 
 const MAX_LENGTH: usize = 64;
-/// Of a name that is too long, the start tells the server and the end tells the tool.
+/// A long name is cut in the middle, since its start names the server and its end names the tool.
 const KEPT_START: usize = 20;
 
-/// A map both ways between some names and their legal stand-ins.
+/// A map both ways between some names and their legal aliases.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Aliases {
+pub(crate) struct Aliases {
     to_alias: HashMap<String, String>,
     to_original: HashMap<String, String>,
 }
 
 impl Aliases {
     /// A legal name has 1 to 64 ASCII letters, digits and characters of `punctuation`.
-    pub(super) fn new<'a>(names: impl IntoIterator<Item = &'a str>, punctuation: &str) -> Self {
+    pub(crate) fn new<'a>(names: impl IntoIterator<Item = &'a str>, punctuation: &str) -> Self {
         let is_legal = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
         let names: BTreeSet<&str> = names.into_iter().collect();
         let mut aliases = Self::default();
@@ -39,15 +39,15 @@ impl Aliases {
         aliases
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.to_alias.is_empty()
     }
 
-    pub(super) fn alias(&self, name: &str) -> String {
+    pub(crate) fn alias(&self, name: &str) -> String {
         self.to_alias.get(name).map_or(name, String::as_str).into()
     }
 
-    pub(super) fn original(&self, name: &str) -> String {
+    pub(crate) fn original(&self, name: &str) -> String {
         self.to_original.get(name).map_or(name, String::as_str).into()
     }
 }

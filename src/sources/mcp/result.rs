@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Reply<'a> {
+pub(super) struct ToolResult<'a> {
     #[serde(borrow)]
     content: Option<Vec<Block<'a>>>,
     #[serde(borrow, default, deserialize_with = "even_null")]
@@ -48,7 +48,7 @@ struct Block<'a> {
     resource: Option<Box<Block<'a>>>,
 }
 
-impl<'a> Reply<'a> {
+impl<'a> ToolResult<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, ToolError> {
         serde_json::from_str(text).map_err(|error| ToolError::new(wire::malformed(&error)).outcome_unknown())
     }
@@ -147,14 +147,14 @@ enum Part<'a> {
     /// A JSON string, as the server wrote it.
     Text(&'a RawValue),
     /// Stands for something that is not text.
-    Note(String),
+    Placeholder(String),
 }
 
 impl Part<'_> {
     fn as_str(&self) -> &str {
         match self {
             Self::Text(text) => text.get(),
-            Self::Note(note) => note,
+            Self::Placeholder(note) => note,
         }
     }
 }
@@ -164,18 +164,22 @@ impl<'a> Block<'a> {
         let kind = self.kind.clone().unwrap_or_else(|| "content".to_owned());
         let Self { text, data, mime_type, uri, .. } = if let Some(inner) = self.resource { *inner } else { self };
         if let Some(text) = text {
-            return Some(if text.get().starts_with('"') { Part::Text(text) } else { Part::Note(text.to_string()) });
+            return Some(if text.get().starts_with('"') {
+                Part::Text(text)
+            } else {
+                Part::Placeholder(text.to_string())
+            });
         }
         let label = [Some(&kind), uri.as_ref(), mime_type.as_ref()].into_iter().flatten();
         let label = label.map(|word| clip(word, 2000)).collect::<Vec<_>>().join(" ");
-        let Some(data) = data else { return Some(Part::Note(format!("[{label}]"))) };
+        let Some(data) = data else { return Some(Part::Placeholder(format!("[{label}]"))) };
         let mime_type = mime_type.unwrap_or_default();
         if mime_type.starts_with("image/") {
             call.attach(Image { mime_type, data });
             return None;
         }
         let bytes = STANDARD.decode(&data).unwrap_or_default();
-        Some(Part::Note(format!("[{label}, {}; .raw() has the data]", count(bytes.len(), "byte"))))
+        Some(Part::Placeholder(format!("[{label}, {}; .raw() has the data]", count(bytes.len(), "byte"))))
     }
 }
 
@@ -185,11 +189,11 @@ fn as_string(mut parts: Vec<Part>, structured: Option<&Json>) -> Json {
         return only.to_owned().into();
     }
     if let Some(data) = structured.filter(|_| !parts.iter().any(|part| matches!(part, Part::Text(_)))) {
-        parts.insert(0, Part::Note(data.to_string()));
+        parts.insert(0, Part::Placeholder(data.to_string()));
     }
     let lines = parts.into_iter().map(|part| match part {
         Part::Text(text) => Json::from(text.to_owned()).to_text(),
-        Part::Note(note) => note,
+        Part::Placeholder(note) => note,
     });
     Value::from(lines.collect::<Vec<_>>().join("\n")).into()
 }

@@ -1,0 +1,32 @@
+//! An open connection, as calls and listings use it.
+
+use rmcp::{Peer, RoleClient, ServiceError, transport::DynamicTransportError};
+
+use super::{http, process::Liveness, relay::Routes};
+
+#[derive(Clone)]
+pub(super) struct Link {
+    pub(super) peer: Peer<RoleClient>,
+    pub(super) liveness: Liveness,
+    pub(super) routes: Routes,
+}
+
+impl Link {
+    pub(super) fn is_open(&self) -> bool {
+        !self.liveness.closed.is_cancelled()
+    }
+}
+
+/// Why a request failed, without the names of rmcp's types.
+pub(super) fn describe(error: &ServiceError) -> String {
+    match error {
+        ServiceError::McpError(error) => error.message.to_string(),
+        ServiceError::TransportSend(error) => describe_transport(error),
+        ServiceError::TransportClosed => "the connection closed".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+pub(super) fn describe_transport(error: &DynamicTransportError) -> String {
+    http::failure(error).map_or_else(|| error.error.to_string(), ToString::to_string)
+}
