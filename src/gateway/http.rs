@@ -140,8 +140,8 @@ impl HttpGateway {
         let new_client = move || Ok(Handler::new(for_clients.clone(), tickets.clone()));
         let protocol =
             StreamableHttpService::new(new_client, sessions.clone(), options.protocol_config(shared.stop.clone()));
-        let endpoint = Arc::new(Endpoint { options, sessions, protocol, bodies: Semaphore::new(MOST_BODIES_AT_ONCE) });
-        let router = Router::new().route(PATH, any(answer)).route("/", any(answer)).with_state(endpoint);
+        let service = Arc::new(Service { options, sessions, protocol, bodies: Semaphore::new(MOST_BODIES_AT_ONCE) });
+        let router = Router::new().route(PATH, any(answer)).route("/", any(answer)).with_state(service);
 
         // Without this, the second small write of a reply waits 40 ms for an acknowledgement.
         let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
@@ -152,7 +152,7 @@ impl HttpGateway {
     }
 }
 
-struct Endpoint {
+struct Service {
     options: HttpOptions,
     sessions: Arc<LocalSessionManager>,
     /// Also checks `Host` and `Origin`.
@@ -160,7 +160,7 @@ struct Endpoint {
     bodies: Semaphore,
 }
 
-impl Endpoint {
+impl Service {
     fn is_authorized(&self, headers: &HeaderMap) -> bool {
         let Some(expected) = &self.options.bearer_token else { return true };
         let sent = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
@@ -187,17 +187,17 @@ impl Endpoint {
     }
 }
 
-async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
+async fn answer(State(service): State<Arc<Service>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
-    if !endpoint.is_authorized(&head.headers) {
+    if !service.is_authorized(&head.headers) {
         let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
         return (StatusCode::UNAUTHORIZED, challenge, "The bearer token is missing or wrong.").into_response();
     }
-    if !head.headers.contains_key(HEADER_SESSION_ID) && endpoint.sessions.sessions.read().await.len() >= MOST_SESSIONS {
+    if !head.headers.contains_key(HEADER_SESSION_ID) && service.sessions.sessions.read().await.len() >= MOST_SESSIONS {
         return (StatusCode::SERVICE_UNAVAILABLE, "There are too many sessions.").into_response();
     }
-    match endpoint.read(body).await {
-        Ok(body) => endpoint.protocol.handle(Request::from_parts(head, body)).await.into_response(),
+    match service.read(body).await {
+        Ok(body) => service.protocol.handle(Request::from_parts(head, body)).await.into_response(),
         Err(refusal) => refusal.into_response(),
     }
 }

@@ -38,7 +38,7 @@ pub enum Transport {
         command: String,
         /// Its arguments.
         args: Vec<String>,
-        /// Variables beside the few that are inherited: path, home, locale, temp, proxy and certificates.
+        /// Variables beside the few that are inherited: path, home, locale, temp, proxy, certificates and desktop.
         env: BTreeMap<String, String>,
         /// Its working directory, if not the host's.
         cwd: Option<PathBuf>,

@@ -29,18 +29,18 @@ use url::Url;
 
 use super::{
     events,
-    wire::{self, Expected, Incoming, Reply},
+    redact::Redactor,
+    wire::{self, Expected, Incoming, RpcReply},
 };
 use crate::{
     http_client::{HttpClient, Response},
-    sources::mcp::redact::Redactor,
     text::clip,
     tool::ToolError,
 };
 
 const MOST_REQUESTS_AT_ONCE: usize = 256;
 
-pub(super) type HttpTransport = StreamableHttpClientTransport<Client>;
+pub(super) type HttpTransport = StreamableHttpClientTransport<Endpoint>;
 type Error = StreamableHttpError<Failure>;
 type Headers = HashMap<HeaderName, HeaderValue>;
 
@@ -79,7 +79,7 @@ impl From<legacy::Error> for Failure {
     }
 }
 
-/// The failure behind one of rmcp's errors, if it is from here.
+/// The failure behind one of rmcp's errors, if this module caused it.
 pub(super) fn failure(error: &DynamicTransportError) -> Option<&Failure> {
     if let Some(Error::Client(failure)) = error.error.downcast_ref() { Some(failure) } else { None }
 }
@@ -102,26 +102,26 @@ pub(super) fn transport(
     }
     let http = HttpClient::new(url, fixed).map_err(|error| error.to_string())?;
 
-    // rmcp only hands the URL back to the client, so it need not know it.
+    // rmcp only hands the URL back to the client, so it gets an empty one and cannot log the real one.
     let mut config = StreamableHttpClientTransportConfig::with_uri("");
     let mut retries = ExponentialBackoff::default();
     retries.max_times = Some(3);
     retries.base_duration = Duration::from_millis(250);
     (config.retry_config, config.max_concurrent_requests) = (Arc::new(retries), MOST_REQUESTS_AT_ONCE);
-    let client = Client { http, limit, redactor, changed, greeted: Arc::default() };
-    Ok(HttpTransport::with_client(client, config))
+    let endpoint = Endpoint { http, limit, redactor, changed, initialized: Arc::default() };
+    Ok(HttpTransport::with_client(endpoint, config))
 }
 
 #[derive(Clone)]
-pub(super) struct Client {
+pub(super) struct Endpoint {
     http: HttpClient,
     limit: usize,
     redactor: Arc<Redactor>,
     changed: Arc<Notify>,
-    greeted: Arc<OnceLock<()>>,
+    initialized: Arc<OnceLock<()>>,
 }
 
-impl Client {
+impl Endpoint {
     async fn send(
         &self,
         method: Method,
@@ -149,8 +149,8 @@ impl Client {
         Ok(body)
     }
 
-    /// Reads a response with an error status. rmcp sends the request again after `SessionExpired`, so that is never the
-    /// verdict on an error with the request's id, which shows that the server took the request in.
+    /// Reads a response with an error status. rmcp resends a request after `SessionExpired`. An error with the
+    /// request's id shows that the server may have acted on it, so that error never becomes `SessionExpired`.
     async fn refusal(
         &self,
         response: Response,
@@ -164,7 +164,7 @@ impl Client {
         let is_bad_request = status == StatusCode::BAD_REQUEST;
         let is_gone = had_session && (status == StatusCode::NOT_FOUND || (is_bad_request && blames_session(&text)));
         match (sent, wire::read(&mut body)) {
-            (JsonRpcMessage::Request(sent), Incoming::Reply(Some(id), reply @ Reply::Error(_))) if id == sent.id => {
+            (JsonRpcMessage::Request(sent), Incoming::Reply(Some(id), reply @ RpcReply::Error(_))) if id == sent.id => {
                 match Expected::of(&sent.request) {
                     _ if is_gone => Err(Error::Client(Failure::Forgotten(detail))),
                     expected @ Expected::ToolResult if is_bad_request => Ok(reply.into_message(id, expected)),
@@ -200,7 +200,7 @@ fn broken(error: impl ToString) -> Error {
     Error::Client(Failure::Broken(error.to_string()))
 }
 
-impl StreamableHttpClient for Client {
+impl StreamableHttpClient for Endpoint {
     type Error = Failure;
 
     async fn post_message(
@@ -220,7 +220,7 @@ impl StreamableHttpClient for Client {
         }
         let JsonRpcMessage::Request(sent) = message else { return Ok(StreamableHttpPostResponse::Accepted) };
         // A new session means a server that has restarted, perhaps with other tools.
-        if matches!(sent.request, ClientRequest::InitializeRequest(_)) && self.greeted.set(()).is_err() {
+        if matches!(sent.request, ClientRequest::InitializeRequest(_)) && self.initialized.set(()).is_err() {
             self.changed.notify_one();
         }
         let text_of =

@@ -40,16 +40,16 @@ pub(super) enum Incoming<'a> {
     Noise,
     /// A request or a notification.
     Unprompted(Box<ServerJsonRpcMessage>),
-    Reply(Option<RequestId>, Reply<'a>),
+    Reply(Option<RequestId>, RpcReply<'a>),
 }
 
-pub(super) enum Reply<'a> {
+pub(super) enum RpcReply<'a> {
     Result(&'a RawValue),
     Error(ErrorData),
     Unreadable(String),
 }
 
-impl Reply<'_> {
+impl RpcReply<'_> {
     pub(super) fn into_message(self, id: RequestId, expected: Expected) -> ServerJsonRpcMessage {
         let result = match (self, expected) {
             (Self::Error(error), _) => return ServerJsonRpcMessage::error(error, Some(id)),
@@ -128,13 +128,13 @@ pub(super) fn read(bytes: &mut [u8]) -> Incoming<'_> {
         // A request that follows other text on its line is the server logging what it received.
         (Some(_), ..) if start > 0 && id.is_some() => return Incoming::Noise,
         (Some(_), ..) => return serde_json::from_slice(&bytes[start..]).map_or(Incoming::Noise, Incoming::Unprompted),
-        (None, Some(error), _) => Reply::Error(ErrorData::deserialize(&error).unwrap_or_else(|_| {
+        (None, Some(error), _) => RpcReply::Error(ErrorData::deserialize(&error).unwrap_or_else(|_| {
             let code = ErrorCode::deserialize(&error["code"]).unwrap_or(ErrorCode::INTERNAL_ERROR);
             ErrorData::new(code, error.to_string(), None)
         })),
-        (None, None, Some(result)) => Reply::Result(result),
+        (None, None, Some(result)) => RpcReply::Result(result),
         (None, None, None) if id.is_none() => return Incoming::Noise,
-        (None, None, None) => Reply::Unreadable("the reply has neither a result nor an error".to_owned()),
+        (None, None, None) => RpcReply::Unreadable("the reply has neither a result nor an error".to_owned()),
     };
     Incoming::Reply(id.map(as_sent), reply)
 }
@@ -180,7 +180,7 @@ pub(super) fn unreadable(bytes: &[u8], reason: String) -> Incoming<'static> {
     let Some(start) = START.captures(bytes) else { return Incoming::Noise };
     let digits = start.get(1).or_else(|| END.captures(bytes)?.iter().skip(1).flatten().next());
     let id = digits.and_then(|digits| str::from_utf8(digits.as_bytes()).ok()?.parse().ok());
-    Incoming::Reply(id.map(RequestId::Number), Reply::Unreadable(reason))
+    Incoming::Reply(id.map(RequestId::Number), RpcReply::Unreadable(reason))
 }
 
 fn pattern(text: &str) -> Regex {

@@ -39,6 +39,7 @@ impl Shell {
             .args(arguments)
             .current_dir(&self.0)
             .env("PTC_BINARY", PTC)
+            .envs([("DISPLAY", ":7"), ("SSH_AUTH_SOCK", "agent.sock")])
             .env_remove("PTC_TOKEN")
             .env_remove("PTC_LOG");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()

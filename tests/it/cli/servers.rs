@@ -52,3 +52,16 @@ fn a_command_under_one_of_its_own_servers_skips_only_that_one() {
     let inner = shell.read("inner").unwrap();
     assert!(inner.contains("mcp__docs__read_file") && inner.contains("under that same server"), "{inner}");
 }
+
+#[test]
+fn a_server_inherits_the_display_and_the_ssh_agent() {
+    let finished = with_servers("{ command: sh, args: [-c, 'echo at $DISPLAY with $SSH_AUTH_SOCK >&2'] }")
+        .ptc(&["tools", "-c", "a.yaml"]);
+    assert!(finished.stderr.contains("at :7 with agent.sock"), "{finished:?}");
+}
+
+#[test]
+fn arguments_inside_the_command_get_advice() {
+    let finished = with_servers("{ command: sh -c true }").ptc(&["tools", "-c", "a.yaml"]);
+    assert!(finished.stderr.contains("put its arguments in `args`"), "{finished:?}");
+}

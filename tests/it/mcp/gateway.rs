@@ -242,3 +242,21 @@ async fn a_direct_call_that_is_never_answered_times_out() {
     assert_has(text(&reply), "timed out");
     script.logged("cancelled").await;
 }
+
+#[tokio::test]
+async fn a_name_that_model_apis_refuse_is_listed_under_an_alias_that_works() {
+    let long = "x".repeat(70);
+    let names = ["a.b", "a_b", "查询", &long];
+    let script = Script::new();
+    let list = Value::from_iter(names.map(|name| json!({ "name": name }))).to_string();
+    let host = Host::settled(vec![script.server("t", &[("TOOLS", &list)])]).await;
+    let mut client = Client::of(&host).await;
+    let (legal, mut answers) = (regex::Regex::new("^[a-zA-Z0-9_-]{1,64}$").unwrap(), Vec::new());
+    for name in client.tools().await.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()) {
+        assert!(legal.is_match(name), "{name}");
+        if name.starts_with("mcp__") {
+            answers.push(text(&client.request("tools/call", json!({ "name": name })).await).to_owned());
+        }
+    }
+    assert_eq!(answers, ["a.b", "a_b", &long, "查询"].map(|name| format!("t {name}")));
+}
