@@ -23,6 +23,8 @@ pub enum ErrorKind {
     Limit,
     /// The program waits for something that nothing could settle.
     Stalled,
+    /// A resumed run could not retrace the failed one safely, and stopped.
+    Diverged,
     /// The run was cancelled.
     Aborted,
     /// The worker died, or could not start.

@@ -36,19 +36,16 @@ pub use executor::{
     Answer, Approval, Arguments, CallResult, Decision, Event, EventSender, Events, Request, ToolCall, event_channel,
 };
 pub use failure::ErrorKind;
-pub use journal::{Journal, JournalError};
+pub use journal::{Journal, JournalError, PendingCall, Suspended};
 pub use json::Json;
 pub use limits::Limits;
 pub use pool::Placement;
-pub use session::{
-    BuildError, CallSummary, Need, Options, PendingCall, Runtime, RuntimeBuilder, Session, Step, StepError, StoreFull,
-    Suspended,
-};
+pub use session::{BuildError, CallSummary, Options, Runtime, RuntimeBuilder, Session, Step, StepError, StoreFull};
 #[cfg(feature = "files")]
 pub use sources::files;
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{
-    Access, Call, CallStatus, Catalog, ErrorCode, Image, Mode, NamePatterns, RUN_CODE, Registry, RegistryError,
+    Access, Call, CallStatus, Catalog, ErrorCode, Image, Mode, NamePatterns, Need, RUN_CODE, Registry, RegistryError,
     TOOL_HELP, Tool, ToolError, ToolSpec, Toolset,
 };
 pub use worker::entry::run_if_worker;

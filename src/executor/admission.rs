@@ -1,22 +1,32 @@
 //! From a raw call to a validated and classified one.
 
-use std::{fmt::Display, sync::Arc};
+use std::{
+    fmt::Display,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
-use super::{Arguments, CallResult, Caller, Pipeline, Request, ToolCall, hooks::Validated};
+use super::{
+    call::{Arguments, CallResult, ToolCall},
+    hooks::{Request, Validated},
+    pipeline::{Caller, Pipeline},
+};
 use crate::{
     text::{byte_size, clip, member, nearest},
     tool::{CallStatus, ErrorCode, RUN_CODE, Tool, ToolError},
 };
 
-pub(super) fn admit(pipeline: &Pipeline, call: ToolCall) -> Result<Request, Box<CallResult>> {
+pub(super) fn admit(pipeline: &Pipeline, call: ToolCall, is_reused: bool) -> Result<Request, Box<CallResult>> {
     let ToolCall { id, name, arguments, raw, .. } = call;
-    match validate(pipeline, &name, arguments) {
+    let validated = catch_unwind(AssertUnwindSafe(|| validate(pipeline, &name, arguments)))
+        .unwrap_or_else(|_| Err(invalid_arguments(&name, "the validator panicked, so the call was not made")));
+    match validated {
         Ok((tool, arguments, notes)) => {
             let (access, parent, context) =
                 (tool.classify(&arguments), pipeline.parent().cloned(), pipeline.context.clone());
-            Ok(Request(Arc::new(Validated { id, parent, tool, arguments, access, raw, notes, context })))
+            Ok(Request(Arc::new(Validated { id, parent, tool, arguments, access, raw, is_reused, notes, context })))
         }
         Err(error) => Err(Box::new(CallResult::new(id, name, CallStatus::NotStarted, Err(error)))),
     }

@@ -1,13 +1,12 @@
 //! A call as a model sends it, and its result.
 
-use std::{any::Any, sync::Arc};
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
+    journal::Suspended,
     json::Json,
-    tool::{Access, CallStatus, ErrorCode, Image, ToolError},
+    tool::{Access, CallStatus, ErrorCode, Image, Need, Recorded, ToolError},
 };
 
 /// The arguments of a [`ToolCall`], unchecked.
@@ -63,10 +62,24 @@ impl ToolCall {
     }
 
     /// Supplies what a call that came back [`CallStatus::Pending`] was waiting for, to execute it again.
+    /// For a `run_code` call, the answer goes to the pending calls of its suspended program, which then continues.
     #[must_use]
     pub fn answered(self, answer: Answer) -> Self {
         Self { answer: Some(answer), ..self }
     }
+}
+
+/// What the scheduler is to do with a call.
+#[derive(Clone)]
+pub(crate) enum Plan {
+    Run,
+    /// Run it, but if it is a write, only after [`Scheduler::release`](super::Scheduler::release).
+    RunWhenReleased,
+    /// Run it if the policy asks for approval. Otherwise its answer fits nothing: refuse it with this reason.
+    RunIfAsked(&'static str),
+    /// Validate it and show it to the policy, then give this result without running it.
+    Reuse(Recorded),
+    Refuse(ToolError),
 }
 
 /// What a pending call was waiting for.
@@ -86,6 +99,14 @@ pub enum Answer {
 impl Answer {
     pub(crate) fn is_result(&self) -> bool {
         matches!(self, Self::Result(_) | Self::Error(_))
+    }
+
+    pub(crate) fn fits(&self, need: Need) -> bool {
+        match self {
+            Self::Deny(_) => true,
+            Self::Approve => need == Need::Approval,
+            Self::Result(_) | Self::Error(_) => need == Need::Result,
+        }
     }
 
     pub(super) fn into_result(self) -> Option<Result<Json, ToolError>> {
@@ -115,16 +136,9 @@ pub struct CallResult {
     /// `None` if the call failed before it could be classified.
     pub(crate) access: Option<Access>,
     pub(crate) reused: bool,
-    pub(crate) waiting: Option<Waiting>,
-}
-
-/// What a pending call waits for.
-#[derive(Clone, Debug)]
-pub(crate) enum Waiting {
-    Approval,
-    Result,
-    /// The call runs calls of its own and has left this value to go on from.
-    Inner(Arc<dyn Any + Send + Sync>),
+    /// What a pending call waits for.
+    pub(crate) need: Option<Need>,
+    pub(crate) suspended: Option<Suspended>,
 }
 
 impl CallResult {
@@ -138,7 +152,8 @@ impl CallResult {
             notes: Vec::new(),
             access: None,
             reused: false,
-            waiting: None,
+            need: None,
+            suspended: None,
         }
     }
 
@@ -147,9 +162,15 @@ impl CallResult {
         self.result.is_err()
     }
 
-    /// Whether the call is pending because an approver answered [`Approval::Later`](crate::Approval::Later).
+    /// Whether the call is pending because an approver answered [`Approval::Later`](crate::Approval::Later), about
+    /// it or about a call of its program.
     pub fn needs_approval(&self) -> bool {
-        matches!(self.waiting, Some(Waiting::Approval))
+        self.need == Some(Need::Approval)
+    }
+
+    /// The program of a pending `run_code` call.
+    pub fn suspended(&self) -> Option<&Suspended> {
+        self.suspended.as_ref()
     }
 
     /// The text for the model.

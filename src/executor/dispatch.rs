@@ -1,8 +1,8 @@
-//! Runs one cleared call: its body under cancellation and timeout, the checks on its result, the after-hook.
+//! Runs one call that may start: its body under cancellation and timeout, the checks on its result, the after-hook.
 
 use std::{
     any::Any,
-    panic::AssertUnwindSafe,
+    panic::{AssertUnwindSafe, catch_unwind},
     pin::pin,
     sync::Arc,
     time::{Duration, Instant},
@@ -12,7 +12,13 @@ use futures_util::{FutureExt, future::BoxFuture};
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, field::Empty};
 
-use super::{CallResult, Event, LARGE_JSON, Pipeline, Request, call::Waiting, hooks::Validated};
+use super::{
+    admission::admit,
+    call::{CallResult, ToolCall},
+    event::Event,
+    hooks::{Request, Validated},
+    pipeline::{LARGE_JSON, Pipeline},
+};
 use crate::{
     json::Json,
     text::byte_size,
@@ -24,7 +30,7 @@ type Outcome = Result<Json, ToolError>;
 pub(super) struct Dispatch<P> {
     pub(super) pipeline: Arc<Pipeline>,
     pub(super) cancel: CancellationToken,
-    /// Is shown a large result while it is being validated.
+    /// Gets a large result before it is validated, so that the worker can decode it meanwhile.
     pub(super) preview: P,
 }
 
@@ -56,13 +62,16 @@ impl<P: Fn(&Json)> Dispatch<P> {
     async fn execute(&self, request: Request, given: Option<Outcome>) -> CallResult {
         let pipeline = &*self.pipeline;
         let Validated { id, tool, arguments, access, raw, context, notes, .. } = Arc::unwrap_or_clone(request.0);
+        if access.may_write() && !pipeline.is_reserved(&tool) {
+            pipeline.gate.count_write();
+        }
         let call = Call::new(id.clone(), raw, self.cancel.child_token(), context);
         notes.into_iter().for_each(|note| call.note(note));
         let (status, mut result) = match (given, tool.body()) {
             (None, Some(body)) => {
                 let body = AssertUnwindSafe(async { body(arguments, call.clone()).await }).catch_unwind();
                 let body = body.map(|caught| caught.unwrap_or_else(|panic| Err(panicked(&*panic))));
-                // A program bounds its own wait for its calls; dropping it would lose its account of them.
+                // `run_code` gives each of its own calls the grace period. Dropping it would lose its report of them.
                 let grace = if pipeline.is_reserved(&tool) { Duration::MAX } else { pipeline.grace };
                 supervise(body, call.cancellation(), tool.time_limit(), grace, access).await
             }
@@ -71,7 +80,7 @@ impl<P: Fn(&Json)> Dispatch<P> {
         // A read that was cut short has changed nothing, so there is no outcome to wonder about.
         let status =
             if status == CallStatus::Unknown && !access.may_write() { unfinished_read(&mut result) } else { status };
-        let Extras { mut images, notes, continuation } = call.take_extras();
+        let Extras { mut images, notes, need } = call.take_extras();
         let mut problem = None;
         if images.iter().map(|image| image.data.len()).sum::<usize>() > pipeline.attachment_bytes {
             images.clear();
@@ -86,13 +95,18 @@ impl<P: Fn(&Json)> Dispatch<P> {
                 format!("{} finished, but its result {problem}", tool.name()),
             ));
         }
-        let waiting = continuation.map(Waiting::Inner);
-        let status = if waiting.is_some() { CallStatus::Pending } else { status };
+        if access.may_write()
+            && !pipeline.is_reserved(&tool)
+            && matches!(status, CallStatus::Error | CallStatus::NotStarted)
+        {
+            pipeline.gate.uncount_write();
+        }
+        let status = if need.is_some() { CallStatus::Pending } else { status };
         CallResult {
             images,
             notes,
             access: Some(access),
-            waiting,
+            need,
             ..CallResult::new(id, tool.name().to_owned(), status, result)
         }
     }
@@ -102,7 +116,8 @@ impl<P: Fn(&Json)> Dispatch<P> {
         let checked = match bytes {
             _ if bytes > limit => return Err(format!("is larger than {}", byte_size(limit))),
             _ if raw || tool.spec().output_schema.is_none() => Ok(()),
-            ..LARGE_JSON => tool.check_result(value),
+            ..LARGE_JSON => catch_unwind(AssertUnwindSafe(|| tool.check_result(value)))
+                .unwrap_or_else(|_| Err("the validator panicked".into())),
             _ => {
                 // What an after-hook may withhold must not leave the host.
                 if self.pipeline.after_call.is_none() {
@@ -117,6 +132,21 @@ impl<P: Fn(&Json)> Dispatch<P> {
         };
         checked.map_err(|violations| format!("does not fit its declared type: {violations}"))
     }
+}
+
+/// Passes a result that was made outside the pipeline through the after-hook, as the result of `call`.
+pub(crate) async fn review_call(
+    pipeline: &Pipeline,
+    call: ToolCall,
+    result: CallResult,
+    cancel: &CancellationToken,
+) -> CallResult {
+    let Some(hook) = &pipeline.after_call else { return result };
+    let reviewing = match admit(pipeline, call, false) {
+        Ok(request) => hook((request, result.clone())),
+        Err(_) => std::future::ready(None).boxed(),
+    };
+    review(result, reviewing, cancel, pipeline.grace).await
 }
 
 pub(super) fn announce_end(pipeline: &Pipeline, result: &CallResult, elapsed: Duration) {
@@ -144,7 +174,7 @@ fn span(pipeline: &Pipeline, request: &Request) -> Span {
 }
 
 /// Waits for `body`. Once it is cancelled or late it is signalled, and has `grace` to return.
-/// The timers are boxed because every call pays for the size of this future.
+/// The timers are boxed to keep this future small, since most calls never need them.
 async fn supervise(
     body: impl Future<Output = Outcome>,
     signal: &CancellationToken,
@@ -178,7 +208,7 @@ async fn supervise(
     (status, result)
 }
 
-/// A tool that succeeds has finished, signalled or not.
+/// The status of a call that returned. `signalled` says that it had been told to stop, which matters only if it failed.
 fn settle(result: Outcome, signalled: bool) -> (CallStatus, Outcome) {
     let Err(mut error) = result else { return (CallStatus::Ok, result) };
     if error.code == ErrorCode::AbortedBeforeDispatch {

@@ -120,7 +120,7 @@ impl EventSender {
         }
         for event in self.backlog.take_gap().into_iter().chain([event]) {
             self.backlog.bytes.fetch_add(event.weight(), Relaxed);
-            // A listener that has gone wants nothing.
+            // Sending fails only if the listener was dropped.
             let _ = self.sender.send(event);
         }
     }

@@ -10,12 +10,12 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::tool::Access;
 
-/// What an exclusive call takes; any other takes one.
+/// The number of permits. An exclusive call takes them all, and any other call takes one.
 const WHOLE: u32 = 1 << 24;
 
 pub(super) type Pass = OwnedSemaphorePermit;
 
-/// First come, first served.
+/// A read-write lock over a session's calls, which admits them in the order in which they come.
 #[derive(Clone)]
 pub(crate) struct Gate {
     room: Arc<Semaphore>,
@@ -27,17 +27,22 @@ impl Gate {
         Self { room: Arc::new(Semaphore::new(WHOLE as usize)), writes: Arc::default() }
     }
 
-    /// A pass at once, or else the wait for one.
+    /// Gives a pass if one is free, and otherwise a future that waits for it.
     pub(super) fn enter(&self, access: Access) -> Result<Pass, BoxFuture<'static, Option<Pass>>> {
-        if access.may_write() {
-            self.writes.fetch_add(1, Relaxed);
-        }
         let share = if access == Access::Exclusive { WHOLE } else { 1 };
         let wait = |_| self.room.clone().acquire_many_owned(share).map(Result::ok).boxed();
         self.room.clone().try_acquire_many_owned(share).map_err(wait)
     }
 
-    /// How many calls that may change something have come to the gate.
+    pub(super) fn count_write(&self) {
+        self.writes.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn uncount_write(&self) {
+        self.writes.fetch_sub(1, Relaxed);
+    }
+
+    /// How many writes the session has started, leaving out those that reported failure.
     pub(crate) fn writes(&self) -> u64 {
         self.writes.load(Relaxed)
     }

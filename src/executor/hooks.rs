@@ -5,10 +5,10 @@ use std::{any::Any, fmt, panic::AssertUnwindSafe, sync::Arc};
 use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
-use super::CallResult;
+use super::call::CallResult;
 use crate::tool::{Access, Tool};
 
-/// A policy's verdict on a call.
+/// What a policy decides about a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
     /// Run it.
@@ -19,7 +19,7 @@ pub enum Decision {
     Ask,
 }
 
-/// An approver's verdict on a call.
+/// What an approver answers about a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Approval {
     /// Run it.
@@ -42,6 +42,7 @@ pub(super) struct Validated {
     pub(super) arguments: Value,
     pub(super) access: Access,
     pub(super) raw: bool,
+    pub(super) is_reused: bool,
     pub(super) notes: Vec<String>,
     pub(super) context: Option<Arc<dyn Any + Send + Sync>>,
 }
@@ -70,6 +71,12 @@ impl Request {
     /// What the call may do.
     pub fn access(&self) -> Access {
         self.0.access
+    }
+
+    /// Whether a resumed run will give this call its recorded result instead of executing it. A policy that counts
+    /// spending has counted such a call already.
+    pub fn is_reused(&self) -> bool {
+        self.0.is_reused
     }
 
     /// The session's context, if it has one of this type.

@@ -1,6 +1,6 @@
 //! Decides when each call starts.
 //!
-//! Calls leave the queue in order, one at a time. Only when the [`Head`] has started, or been refused, is the next
+//! Calls leave the queue in order, one at a time. Only when the [`Candidate`] has started, or been refused, is the next
 //! call validated and takes its place.
 
 use std::{
@@ -19,24 +19,28 @@ use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Answer, Arguments, CallResult, LARGE_JSON, Pipeline, Recorded, Request, ToolCall, Width,
     admission::admit,
+    call::{Answer, Arguments, CallResult, Plan, ToolCall},
+    candidate::{Candidate, InFlight, Readiness, Stage},
     dispatch::{Dispatch, announce_end},
     gate::Pass,
-    head::{Head, Stage, Traffic, Verdict},
+    hooks::Request,
+    pipeline::{LARGE_JSON, Parallelism, Pipeline},
 };
 use crate::{
     json::Json,
-    tool::{Access, CallStatus, ErrorCode, ToolError},
+    tool::{Access, CallStatus, ErrorCode, Recorded, ToolError},
 };
 
 /// What [`Scheduler::next`] reports. The number is the one given to [`Scheduler::push`].
 pub(crate) enum Progress {
-    /// A call that may change something starts at the next poll: the last moment to write that down.
+    /// A write that was pushed with [`Plan::RunWhenReleased`] is next. It and later calls wait for its release.
+    NeedsRelease(usize),
+    /// A write starts at the next poll, so this is the last moment to record it in the journal.
     Writing(usize),
     /// The approver is being asked, or has answered: see [`Scheduler::is_asking`].
     Asking,
-    /// A large result that is still being validated. It can be made ready meanwhile, but must not be used.
+    /// A large result that is still being validated. It may be decoded meanwhile, but the program must not see it.
     Preview(usize, Json),
     Done(usize, CallResult),
 }
@@ -44,7 +48,7 @@ pub(crate) enum Progress {
 struct Queued {
     number: usize,
     call: ToolCall,
-    recorded: Option<Recorded>,
+    plan: Plan,
     /// Large arguments are parsed on another thread, which gives them back as text if they are malformed.
     parsing: Option<JoinHandle<Arguments>>,
 }
@@ -53,14 +57,14 @@ struct Queued {
 pub(crate) struct Scheduler {
     pipeline: Arc<Pipeline>,
     queue: VecDeque<Queued>,
-    head: Option<Head>,
-    head_is_large: bool,
+    candidate: Option<Candidate>,
+    has_large_arguments: bool,
     running: FuturesUnordered<JoinHandle<(usize, CallResult)>>,
     preview_sender: mpsc::UnboundedSender<(usize, Json)>,
     previews: mpsc::UnboundedReceiver<(usize, Json)>,
-    traffic: Traffic,
+    in_flight: InFlight,
     exclusive_running: bool,
-    width: usize,
+    most_running: usize,
     cancel: CancellationToken,
 }
 
@@ -70,25 +74,25 @@ impl Scheduler {
         Self {
             pipeline,
             queue: VecDeque::new(),
-            head: None,
-            head_is_large: false,
+            candidate: None,
+            has_large_arguments: false,
             running: FuturesUnordered::new(),
             preview_sender,
             previews,
-            traffic: Traffic::default(),
+            in_flight: InFlight::default(),
             exclusive_running: false,
-            width: 1,
+            most_running: 1,
             cancel: cancel.child_token(),
         }
     }
 
     /// Runs `calls` to the end and returns their results in the same order.
-    pub(crate) async fn run_batch(mut self, calls: impl IntoIterator<Item = ToolCall>) -> Vec<CallResult> {
-        calls.into_iter().enumerate().for_each(|(number, call)| self.push(number, call, None));
+    pub(crate) async fn run_batch(mut self, calls: impl IntoIterator<Item = (ToolCall, Plan)>) -> Vec<CallResult> {
+        calls.into_iter().enumerate().for_each(|(number, (call, plan))| self.push(number, call, plan));
         let mut results: Vec<Option<CallResult>> = vec![None; self.queue.len()];
         let cancel = self.cancel.clone();
         let mut cancelled = std::pin::pin!(cancel.cancelled().fuse());
-        while self.head.is_some() || !self.queue.is_empty() || !self.running.is_empty() {
+        while self.candidate.is_some() || !self.queue.is_empty() || !self.running.is_empty() {
             tokio::select! {
                 biased;
                 progress = self.next() => match progress {
@@ -103,8 +107,8 @@ impl Scheduler {
         results.into_iter().flatten().collect()
     }
 
-    pub(crate) fn push(&mut self, number: usize, call: ToolCall, recorded: Option<Recorded>) {
-        self.queue.push_back(Queued { number, call, recorded, parsing: None });
+    pub(crate) fn push(&mut self, number: usize, call: ToolCall, plan: Plan) {
+        self.queue.push_back(Queued { number, call, plan, parsing: None });
     }
 
     /// The next thing that happens, or `None` if nothing can: all calls are done, or wait behind pending or held ones.
@@ -120,23 +124,22 @@ impl Scheduler {
 
     /// While `held`, no call that may change something starts.
     pub(crate) fn hold_writes(&mut self, held: bool) {
-        self.traffic.writes_held = held;
+        self.in_flight.writes_held = held;
     }
 
-    /// Counts a write that happened before this scheduler existed.
-    pub(crate) fn note_write(&mut self) {
-        self.traffic.has_written = true;
-    }
-
-    pub(crate) fn has_written(&self) -> bool {
-        self.traffic.has_written
+    /// Lets the write go on that [`Progress::NeedsRelease`] named.
+    pub(crate) fn release(&mut self) {
+        if let Some(candidate @ Candidate { stage: Stage::AwaitingRelease, .. }) = &mut self.candidate {
+            (candidate.plan, candidate.stage) = (Plan::Run, Stage::Validated);
+        }
     }
 
     pub(crate) fn is_asking(&self) -> bool {
-        matches!(self.head, Some(Head { stage: Stage::Asking(_), .. }))
+        matches!(self.candidate, Some(Candidate { stage: Stage::Asking(_), .. }))
     }
 
-    fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Progress>> {
+    /// [`next`](Self::next), for a caller that polls several schedulers.
+    pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Progress>> {
         if !self.running.is_empty() {
             if let Poll::Ready(Some((number, result))) = self.previews.poll_recv(cx) {
                 return Poll::Ready(Some(Progress::Preview(number, result)));
@@ -145,8 +148,7 @@ impl Scheduler {
                 // Panics are caught inside the task, so it is lost only when tokio itself shuts down.
                 let Ok((number, result)) = joined else { return Poll::Pending };
                 self.exclusive_running = false;
-                self.traffic.running -= 1;
-                self.traffic.running_writes -= usize::from(result.access != Some(Access::ReadOnly));
+                self.in_flight.running -= 1;
                 return Poll::Ready(Some(self.done(number, result)));
             }
         }
@@ -157,11 +159,11 @@ impl Scheduler {
     }
 
     fn poll_queue(&mut self, cx: &mut Context<'_>) -> Poll<Option<Progress>> {
-        while self.head.is_some() || !self.queue.is_empty() {
+        while self.candidate.is_some() || !self.queue.is_empty() {
             if self.cancel.is_cancelled() && !self.next_has_result() {
                 return Poll::Ready(self.abort_one());
             }
-            let Some(head) = &mut self.head else {
+            let Some(candidate) = &mut self.candidate else {
                 if !self.has_room() {
                     break;
                 }
@@ -170,10 +172,11 @@ impl Scheduler {
                     refused => return Poll::Ready(refused),
                 }
             };
-            let progress = match ready!(head.poll(&self.pipeline, &self.traffic, cx)) {
-                Verdict::Blocked => break,
-                Verdict::Asking => Some(Progress::Asking),
-                Verdict::Writing => Some(Progress::Writing(head.number)),
+            let progress = match ready!(candidate.poll(&self.pipeline, &self.in_flight, cx)) {
+                Readiness::Blocked => break,
+                Readiness::NeedsRelease => Some(Progress::NeedsRelease(candidate.number)),
+                Readiness::Asking => Some(Progress::Asking),
+                Readiness::Writing => Some(Progress::Writing(candidate.number)),
                 last => self.conclude(last, cx),
             };
             if progress.is_some() {
@@ -188,20 +191,22 @@ impl Scheduler {
             call.answer.as_ref().is_some_and(Answer::is_result)
                 && self.pipeline.find(&call.name).is_some_and(|tool| tool.body().is_none())
         };
-        self.head.as_ref().map_or_else(|| self.queue.front().is_some_and(|next| is_done(&next.call)), Head::has_result)
+        self.candidate
+            .as_ref()
+            .map_or_else(|| self.queue.front().is_some_and(|next| is_done(&next.call)), Candidate::has_result)
     }
 
     fn has_room(&mut self) -> bool {
         if self.running.is_empty() {
-            self.width = match &self.pipeline.width {
-                Width::Fixed(width) => width.get(),
-                Width::Sampled(sample) => catch_unwind(AssertUnwindSafe(&**sample)).map_or(1, NonZeroUsize::get),
+            self.most_running = match &self.pipeline.parallelism {
+                Parallelism::Fixed(most_running) => most_running.get(),
+                Parallelism::Sampled(sample) => catch_unwind(AssertUnwindSafe(&**sample)).map_or(1, NonZeroUsize::get),
             };
         }
-        !self.exclusive_running && self.running.len() < self.width
+        !self.exclusive_running && self.running.len() < self.most_running
     }
 
-    /// Makes the next call the head, or refuses it. This waits until it could start, since an earlier call may yet
+    /// Makes the next call the candidate, or refuses it. This waits until it could start, since an earlier call may yet
     /// change the registry.
     fn poll_admit(&mut self, cx: &mut Context<'_>) -> Poll<Option<Progress>> {
         let Some(next) = self.queue.front_mut() else { return Poll::Ready(None) };
@@ -216,31 +221,38 @@ impl Scheduler {
             let Ok(arguments) = ready!(parsing.poll_unpin(cx)) else { return Poll::Pending };
             next.call.arguments = arguments;
         }
-        let Some(Queued { number, mut call, recorded, parsing }) = self.queue.pop_front() else {
+        let Some(Queued { number, mut call, plan, parsing }) = self.queue.pop_front() else {
             return Poll::Ready(None);
         };
         let answer = call.answer.take();
-        match admit(&self.pipeline, call) {
-            Ok(request) => self.head = Some(Head { number, request, answer, recorded, stage: Stage::Validated }),
+        // A denial comes before validation, so that it works whatever has become of the tool.
+        let refused = match (&plan, &answer) {
+            (Plan::Refuse(error), _) => Some(error.clone()),
+            (_, Some(Answer::Deny(reason))) => Some(denial(&call.name, reason)),
+            _ => None,
+        };
+        let admitted = match refused {
+            Some(error) => Err(Box::new(CallResult::new(call.id, call.name, CallStatus::NotStarted, Err(error)))),
+            None => admit(&self.pipeline, call, matches!(plan, Plan::Reuse(_))),
+        };
+        match admitted {
+            Ok(request) => self.candidate = Some(Candidate { number, request, answer, plan, stage: Stage::Validated }),
             Err(refusal) => return Poll::Ready(Some(self.unstarted(number, *refusal))),
         }
-        self.head_is_large = parsing.is_some();
+        self.has_large_arguments = parsing.is_some();
         Poll::Ready(None)
     }
 
-    fn conclude(&mut self, verdict: Verdict, cx: &mut Context<'_>) -> Option<Progress> {
-        let Head { number, request, answer, recorded, .. } = self.head.take()?;
-        let result = match verdict {
-            Verdict::Start(pass) => return self.start(number, request, answer, pass, cx),
-            Verdict::Denied(reason) => {
-                refusal(&request, ErrorCode::Denied, format!("{} was denied: {reason}", request.tool().name()))
+    fn conclude(&mut self, readiness: Readiness, cx: &mut Context<'_>) -> Option<Progress> {
+        let Candidate { number, request, answer, plan, .. } = self.candidate.take()?;
+        let result = match readiness {
+            Readiness::Start(pass) => return self.start(number, request, answer, pass, cx),
+            Readiness::Denied(reason) => refusal(&request, denial(request.tool().name(), &reason)),
+            Readiness::Pending(need) => {
+                let error = ToolError::with_code(ErrorCode::AbortedBeforeDispatch, "the call is waiting for an answer");
+                CallResult { status: CallStatus::Pending, need: Some(need), ..refusal(&request, error) }
             }
-            Verdict::Postponed(waiting) => CallResult {
-                status: CallStatus::Pending,
-                waiting: Some(waiting),
-                ..refusal(&request, ErrorCode::AbortedBeforeDispatch, "the call is waiting for an answer".into())
-            },
-            Verdict::Reused(Recorded { access, status, result, images }) => CallResult {
+            Readiness::Reused(Recorded { access, status, result, images }) => CallResult {
                 images,
                 access: Some(access),
                 reused: true,
@@ -251,7 +263,7 @@ impl Scheduler {
                 self.queue.push_front(Queued {
                     number,
                     call: ToolCall { raw: request.0.raw, answer, ..call },
-                    recorded,
+                    plan,
                     parsing: None,
                 });
                 return None;
@@ -278,38 +290,29 @@ impl Scheduler {
             (number, dispatch.run(request, given).await)
         });
         // A quick call needs no task. Any other gets one, so that it can wind down even if this scheduler is dropped.
-        if !self.head_is_large
+        if !self.has_large_arguments
             && let Poll::Ready((number, result)) = call.poll_unpin(cx)
         {
             return Some(self.done(number, result));
         }
         self.exclusive_running = access == Access::Exclusive;
-        self.traffic.running += 1;
-        self.traffic.running_writes += usize::from(access.may_write());
+        self.in_flight.running += 1;
         self.running.push(tokio::spawn(call));
         cx.waker().wake_by_ref();
         None
     }
 
     fn abort_one(&mut self) -> Option<Progress> {
-        let code = ErrorCode::AbortedBeforeDispatch;
-        let reason = match self.traffic.postponed {
+        let reason = match self.in_flight.pending {
             Some(_) => "not started: an earlier call is pending",
             None => "cancelled before it started",
         };
-        let (number, result) = match self.head.take() {
-            Some(head) => (head.number, refusal(&head.request, code, reason.into())),
+        let error = ToolError::with_code(ErrorCode::AbortedBeforeDispatch, reason);
+        let (number, result) = match self.candidate.take() {
+            Some(candidate) => (candidate.number, refusal(&candidate.request, error)),
             None => {
                 let Queued { number, call, .. } = self.queue.pop_front()?;
-                (
-                    number,
-                    CallResult::new(
-                        call.id,
-                        call.name,
-                        CallStatus::NotStarted,
-                        Err(ToolError::with_code(code, reason)),
-                    ),
-                )
+                (number, CallResult::new(call.id, call.name, CallStatus::NotStarted, Err(error)))
             }
         };
         Some(self.unstarted(number, result))
@@ -321,11 +324,10 @@ impl Scheduler {
     }
 
     fn done(&mut self, number: usize, result: CallResult) -> Progress {
-        let traffic = &mut self.traffic;
-        if result.status == CallStatus::Pending && traffic.postponed != Some(Access::Exclusive) {
-            traffic.postponed = result.access;
+        let in_flight = &mut self.in_flight;
+        if result.status == CallStatus::Pending && in_flight.pending != Some(Access::Exclusive) {
+            in_flight.pending = result.access;
         }
-        traffic.has_written |= result.status.is_new_write(result.access, result.reused);
         Progress::Done(number, result)
     }
 }
@@ -336,10 +338,11 @@ impl Drop for Scheduler {
     }
 }
 
-fn refusal(request: &Request, code: ErrorCode, message: String) -> CallResult {
+fn denial(tool: &str, reason: &str) -> ToolError {
+    ToolError::with_code(ErrorCode::Denied, format!("{tool} was denied: {reason}"))
+}
+
+fn refusal(request: &Request, error: ToolError) -> CallResult {
     let (id, tool) = (request.id().to_owned(), request.tool().name().to_owned());
-    CallResult {
-        access: Some(request.access()),
-        ..CallResult::new(id, tool, CallStatus::NotStarted, Err(ToolError::with_code(code, message)))
-    }
+    CallResult { access: Some(request.access()), ..CallResult::new(id, tool, CallStatus::NotStarted, Err(error)) }
 }

@@ -3,24 +3,27 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     ipc::protocol::Reading,
     json::Json,
-    session::Need,
-    tool::{Access, CallStatus, Image, ToolError},
+    tool::{Access, CallStatus, Image, Need, ToolError},
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Start {
     pub(crate) step: String,
     pub(crate) source: String,
     pub(crate) seed: [u8; 32],
     pub(crate) resumed: bool,
-    /// The readings of the run that this one resumes.
+    /// The clock readings of the run that this one resumes.
     pub(crate) clock: Vec<Reading>,
-    /// What the runs before it did.
+    /// The calls of the runs that this one resumes, in the order in which the program got their results.
     pub(crate) effects: Vec<Effect>,
+    /// The writes of another failed program, whose record this one has replaced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) superseded: Vec<CallEntry>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,11 +35,20 @@ pub(crate) enum Entry {
     Dispatch(u32),
     /// The program gets results in the order of these entries.
     Settle(Settled),
+    /// The program set a timer in response to this call's failure.
+    Handled(u32),
+    /// This call, a new write, takes the place of the failed one at this index of [`Start::effects`].
+    StandIn {
+        call: u32,
+        effect: usize,
+    },
     Fire(Timer),
     /// The JSON text that `load`, or a question about tools, gave.
     Answer(Option<String>),
     Clock(Vec<Reading>),
     Suspend(Suspension),
+    /// The program ran to its end.
+    Finished,
     /// The run went on unrecorded.
     Outgrown,
 }
@@ -57,7 +69,7 @@ pub(crate) struct Settled {
     pub(crate) result: Result<Json, ToolError>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
-    /// The place in [`Start::effects`] that the result came from.
+    /// The index in [`Start::effects`] of the call whose result this is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reused: Option<usize>,
 }
@@ -69,12 +81,25 @@ pub(crate) struct Timer {
     pub(crate) delay_ms: u32,
 }
 
-/// A call of an earlier run.
+/// A call of an earlier run, and what came of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Effect {
     pub(crate) call: CallEntry,
+    /// How many calls the program had made before this one.
+    #[serde(default)]
+    pub(crate) number: u32,
+    /// How many calls the program had made when it got the result. Only later ones can depend on the result.
+    #[serde(default)]
+    pub(crate) settled_at: u32,
     pub(crate) access: Access,
     pub(crate) outcome: Outcome,
+    /// What a failed call gave the program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<ToolError>,
+    /// Whether the program responded to the call's failure with another call or a timer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) handled: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
     /// The timers that fired between the effect before and this one.
@@ -88,11 +113,27 @@ pub(crate) enum Outcome {
     Finished(Result<Json, ToolError>),
     /// A write that may or may not have happened.
     Unknown,
-    /// The call is to run again; only its place among the others matters.
+    /// The call failed or never started.
     Failed,
 }
 
+impl Settled {
+    pub(crate) fn outcome(&self) -> Outcome {
+        let is_write = self.access.is_some_and(Access::may_write);
+        match self.status {
+            CallStatus::Ok if is_write || self.result.is_ok() => Outcome::Finished(self.result.clone()),
+            CallStatus::Unknown if is_write => Outcome::Unknown,
+            _ => Outcome::Failed,
+        }
+    }
+
+    pub(super) fn is_new_write(&self) -> bool {
+        self.reused.is_none() && self.access.is_some_and(Access::may_write) && self.outcome() != Outcome::Failed
+    }
+}
+
 impl Effect {
+    /// Whether the call changed something, or may have.
     pub(crate) fn is_write(&self) -> bool {
         self.access.may_write() && self.outcome != Outcome::Failed
     }
@@ -108,7 +149,11 @@ pub(crate) struct Suspension {
     pub(crate) pending: Vec<(u32, Need)>,
     /// Each timer that is set, with the time that it has left.
     pub(crate) timers: Vec<Timer>,
-    /// Of the tools that the program has called.
+    /// For each tool that the program has called, a hash of its name and schemas without their descriptions.
+    #[serde(default)]
+    pub(crate) signatures: BTreeMap<String, String>,
+    /// What version 1 stored instead: each tool's [`fingerprint`](crate::ToolSpec::fingerprint).
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) fingerprints: BTreeMap<String, String>,
 }
 
@@ -122,6 +167,17 @@ impl Start {
 }
 
 impl CallEntry {
+    pub(super) fn parsed_arguments(&self) -> Value {
+        serde_json::from_str(&self.arguments).unwrap_or_default()
+    }
+
+    /// Equal for calls with the same tool and arguments, whatever the order of their keys.
+    pub(super) fn key(&self) -> (String, String) {
+        let mut arguments = self.parsed_arguments();
+        arguments.sort_all_objects();
+        (self.tool.clone(), arguments.to_string())
+    }
+
     fn weight(&self) -> usize {
         OVERHEAD + self.tool.len() + self.arguments.len()
     }
@@ -134,7 +190,7 @@ impl Entry {
             Self::Settle(settled) => weight(&settled.result, &settled.images),
             Self::Answer(answer) => OVERHEAD + answer.as_ref().map_or(0, String::len),
             Self::Clock(readings) => OVERHEAD + 2 * size_of_val(&**readings),
-            Self::Dispatch(_) | Self::Fire(_) | Self::Suspend(_) | Self::Outgrown => OVERHEAD,
+            _ => OVERHEAD,
         }
     }
 }

@@ -6,9 +6,13 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::{Entry, Journal, JournalError, Start};
+use super::{
+    entry::{Entry, Start},
+    error::JournalError,
+    record::Journal,
+};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// How every journal begins, whatever its version.
 pub(super) const MAGIC: &str = r#"{"ptcJournal":"#;
 
@@ -30,8 +34,11 @@ struct Line<'a> {
 pub(super) struct Chain(String);
 
 impl Chain {
-    pub(super) fn opening(&mut self, start: &Start) -> String {
-        format!("{MAGIC}{VERSION}}}\n{}", self.line(start))
+    /// The text of all of `journal`, to which [`line`](Self::line) can then add.
+    pub(super) fn begin(&mut self, journal: &Journal) -> String {
+        let mut text = format!("{MAGIC}{VERSION}}}\n{}", self.line(&journal.start));
+        text.extend(journal.entries.iter().map(|entry| self.line(entry)));
+        text
     }
 
     pub(super) fn line(&mut self, entry: &impl Serialize) -> String {
@@ -57,9 +64,7 @@ impl Chain {
 
 impl fmt::Display for Journal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut chain = Chain::default();
-        f.write_str(&chain.opening(&self.start))?;
-        self.entries.iter().try_for_each(|entry| f.write_str(&chain.line(entry)))
+        f.write_str(&Chain::default().begin(self))
     }
 }
 
@@ -71,14 +76,20 @@ impl FromStr for Journal {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut lines = text.split_inclusive('\n').zip(1..).filter(|(line, _)| !line.trim().is_empty());
         let (header, number) = lines.next().unwrap_or(("", 1));
-        match serde_json::from_str(header) {
-            Ok(Header { ptc_journal: VERSION }) => {}
+        let version = match serde_json::from_str(header) {
+            Ok(Header { ptc_journal: version @ 1..=VERSION }) => version,
             Ok(Header { ptc_journal }) => return Err(JournalError::Version(ptc_journal)),
             Err(_) => return Err(damaged(number, "is not the header of a journal")),
-        }
+        };
         let mut chain = Chain::default();
         let (start, number) = lines.next().unwrap_or(("", number + 1));
-        let start = chain.read(start).map_err(|problem| damaged(number, &problem))?;
+        let mut start: Start = chain.read(start).map_err(|problem| damaged(number, &problem))?;
+        if version == 1 {
+            // Version 1 kept only the order of results, so each call is taken to follow the result before it.
+            for (effect, number) in start.effects.iter_mut().zip(0..) {
+                (effect.number, effect.settled_at) = (number, number + 1);
+            }
+        }
         let mut entries = Vec::new();
         for (line, number) in lines {
             match chain.read(line) {

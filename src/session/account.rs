@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::CallSummary;
+use super::step::CallSummary;
 use crate::{
-    journal::{Effect, Outcome},
+    journal::{CallEntry, Effect, Journal, Outcome, Stop},
     text::{clip, count},
     tool::{Access, CallStatus},
 };
@@ -29,9 +29,9 @@ impl CallRecord {
         self.access.is_some_and(Access::may_write)
     }
 
-    /// Whether running the program again could do this twice.
-    pub(super) fn has_left_a_mark(&self) -> bool {
-        self.is_write() && matches!(self.summary.status, CallStatus::Ok | CallStatus::Unknown)
+    /// Whether this is a write that a resumed run did not try again, and that failed as it had before.
+    pub(super) fn is_repeated_failure(&self) -> bool {
+        self.is_write() && self.summary.reused && self.summary.status == CallStatus::Error
     }
 }
 
@@ -61,11 +61,11 @@ pub(super) fn of_silence(calls: &[CallRecord]) -> String {
     }
 }
 
-pub(super) fn of_reuse<'a>(calls: &[CallRecord], unrepeated: impl Iterator<Item = &'a Effect>) -> String {
+pub(super) fn of_reuse(calls: &[CallRecord], unrepeated: Vec<&Effect>) -> String {
     let reused = calls.iter().filter(|call| call.summary.reused && call.summary.status == CallStatus::Ok).count();
     let mut text = format!("Resumed: {} reused.", count(reused, "call"));
     let (done, unknown): (Vec<&Effect>, Vec<&Effect>) =
-        unrepeated.partition(|effect| effect.outcome != Outcome::Unknown);
+        unrepeated.into_iter().partition(|effect| effect.outcome != Outcome::Unknown);
     for (label, effects) in [
         ("Earlier writes that stand, though not repeated", done),
         ("Earlier writes of unknown outcome, not repeated", unknown),
@@ -74,7 +74,59 @@ pub(super) fn of_reuse<'a>(calls: &[CallRecord], unrepeated: impl Iterator<Item 
             text += &format!(" {label}: {list}.");
         }
     }
+    let label = "Failed before and not tried again, because a later call has the same target";
+    text.extend(
+        line(label, calls.iter().filter(|call| call.is_repeated_failure()), true).map(|line| format!(" {line}.")),
+    );
     text
+}
+
+/// Why a resumed run has stopped.
+pub(super) fn of_stop(stop: &Stop, calls: &[CallRecord]) -> String {
+    let has_written = |call: &CallRecord| {
+        call.is_write() && !call.summary.reused && matches!(call.summary.status, CallStatus::Ok | CallStatus::Unknown)
+    };
+    let when = if calls.iter().any(has_written) { "before its next write" } else { "before it wrote anything new" };
+    let why = match stop {
+        Stop::Diverged(how) => how.clone(),
+        Stop::Unmatched { new, finished } => {
+            format!("it called {} before repeating {}, which had finished", spell_call(new), spell_call(finished))
+        }
+        Stop::SameTarget { new, later } => {
+            format!("{} would land after {}, which has the same target", spell_call(new), spell_call(later))
+        }
+        Stop::Stale { read } => format!("{} now gives another result than the failed run got", spell_call(read)),
+        Stop::Unverified { read, reason } => {
+            format!("{} had to be checked for changes, and failed: {}", spell_call(read), clip(reason, 300))
+        }
+    };
+    format!("The resumed run stopped {when}: {why}.")
+}
+
+/// Every write of a journal, one on a line, so that the model can tell what remains.
+pub(super) fn of_standing_writes(journal: &Journal) -> String {
+    let effects = journal.history();
+    let writes = effects.iter().filter(|effect| effect.is_write());
+    let (unknown, done): (Vec<&Effect>, _) = writes.partition(|effect| effect.outcome == Outcome::Unknown);
+    let calls = |effects: Vec<&Effect>| effects.iter().map(|effect| spell_call(&effect.call)).collect::<Vec<_>>();
+    let lists = [
+        ("Writes that stand", calls(done)),
+        ("Writes of unknown outcome", calls(unknown)),
+        (
+            "Writes that stand from the program that failed before",
+            journal.start.superseded.iter().map(spell_call).collect(),
+        ),
+    ];
+    let lists = lists.into_iter().filter(|(_, calls)| !calls.is_empty());
+    lists.map(|(label, calls)| format!("{label}:\n{}\n", calls.join("\n"))).collect()
+}
+
+fn spell_call(call: &CallEntry) -> String {
+    spell(&(&call.tool, &call.arguments))
+}
+
+fn spell((tool, arguments): &(&str, &str)) -> String {
+    format!("{}({})", clip(tool, 100), clip(arguments, ARGUMENT_BYTES))
 }
 
 fn line<'a>(label: &str, calls: impl Iterator<Item = &'a CallRecord>, with_arguments: bool) -> Option<String> {
@@ -83,7 +135,6 @@ fn line<'a>(label: &str, calls: impl Iterator<Item = &'a CallRecord>, with_argum
 
 fn list<'a>(calls: impl Iterator<Item = (&'a str, &'a str)>, with_arguments: bool) -> Option<String> {
     let calls: Vec<_> = calls.collect();
-    let spell = |(tool, arguments): &(&str, &str)| format!("{}({})", clip(tool, 100), clip(arguments, ARGUMENT_BYTES));
     let last = calls.last()?;
     if with_arguments && calls.len() <= MOST_SPELLED_OUT {
         return Some(calls.iter().map(spell).collect::<Vec<_>>().join(", "));

@@ -1,10 +1,10 @@
-//! The settings of a runtime.
+//! Collects the settings of a runtime, and checks them.
 
 use std::{fmt, num::NonZeroUsize, sync::Arc};
 
-use super::Runtime;
+use super::{runtime::Runtime, settings::Settings};
 use crate::{
-    executor::{AfterCall, Approval, Approver, CallResult, Decision, EventSender, Policy, Request, Width, boxed},
+    executor::{Approval, CallResult, Decision, EventSender, Parallelism, Policy, Request, boxed},
     limits::Limits,
     pool::{Placement, Pool},
     sdk::SdkOptions,
@@ -26,53 +26,37 @@ pub enum BuildError {
 /// The settings of a [`Runtime`]. The defaults are safe.
 #[must_use]
 pub struct RuntimeBuilder {
-    pub(super) tools: Registry,
-    pub(super) limits: Limits,
-    pub(super) sdk: Arc<SdkOptions>,
-    pub(super) policy: Option<Policy>,
+    settings: Settings,
     /// Tools whose calls need approval even if the policy allows them.
     ask: NamePatterns,
-    pub(super) approver: Option<Approver>,
-    pub(super) after_call: Option<AfterCall>,
-    pub(super) events: Option<EventSender>,
-    pub(super) preflight: bool,
-    pub(super) trace_content: bool,
     /// `None` after a limit of zero.
-    width: Option<Width>,
+    parallelism: Option<Parallelism>,
     placement: Placement,
 }
 
-impl RuntimeBuilder {
-    pub(super) fn new() -> Self {
-        Self {
-            tools: Registry::new(),
-            limits: Limits::default(),
-            sdk: Arc::default(),
-            policy: None,
-            ask: NamePatterns::default(),
-            approver: None,
-            after_call: None,
-            events: None,
-            preflight: true,
-            trace_content: false,
-            width: NonZeroUsize::new(10).map(Width::Fixed),
-            placement: Placement::default(),
-        }
+impl Runtime {
+    /// Starts from the default settings and no tools.
+    pub fn builder() -> RuntimeBuilder {
+        let settings = Settings::default();
+        let parallelism = Some(settings.parallelism.clone());
+        RuntimeBuilder { settings, ask: NamePatterns::default(), parallelism, placement: Placement::default() }
     }
+}
 
+impl RuntimeBuilder {
     /// The scope that [`Runtime::session`] gives its sessions.
     pub fn tools(self, tools: Registry) -> Self {
-        Self { tools, ..self }
+        Self { settings: Settings { tools, ..self.settings }, ..self }
     }
 
     /// The bounds on runs and calls.
     pub fn limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
+        Self { settings: Settings { limits, ..self.settings }, ..self }
     }
 
     /// How tools are presented to the model.
     pub fn sdk(self, options: SdkOptions) -> Self {
-        Self { sdk: Arc::new(options), ..self }
+        Self { settings: Settings { sdk: Arc::new(options), ..self.settings }, ..self }
     }
 
     /// Where programs run.
@@ -82,20 +66,21 @@ impl RuntimeBuilder {
 
     /// How many calls of a batch or a program may overlap. The default is 10, and 1 is serial.
     pub fn max_parallel_calls(self, limit: usize) -> Self {
-        Self { width: NonZeroUsize::new(limit).map(Width::Fixed), ..self }
+        Self { parallelism: NonZeroUsize::new(limit).map(Parallelism::Fixed), ..self }
     }
 
     /// Asks `limit` anew for each group of parallel calls, so that it can follow a rate limit or a setting.
     pub fn max_parallel_calls_by(self, limit: impl Fn() -> NonZeroUsize + Send + Sync + 'static) -> Self {
-        Self { width: Some(Width::Sampled(Arc::new(limit))), ..self }
+        Self { parallelism: Some(Parallelism::Sampled(Arc::new(limit))), ..self }
     }
 
-    /// Judges each validated call, in the order made, programs' calls included. A panic denies.
+    /// Decides about each validated call, in the order made, programs' calls included. If it panics, the call is denied.
+    /// A configuration's `tools.ask` still applies to the calls that it allows.
     pub fn policy<F>(self, policy: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Decision> + Send + 'static,
     {
-        Self { policy: Some(boxed(policy)), ..self }
+        Self { settings: Settings { policy: Some(boxed(policy)), ..self.settings }, ..self }
     }
 
     #[cfg(feature = "config")]
@@ -103,12 +88,12 @@ impl RuntimeBuilder {
         Self { ask, ..self }
     }
 
-    /// Answers for the calls about which the policy says [`Decision::Ask`]. A panic denies.
+    /// Answers for the calls about which the policy says [`Decision::Ask`]. If it panics, the call is denied.
     pub fn approver<F>(self, approver: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Approval> + Send + 'static,
     {
-        Self { approver: Some(boxed(approver)), ..self }
+        Self { settings: Settings { approver: Some(boxed(approver)), ..self.settings }, ..self }
     }
 
     /// Sees what each tool returned or failed with before a program or the model does, and may change its `result`
@@ -117,29 +102,35 @@ impl RuntimeBuilder {
     where
         F: Future<Output = CallResult> + Send + 'static,
     {
-        Self { after_call: Some(boxed(move |(request, result)| hook(request, result))), ..self }
+        Self {
+            settings: Settings {
+                after_call: Some(boxed(move |(request, result)| hook(request, result))),
+                ..self.settings
+            },
+            ..self
+        }
     }
 
     /// Where events go, unless a step names [another place](crate::Options::events).
     pub fn events(self, events: EventSender) -> Self {
-        Self { events: Some(events), ..self }
+        Self { settings: Settings { events: Some(events), ..self.settings }, ..self }
     }
 
     /// Whether programs are checked against the tools before they run. Turn it off only if one call of a program
     /// adds a tool that a later call uses.
     pub fn preflight(self, preflight: bool) -> Self {
-        Self { preflight, ..self }
+        Self { settings: Settings { preflight, ..self.settings }, ..self }
     }
 
     /// Whether `tracing` spans carry arguments and results, which may be secret.
     pub fn trace_content(self, trace_content: bool) -> Self {
-        Self { trace_content, ..self }
+        Self { settings: Settings { trace_content, ..self.settings }, ..self }
     }
 
     /// Checks the settings and, unless the mode is native, starts a first worker in the background.
     pub fn build(mut self) -> Result<Runtime, BuildError> {
-        self.policy = with_approvals(self.policy.take(), &self.ask);
-        let limits = &self.limits;
+        self.settings.policy = with_approvals(self.settings.policy.take(), &self.ask);
+        let limits = &self.settings.limits;
         let rules = [
             (limits.memory >= 1 << 20, "the memory limit must be at least 1 MiB"),
             (limits.memory <= 1 << 40, "the memory limit must be at most 1 TiB"),
@@ -161,12 +152,13 @@ impl RuntimeBuilder {
         if let Some((_, rule)) = rules.into_iter().find(|(holds, _)| !holds) {
             return Err(BuildError::Setting(rule));
         }
-        let width = self.width.clone().ok_or(BuildError::Setting("the limit on parallel calls must be positive"))?;
+        self.settings.parallelism =
+            self.parallelism.ok_or(BuildError::Setting("the limit on parallel calls must be positive"))?;
         let pool = Pool::new(self.placement.clone(), limits.clone()).map_err(BuildError::Worker)?;
-        if self.tools.mode() != Mode::Native {
+        if self.settings.tools.mode() != Mode::Native {
             pool.warm_up().map_err(BuildError::Worker)?;
         }
-        Ok(Runtime::new(self, width, pool))
+        Ok(Runtime::new(self.settings, pool))
     }
 }
 
@@ -192,7 +184,7 @@ fn with_approvals(policy: Option<Policy>, ask: &NamePatterns) -> Option<Policy> 
 impl fmt::Debug for RuntimeBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("RuntimeBuilder")
-            .field("limits", &self.limits)
+            .field("limits", &self.settings.limits)
             .field("placement", &self.placement)
             .finish_non_exhaustive()
     }

@@ -1,31 +1,32 @@
-//! One conversation: its scope, its store, its barriers and its last failure.
+//! The public handle of a session.
 
 use std::{
     any::Any,
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     fmt,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::Ordering::Relaxed},
 };
 
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Options, Runtime, Step, StoreFull, Suspended,
+    help::tool_help,
+    options::Options,
     run::{self, Task},
-    runtime::SdkCache,
-    store::{Changes, Store},
+    run_code::Programs,
+    state::SessionState,
+    step::Step,
+    store::{Changes, StoreFull},
 };
 use crate::{
-    executor::{Answer, CallResult, Caller, Gate, Pipeline, Scheduler, ToolCall, Width},
+    executor::{Answer, Arguments, CallResult, Caller, Plan, Scheduler, ToolCall},
     images::ImageFilter,
-    journal::{JournalError, LastFailure},
+    journal::{JournalError, Suspended},
     json::Json,
     sdk::{ModelInput, Sdk},
     sync::lock,
-    tool::{Mode, Registry, Tool},
+    tool::{Mode, RUN_CODE, TOOL_HELP},
 };
 
 /// One conversation with a model. Clones share it.
@@ -33,35 +34,13 @@ use crate::{
 /// Its exclusive calls never overlap with its other calls, whichever batch or program makes them. So a tool's body
 /// must not wait for a call in its own session; give a sub-agent a session of its own.
 #[derive(Clone)]
-pub struct Session {
-    pub(super) runtime: Runtime,
-    pub(super) state: Arc<State>,
-    context: Option<Arc<dyn Any + Send + Sync>>,
-}
-
-pub(super) struct State {
-    pub(super) scope: Registry,
-    pub(super) gate: Gate,
-    pub(super) store: Mutex<Store>,
-    pub(super) last_failure: Mutex<LastFailure>,
-    steps: AtomicU64,
-    sdk: SdkCache,
-}
+pub struct Session(pub(super) SessionState);
 
 impl Session {
-    pub(super) fn new(runtime: Runtime, scope: Registry) -> Self {
-        let (store, last_failure, steps, sdk) = Default::default();
-        Self {
-            runtime,
-            state: Arc::new(State { scope, gate: Gate::new(), store, last_failure, steps, sdk }),
-            context: None,
-        }
-    }
-
     /// Gives tools and hooks something of the host's own, such as the user: see [`Call::context`](crate::Call::context).
     #[must_use]
     pub fn with_context(self, context: impl Any + Send + Sync) -> Self {
-        Self { context: Some(Arc::new(context)), ..self }
+        Self(SessionState { context: Some(Arc::new(context)), ..self.0 })
     }
 
     /// The instructions and tool definitions for the model's next request. The bytes change only if the tools do.
@@ -71,10 +50,7 @@ impl Session {
 
     /// The documentation of the tools that are visible now.
     pub fn sdk(&self) -> Arc<Sdk> {
-        let (catalog, runtime) = (self.state.scope.catalog(), &self.runtime.0);
-        let timeout = self.runtime.limits().timeout;
-        let create = || Arc::new(Sdk::new(catalog.clone(), runtime.settings.sdk.clone()).time_limit(timeout));
-        self.state.sdk.get(&catalog, || runtime.sdk.get(&catalog, create))
+        self.0.sdk()
     }
 
     /// Executes a model's tool calls, `run_code` and `tool_help` among them, and gives one result each, in order.
@@ -90,15 +66,21 @@ impl Session {
 
     /// [`execute`](Self::execute), with more settings.
     pub async fn execute_with(&self, calls: impl IntoIterator<Item = ToolCall>, options: Options) -> Vec<CallResult> {
-        let reserved = &self.runtime.0.reserved;
-        let reserved = match self.state.scope.mode() {
-            Mode::Native => Vec::new(),
-            Mode::Ptc | Mode::Both => vec![reserved.run_code(self, &options), reserved.tool_help(self)],
-        };
-        let pipeline = self.pipeline(Caller::Model, reserved, &options);
-        let mut results = Scheduler::new(pipeline, &options.cancel).run_batch(calls).await;
-        let mut filter = ImageFilter::new(self.runtime.limits());
+        let programs = (self.0.shared.scope.mode() != Mode::Native).then(|| Programs::new(&self.0, &options));
+        let reserved = programs.iter().flat_map(|programs| [programs.tool(), tool_help(&self.0)]).collect();
+        let planned = calls.into_iter().map(|call| match (&programs, &*call.name) {
+            (Some(programs), RUN_CODE) => programs.prepare(self.without_blanks(call)),
+            (Some(_), TOOL_HELP) => (self.without_blanks(call), Plan::Run),
+            _ => (call, Plan::Run),
+        });
+        let planned: Vec<_> = planned.collect();
+        let scheduler = Scheduler::new(self.0.pipeline(Caller::Model, reserved, &options), &options.cancel);
+        let mut results = scheduler.run_batch(planned).await;
+        let mut filter = ImageFilter::new(self.0.limits());
         for result in &mut results {
+            if let (Some(programs), RUN_CODE) = (&programs, &*result.tool) {
+                programs.finish(result);
+            }
             result.images.retain_mut(|image| filter.admit(&mut image.mime_type, &mut image.data));
             result.notes.extend(filter.take_note());
         }
@@ -112,16 +94,17 @@ impl Session {
 
     /// [`run`](Self::run), with more settings.
     pub async fn run_with(&self, code: impl AsRef<str>, options: Options) -> Step {
-        run::start(self, self.next_step_id(), code.as_ref(), Task::Run, options).await
+        run::start(&self.0, self.next_step_id(), code.as_ref(), Task::Run, options).await
     }
 
     /// Parses a program and checks its calls against the tools, without running it.
     pub async fn check(&self, code: impl AsRef<str>) -> Step {
-        run::start(self, self.next_step_id(), code.as_ref(), Task::Check, Options::new()).await
+        run::start(&self.0, self.next_step_id(), code.as_ref(), Task::Check, Options::new()).await
     }
 
     /// Goes on with a suspended program, given answers by the ids of its [pending calls](Suspended::pending).
-    /// A call with no answer meets the approver again.
+    /// A call with no answer meets the approver again. The step's output and images pass the after-hook, as the
+    /// result of a `run_code` call; if the hook changes the output, the step has no `value`.
     ///
     /// An error means that nothing new was done. Continue each value once: twice would repeat what follows.
     pub async fn continue_run(
@@ -130,50 +113,42 @@ impl Session {
         answers: impl IntoIterator<Item = (String, Answer)>,
         options: Options,
     ) -> Result<Step, JournalError> {
-        let answers: HashMap<String, Answer> = answers.into_iter().collect();
-        run::continue_from(self, suspended, answers, options).await
+        Programs::new(&self.0, &options).continue_run(suspended, answers.into_iter().collect()).await
     }
 
     /// What programs have stored.
     pub fn export_store(&self) -> BTreeMap<String, Json> {
-        lock(&self.state.store).values.clone()
+        lock(&self.0.shared.store).values.clone()
     }
 
     /// Adds values for programs to `load`, replacing those with the same keys.
     pub fn import_store(&self, values: impl IntoIterator<Item = (String, Json)>) -> Result<(), StoreFull> {
-        let (mut changes, limit) = (Changes::default(), self.runtime.limits().stored_bytes);
+        let (mut changes, limit) = (Changes::default(), self.0.limits().stored_bytes);
         values.into_iter().try_for_each(|(key, value)| changes.set(key, Some(value), limit))?;
-        lock(&self.state.store).commit(changes, limit)
+        lock(&self.0.shared.store).commit(changes, limit)
     }
 
-    pub(super) fn pipeline(&self, caller: Caller, reserved: Vec<Arc<Tool>>, options: &Options) -> Arc<Pipeline> {
-        let (shared, limits) = (&self.runtime.0, self.runtime.limits());
-        let settings = &shared.settings;
-        Arc::new(Pipeline {
-            scope: self.state.scope.clone(),
-            reserved,
-            caller,
-            gate: self.state.gate.clone(),
-            width: options.width.map_or_else(|| shared.width.clone(), Width::Fixed),
-            policy: settings.policy.clone(),
-            approver: options.approver.clone().or_else(|| settings.approver.clone()),
-            after_call: settings.after_call.clone(),
-            events: options.events.clone().or_else(|| settings.events.clone()),
-            context: self.context.clone(),
-            grace: limits.grace,
-            value_bytes: limits.value_bytes,
-            attachment_bytes: limits.attachment_bytes,
-            trace_content: settings.trace_content,
-        })
+    /// Models that must fill every field send `null` or `""` for the arguments that they mean to leave out.
+    fn without_blanks(&self, mut call: ToolCall) -> ToolCall {
+        if let Arguments::Text(text) = &call.arguments
+            && text.len() <= self.0.limits().value_bytes
+            && let Ok(value) = serde_json::from_str(if text.trim().is_empty() { "{}" } else { text })
+        {
+            call.arguments = Arguments::Value(value);
+        }
+        if let Arguments::Value(Value::Object(arguments)) = &mut call.arguments {
+            arguments.retain(|key, value| !value.is_null() && (value != "" || key == "code"));
+        }
+        call
     }
 
     fn next_step_id(&self) -> String {
-        format!("step-{}", self.state.steps.fetch_add(1, Relaxed) + 1)
+        format!("step-{}", self.0.shared.steps.fetch_add(1, Relaxed) + 1)
     }
 }
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Session").field("scope", &self.state.scope).finish_non_exhaustive()
+        f.debug_struct("Session").field("scope", &self.0.shared.scope).finish_non_exhaustive()
     }
 }

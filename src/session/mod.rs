@@ -3,14 +3,17 @@
 mod account;
 mod builder;
 mod conversation;
+mod edits;
+mod help;
 mod options;
 mod output;
-mod reserved;
 mod run;
+mod run_code;
 mod runtime;
+mod settings;
+mod state;
 mod step;
 mod store;
-mod suspended;
 
 pub use builder::{BuildError, RuntimeBuilder};
 pub use conversation::Session;
@@ -18,4 +21,3 @@ pub use options::Options;
 pub use runtime::Runtime;
 pub use step::{CallSummary, Step, StepError};
 pub use store::StoreFull;
-pub use suspended::{Need, PendingCall, Suspended};

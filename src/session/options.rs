@@ -16,7 +16,7 @@ pub struct Options {
     pub(super) cancel: CancellationToken,
     pub(super) events: Option<EventSender>,
     pub(super) approver: Option<Approver>,
-    pub(super) width: Option<NonZeroUsize>,
+    pub(super) parallel_calls: Option<NonZeroUsize>,
     pub(super) journal: Option<PathBuf>,
     pub(super) resume: Option<Resume>,
     pub(super) one_shot: bool,
@@ -29,7 +29,7 @@ pub(super) enum Resume {
 }
 
 impl Options {
-    /// Nothing differs yet.
+    /// The runtime's own settings.
     pub fn new() -> Self {
         Self::default()
     }
@@ -58,16 +58,21 @@ impl Options {
     ///
     /// If `limit` is zero.
     pub fn max_parallel_calls(self, limit: usize) -> Self {
-        Self { width: Some(NonZeroUsize::new(limit).expect("the limit on parallel calls must be positive")), ..self }
+        Self {
+            parallel_calls: Some(NonZeroUsize::new(limit).expect("the limit on parallel calls must be positive")),
+            ..self
+        }
     }
 
     /// Records the run in a file, so that another process can resume it even if this one is killed.
-    /// An earlier journal at `path` is replaced; any other file there fails the run.
+    /// An earlier journal at `path` is replaced, but one that records writes only if this run writes too.
+    /// Any other file there fails the run.
     pub fn journal(self, path: impl Into<PathBuf>) -> Self {
         Self { journal: Some(path.into()), ..self }
     }
 
-    /// Reuses the results of the session's last failed run for the calls that the program makes again.
+    /// Reuses the results of the session's last failed run for the calls that the program makes again. If the
+    /// program does not retrace that run, or what it read has changed, it stops before it writes anything new.
     pub fn resume(self) -> Self {
         Self { resume: Some(Resume::LastFailure), ..self }
     }

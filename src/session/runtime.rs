@@ -1,42 +1,23 @@
 //! What all sessions share.
 
-use std::{
-    fmt,
-    sync::{Arc, Mutex},
-};
+use std::{fmt, sync::Arc};
 
-use super::{RuntimeBuilder, Session, reserved::Reserved};
-use crate::{
-    executor::Width,
-    limits::Limits,
-    pool::Pool,
-    sdk::{Sdk, SdkOptions},
-    sync::lock,
-    tool::{Catalog, Registry},
+use super::{
+    conversation::Session,
+    settings::Settings,
+    state::{RuntimeState, SessionState},
 };
+use crate::{limits::Limits, pool::Pool, sdk::SdkOptions, tool::Registry};
 
 /// Tools, settings and a pool of workers. Make one for the whole application; clones share it.
 ///
 /// Its futures need a tokio runtime with time and I/O enabled, of either flavour.
 #[derive(Clone)]
-pub struct Runtime(pub(super) Arc<Shared>);
-
-pub(super) struct Shared {
-    pub(super) settings: RuntimeBuilder,
-    pub(super) width: Width,
-    pub(super) pool: Arc<Pool>,
-    pub(super) reserved: Reserved,
-    pub(super) sdk: SdkCache,
-}
+pub struct Runtime(Arc<RuntimeState>);
 
 impl Runtime {
-    /// Starts from the default settings and no tools.
-    pub fn builder() -> RuntimeBuilder {
-        RuntimeBuilder::new()
-    }
-
-    pub(super) fn new(settings: RuntimeBuilder, width: Width, pool: Arc<Pool>) -> Self {
-        Self(Arc::new(Shared { settings, width, pool, reserved: Reserved::new(), sdk: SdkCache::default() }))
+    pub(super) fn new(settings: Settings, pool: Arc<Pool>) -> Self {
+        Self(Arc::new(RuntimeState::new(settings, pool)))
     }
 
     /// A session for one conversation.
@@ -46,7 +27,7 @@ impl Runtime {
 
     /// A session that sees the tools of `scope`, which is usually [made from](Registry::scope) the runtime's own.
     pub fn session_in(&self, scope: Registry) -> Session {
-        Session::new(self.clone(), scope)
+        Session(SessionState::new(self.0.clone(), scope))
     }
 
     /// The outermost scope.
@@ -79,18 +60,6 @@ impl Runtime {
 
 impl fmt::Debug for Runtime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Runtime").field(&self.0.settings).finish()
-    }
-}
-
-/// The SDK of the catalog that was last asked for.
-#[derive(Default)]
-pub(super) struct SdkCache(Mutex<Option<(Arc<Catalog>, Arc<Sdk>)>>);
-
-impl SdkCache {
-    pub(super) fn get(&self, catalog: &Arc<Catalog>, create: impl FnOnce() -> Arc<Sdk>) -> Arc<Sdk> {
-        let mut cached = lock(&self.0);
-        cached.take_if(|(of, _)| !Arc::ptr_eq(of, catalog));
-        cached.get_or_insert_with(|| (catalog.clone(), create())).1.clone()
+        f.debug_struct("Runtime").field("limits", self.limits()).finish_non_exhaustive()
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::Suspended;
 use crate::{
     failure::ErrorKind,
+    journal::Suspended,
     json::Json,
     tool::{CallStatus, Image},
 };
@@ -24,11 +24,16 @@ pub struct Step {
     /// The program's calls, in the order made.
     pub calls: Vec<CallSummary>,
     /// The images that the model is shown. [`output`](Self::output) says which others were left out.
-    #[serde(rename = "attachments")]
-    pub images: Vec<Image>,
+    pub attachments: Vec<Image>,
     /// Set if the program waits for answers that come later. It is then neither `ok` nor failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspended: Option<Suspended>,
+}
+
+impl Step {
+    pub(super) fn new(ok: bool, output: String) -> Self {
+        Self { ok, output, value: None, error: None, calls: Vec::new(), attachments: Vec::new(), suspended: None }
+    }
 }
 
 /// Why a program failed.

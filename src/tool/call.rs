@@ -10,7 +10,11 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::sync::lock;
+use super::{
+    access::Access,
+    error::{CallStatus, Need, ToolError},
+};
+use crate::{json::Json, sync::lock};
 
 /// An image for the model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +50,17 @@ struct State {
 pub(crate) struct Extras {
     pub(crate) images: Vec<Image>,
     pub(crate) notes: Vec<String>,
-    pub(crate) continuation: Option<Arc<dyn Any + Send + Sync>>,
+    /// Set if the call is to be left pending.
+    pub(crate) need: Option<Need>,
+}
+
+/// What an earlier run got for a call, to give again in place of running it.
+#[derive(Clone)]
+pub(crate) struct Recorded {
+    pub(crate) access: Access,
+    pub(crate) status: CallStatus,
+    pub(crate) result: Result<Json, ToolError>,
+    pub(crate) images: Vec<Image>,
 }
 
 impl Call {
@@ -90,8 +104,8 @@ impl Call {
         lock(&self.0.extras).notes.push(note);
     }
 
-    pub(crate) fn leave_pending(&self, continuation: Arc<dyn Any + Send + Sync>) {
-        lock(&self.0.extras).continuation = Some(continuation);
+    pub(crate) fn leave_pending(&self, need: Need) {
+        lock(&self.0.extras).need = Some(need);
     }
 
     pub(crate) fn take_extras(&self) -> Extras {

@@ -9,10 +9,10 @@ use std::{
 
 use futures_util::{FutureExt, future::BoxFuture};
 use schemars::{JsonSchema, generate::SchemaSettings};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Call, ErrorCode, ToolError, ToolSpec};
+use super::{Access, Call, ErrorCode, ToolError, ToolSpec};
 use crate::{
     json::Json,
     literal::Literal,
@@ -20,24 +20,6 @@ use crate::{
 };
 
 type Body = dyn Fn(Value, Call) -> BoxFuture<'static, Result<Json, ToolError>> + Send + Sync;
-
-/// What a call may do, which decides what it may overlap with and whether a resumed run may repeat it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Access {
-    /// Changes nothing, and overlaps with other calls that are not exclusive.
-    ReadOnly,
-    /// May change something, but overlaps like a read.
-    Parallel,
-    /// Waits for every earlier call and holds back every later one. The default.
-    Exclusive,
-}
-
-impl Access {
-    pub(crate) fn may_write(self) -> bool {
-        self != Self::ReadOnly
-    }
-}
 
 #[derive(Clone)]
 enum Scheduling {

@@ -4,7 +4,7 @@ use std::{error::Error, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{json::Json, tool::Access};
+use crate::json::Json;
 
 /// Why a call failed. Programs see this as `ToolCallError.code`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,19 +54,21 @@ pub enum CallStatus {
     Pending,
 }
 
-impl CallStatus {
-    /// Whether a call that ended so may have outdated earlier reads. A write that reported failure has not, and neither
-    /// has a reused one, unless nobody knows what it did.
-    pub(crate) fn is_new_write(self, access: Option<Access>, reused: bool) -> bool {
-        access.is_some_and(Access::may_write)
-            && (self == Self::Unknown || (!reused && matches!(self, Self::Ok | Self::Interrupted)))
-    }
-}
-
 impl fmt::Display for CallStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
+}
+
+/// What a pending call waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    /// [`Answer::Approve`](crate::Answer::Approve) or [`Answer::Deny`](crate::Answer::Deny).
+    Approval,
+    /// The host is to execute it, and give [`Answer::Result`](crate::Answer::Result) or
+    /// [`Answer::Error`](crate::Answer::Error).
+    Result,
 }
 
 /// A failed call. Any error or string converts into one, so `?` works in a tool's body.
@@ -80,7 +82,7 @@ pub struct ToolError {
     /// Details for a program, as `ToolCallError.data`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub data: Option<Json>,
-    #[serde(skip)]
+    #[serde(default, rename = "outcomeUnknown", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) outcome_unknown: bool,
 }
 

@@ -1,5 +1,6 @@
 //! Tools, and the registry whose scopes decide who sees them.
 
+mod access;
 mod aliases;
 mod call;
 mod catalog;
@@ -9,12 +10,13 @@ mod patterns;
 mod registry;
 mod spec;
 
+pub use access::Access;
 pub(crate) use aliases::Aliases;
-pub(crate) use call::Extras;
 pub use call::{Call, Image};
+pub(crate) use call::{Extras, Recorded};
 pub use catalog::{Catalog, Toolset};
-pub use definition::{Access, Tool};
-pub use error::{CallStatus, ErrorCode, ToolError};
+pub use definition::Tool;
+pub use error::{CallStatus, ErrorCode, Need, ToolError};
 pub use patterns::NamePatterns;
 pub use registry::{Mode, Registry, RegistryError};
 pub use spec::ToolSpec;

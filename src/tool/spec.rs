@@ -32,8 +32,31 @@ impl ToolSpec {
 
     /// Sixteen hex digits that change with the name, the description or a schema, but not with the order of keys.
     pub fn fingerprint(&self) -> String {
-        let mut identity = serde_json::json!([self.name, self.description, self.input_schema, self.output_schema]);
-        identity.sort_all_objects();
-        crate::text::hex(&Sha256::digest(identity.to_string())[..8])
+        hash(serde_json::json!([self.name, self.description, self.input_schema, self.output_schema]))
+    }
+
+    /// Like the fingerprint, but the same whatever the descriptions say, those inside the schemas too.
+    /// Suspended runs store it, so its value must not change.
+    pub(crate) fn signature(&self) -> String {
+        let mut identity = serde_json::json!([self.name, self.input_schema, self.output_schema]);
+        remove_descriptions(&mut identity);
+        hash(identity)
+    }
+}
+
+fn hash(mut identity: Value) -> String {
+    identity.sort_all_objects();
+    crate::text::hex(&Sha256::digest(identity.to_string())[..8])
+}
+
+fn remove_descriptions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(remove_descriptions),
+        Value::Object(fields) => {
+            // A property with one of these names has a schema as its value, not a string.
+            fields.retain(|key, value| !(matches!(&**key, "description" | "title") && value.is_string()));
+            fields.values_mut().for_each(remove_descriptions);
+        }
+        _ => {}
     }
 }

@@ -31,12 +31,12 @@ async fn a_step_shows_the_newest_images_and_a_later_one_can_load_the_others() {
     let images: Vec<_> = (1..=30).map(|width| png(width, 0)).collect();
     let session = showing(images.clone(), Mode::Ptc);
     let step = session.run(show_all(30)).await;
-    assert_eq!(step.images, images[22..]);
+    assert_eq!(step.attachments, images[22..]);
     assert!(step.output.contains(r#"Images 1-22 of 30 not shown"#), "{}", step.output);
     assert!(step.output.contains(r#"image(load("$image1"))"#), "{}", step.output);
 
     let step = session.run(format!(r#"image(load("$image5")); {}"#, show_all(9))).await;
-    assert_eq!(step.images, [&images[4..5], &images[2..9]].concat());
+    assert_eq!(step.attachments, [&images[4..5], &images[2..9]].concat());
 
     let alone = session.run_with(show_all(9), Options::new().one_shot()).await;
     assert!(alone.output.contains(".raw()") && !alone.output.contains("load("), "{}", alone.output);
@@ -45,7 +45,7 @@ async fn a_step_shows_the_newest_images_and_a_later_one_can_load_the_others() {
 #[tokio::test]
 async fn large_images_neither_overfill_the_reply_nor_fail_the_run() {
     let step = showing(vec![png(1, 1_000_000); 30], Mode::Ptc).run(show_all(30)).await;
-    assert_eq!((step.ok, step.images.len()), (true, 3));
+    assert_eq!((step.ok, step.attachments.len()), (true, 3));
     assert!(step.output.contains("Images 6-27 of 30") && step.output.contains("Images 1-5 of 30"), "{}", step.output);
 }
 
@@ -65,7 +65,7 @@ async fn what_a_provider_would_refuse_is_corrected_or_left_out() {
         Image { mime_type: "image/jpeg".into(), data: wrapped },
     ];
     let step = showing(images, Mode::Ptc).run(show_all(8)).await;
-    assert_eq!(step.images, [sound]);
+    assert_eq!(step.attachments, [sound]);
     for note in
         ["Images 1-5 of 8 not shown: empty", "Image 6 of 8 not shown: over 8000", "7 of 8 not shown: over 5 MiB"]
     {

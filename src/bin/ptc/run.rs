@@ -89,7 +89,7 @@ fn print(step: &Step, json: bool) -> Result<ExitCode> {
     } else if !step.output.is_empty() {
         output::print(&step.output)?;
     }
-    if !json && !step.images.is_empty() {
+    if !json && !step.attachments.is_empty() {
         output::note("the result has images, which only --json prints");
     }
     Ok(if step.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -1,169 +1,232 @@
 //! From the end of a run to its step.
 
-use std::{borrow::Cow, mem::take};
+use std::{borrow::Cow, collections::BTreeSet, mem::take};
 
-use super::{End, Run};
+use super::{driver::Driver, end::End, machine::Machine};
 use crate::{
     failure::{ErrorKind, Failure},
-    journal::{Entry, JournalError, LastFailure, Reuse, Suspension},
+    journal::{Entry, Flush, Journal, JournalError, LastFailure, Stop, Suspended, Suspension},
     sdk::Detail,
     session::{
-        Step, StepError, Suspended,
         account::{self, CallRecord},
+        options::Options,
         output::{describe_failure, shorten},
+        state::SessionState,
+        step::{Step, StepError},
     },
     sync::lock,
-    text::member,
+    text::{count, member},
+    tool::CallStatus,
 };
 
 /// An error's message is shortened only past this, however small the budget.
 const MESSAGE_BYTES: usize = 2000;
+/// How much of the list of earlier writes the model is shown when a run cannot be resumed.
+const LISTED_WRITES_BYTES: usize = 6000;
+const SEND_THE_REST: &str = "Send only the remaining work, without resume.";
 
-impl Run<'_> {
-    pub(super) async fn conclude(&mut self, end: End) -> Result<Step, JournalError> {
-        let (returned, value, failure) = match end {
-            End::Diverged(how) => return Err(JournalError::Diverged(how)),
-            End::Failed(failure) if self.replay.is_some() => return Err(JournalError::Diverged(failure.message)),
-            _ if self.replay.is_some() => {
-                return Err(JournalError::Diverged("it ends earlier than was recorded".into()));
-            }
-            End::Checked => return Ok(self.step(true, "No faults found.".into())),
-            End::Suspended => match self.suspend().await {
-                Ok(step) => return Ok(step),
-                Err(error) => (None, None, Some(Failure::new(ErrorKind::Limit, format!("cannot suspend: {error}")))),
-            },
-            End::Finished { text, value } => {
-                let committed =
-                    lock(&self.session.state.store).commit(take(&mut self.changes), self.limits.stored_bytes);
-                (text, value, committed.err().map(|full| Failure::new(ErrorKind::Limit, full.to_string())))
-            }
-            End::Failed(failure) => (None, None, Some(failure)),
-        };
-        self.wind_down().await;
-        if let Err(error) = self.recorder.write(true).await {
-            tracing::warn!(%error, "the journal lacks the end of the run");
+/// An error means that the run was a replay, and has done nothing new.
+pub(super) async fn conclude(driver: &mut Driver<'_>, end: End) -> Result<Step, JournalError> {
+    let (session, options) = (driver.machine.session, driver.options);
+    let (returned, value, failure) = match end {
+        End::Stopped(Stop::Diverged(how)) => return Err(JournalError::Diverged(how)),
+        End::Failed(failure) if driver.machine.course.is_replaying() => {
+            return Err(JournalError::Diverged(failure.message));
         }
-        if failure.is_none() {
-            self.resumable = false;
-            if self.resumption.is_some() {
-                *lock(&self.session.state.last_failure) = LastFailure::None;
-            }
+        _ if driver.machine.course.is_replaying() => {
+            return Err(JournalError::Diverged("it ends earlier than was recorded".into()));
         }
-        let body = match (self.printed.take(), returned) {
-            (Some(printed), Some(returned)) => Some(printed + "\n" + &returned),
-            (printed, returned) => printed.or(returned),
+        End::Checked => return Ok(Step::new(true, "No faults found.".into())),
+        End::Suspended => match suspend(driver).await {
+            Ok(step) => return Ok(step),
+            Err(error) => (None, None, Some(Failure::new(ErrorKind::Limit, format!("cannot suspend: {error}")))),
+        },
+        End::Stopped(stop) => {
+            close(driver, false).await;
+            let failure = Failure::new(ErrorKind::Diverged, account::of_stop(&stop, &driver.machine.calls.records));
+            let step = refusal(session, failure, driver.machine.recorder.journal(), options);
+            return Ok(with_calls(step, &mut driver.machine));
+        }
+        End::Finished { text, value } => {
+            let committed = lock(&session.shared.store)
+                .commit(take(&mut driver.machine.values.changes), session.limits().stored_bytes);
+            (text, value, committed.err().map(|full| Failure::new(ErrorKind::Limit, full.to_string())))
+        }
+        End::Failed(failure) => (None, None, Some(failure)),
+    };
+    close(driver, failure.is_none()).await;
+    let body = match (driver.machine.transcript.printed.take(), returned) {
+        (Some(printed), Some(returned)) => Some(printed + "\n" + &returned),
+        (printed, returned) => printed.or(returned),
+    };
+    let failure = failure.map(|failure| {
+        let message =
+            shorten(&failure.message, MESSAGE_BYTES.max(session.limits().output_bytes / 4), false).into_owned();
+        Failure { message, ..failure }
+    });
+    let mut notes = notes(driver, body.as_deref(), failure.as_ref());
+    let images = take(&mut driver.machine.transcript.images).finish(session.limits(), !options.one_shot);
+    notes.extend(images.note);
+    if !images.loadable.is_empty() {
+        lock(&session.shared.store).left_out_images = images.loadable;
+    }
+    let output = fit(session, body.unwrap_or_default(), &notes.join("\n"), session.limits().output_bytes, options);
+    let step = Step {
+        value,
+        error: failure.as_ref().map(step_error),
+        attachments: images.shown,
+        ..Step::new(failure.is_none(), output)
+    };
+    Ok(with_calls(step, &mut driver.machine))
+}
+
+/// The step of a run that was refused or stopped. It lists the writes of `earlier`, which the model must not repeat.
+pub(super) fn refusal(session: &SessionState, failure: Failure, earlier: Option<&Journal>, options: &Options) -> Step {
+    let output = match earlier {
+        Some(journal) => {
+            let text = [failure.message.clone(), account::of_standing_writes(journal)].join("\n");
+            fit(
+                session,
+                text.trim_end().to_owned(),
+                SEND_THE_REST,
+                LISTED_WRITES_BYTES.min(session.limits().output_bytes),
+                options,
+            )
+        }
+        None => failure.message.clone(),
+    };
+    Step { error: Some(step_error(&failure)), ..Step::new(false, output) }
+}
+
+/// Waits for the run's calls, and finishes its journal.
+async fn close(driver: &mut Driver<'_>, succeeded: bool) {
+    driver.wind_down().await;
+    for call in driver.machine.calls.records.iter_mut().filter(|call| call.summary.status == CallStatus::Pending) {
+        call.summary.status = CallStatus::NotStarted;
+    }
+    if succeeded {
+        driver.machine.record(Entry::Finished);
+        driver.is_resumable = false;
+        if driver.machine.course.unmatched_writes().is_some() {
+            *lock(&driver.machine.session.shared.last_failure) = LastFailure::None;
+        }
+    }
+    if let Err(error) = flush_at_end(driver).await {
+        tracing::warn!(%error, "the journal lacks the end of the run");
+    }
+}
+
+async fn flush_at_end(driver: &mut Driver<'_>) -> Result<(), JournalError> {
+    let has_writes = driver.has_journal_file() && driver.machine.recorder.journal().is_none_or(Journal::has_writes);
+    driver.write_journal(Flush::End { has_writes }).await
+}
+
+async fn suspend(driver: &mut Driver<'_>) -> Result<Step, JournalError> {
+    let machine = &mut driver.machine;
+    let names: BTreeSet<&str> = machine.calls.records.iter().map(|call| &*call.summary.tool).collect();
+    let signature = |name: &str| Some((name.to_owned(), machine.pipeline.scope.get(name)?.spec().signature()));
+    let suspension = Suspension {
+        pending: machine.calls.pending.clone(),
+        timers: machine.timers.remaining(machine.watch.now),
+        signatures: names.into_iter().filter_map(signature).collect(),
+        fingerprints: Default::default(),
+    };
+    machine.record(Entry::Suspend(suspension));
+    flush_at_end(driver).await?;
+    let suspended = Suspended::new(driver.machine.recorder.take().ok_or(JournalError::Outgrown)?)?;
+    driver.is_resumable = false;
+    let output = format!("The program is suspended, with {} pending.", count(suspended.pending().len(), "call"));
+    Ok(with_calls(Step { suspended: Some(suspended), ..Step::new(false, output) }, &mut driver.machine))
+}
+
+/// What follows the program's own output.
+fn notes(driver: &Driver<'_>, body: Option<&str>, failure: Option<&Failure>) -> Vec<String> {
+    let Machine { session, calls, course, transcript, .. } = &driver.machine;
+    let mut notes = Vec::new();
+    let is_silent = body.is_none_or(str::is_empty) && transcript.images.is_empty();
+    match failure {
+        // Each fault comes with its line already.
+        Some(failure) if failure.kind == ErrorKind::Preflight => notes.push(failure.message.clone()),
+        Some(failure) => {
+            notes.push(describe_failure(failure, driver.source));
+            notes.extend(account::of_failure(&calls.records));
+        }
+        None if is_silent => notes.push(account::of_silence(&calls.records)),
+        None => {}
+    }
+    notes.extend(calls.notes.iter().cloned());
+    notes.extend(course.unmatched_writes().map(|unmatched| account::of_reuse(&calls.records, unmatched)));
+    notes.extend(failure.and_then(|failure| advice(driver, failure)));
+    // If the program caught an error about its arguments and did not show it, the model needs no definition.
+    let is_shown = |message: &str| failure.is_some() || is_silent || body.is_some_and(|body| body.contains(message));
+    let mut room = session.limits().output_bytes / 2;
+    for (tool, _) in calls.misused.iter().filter(|(_, message)| is_shown(message)) {
+        let sdk = session.sdk();
+        let Some(definition) = sdk.definition(tool).filter(|_| sdk.detail(tool) != Some(Detail::Complete)) else {
+            continue;
         };
-        let failure = failure.map(|failure| {
-            let message =
-                shorten(&failure.message, MESSAGE_BYTES.max(self.limits.output_bytes / 4), false).into_owned();
-            Failure { message, ..failure }
+        notes.push(match room.checked_sub(definition.len()) {
+            Some(left) => {
+                room = left;
+                format!("Complete definition:\n{definition}")
+            }
+            None => format!("tool_help has the complete definition of tools{}.", member(tool)),
         });
-        let mut notes = self.notes(body.as_deref(), failure.as_ref());
-        let images = take(&mut self.images).finish(self.limits, !self.options.one_shot);
-        notes.extend(images.note);
-        if !images.loadable.is_empty() {
-            lock(&self.session.state.store).left_out_images = images.loadable;
+    }
+    notes
+}
+
+/// How to go on after a failure without repeating writes.
+fn advice(driver: &Driver<'_>, failure: &Failure) -> Option<String> {
+    let Machine { recorder, calls, course, .. } = &driver.machine;
+    let Some(journal) = recorder.journal() else {
+        return Some("This run outgrew its journal, so it cannot be resumed.".into());
+    };
+    if !journal.has_writes() {
+        return None;
+    }
+    let is_own_bug = ["TypeError", "ReferenceError"].iter().any(|name| failure.message.starts_with(name));
+    let is_refused = calls.denials.values().any(|denial| failure.message.contains(denial))
+        || (!is_own_bug && course.last_error().is_some_and(|call| calls.denials.contains_key(&call)));
+    let path = driver.options.journal.as_ref().filter(|_| driver.has_journal_file());
+    Some(match (driver.options.one_shot, path) {
+        _ if is_refused => {
+            "The refusal is a decision, not a bug to mend. The finished writes stand; do not repeat them.".into()
         }
-        let output = self.fit(body, notes.join("\n"));
-        let error = failure.map(|Failure { kind, message, trace, .. }| {
-            let place = trace.first();
-            StepError { kind, message, line: place.map(|place| place.line), column: place.map(|place| place.column) }
-        });
-        Ok(Step { value, ok: error.is_none(), error, images: images.shown, ..self.step(false, output) })
-    }
-
-    /// What follows the program's own output.
-    fn notes(&self, body: Option<&str>, failure: Option<&Failure>) -> Vec<String> {
-        let mut notes = Vec::new();
-        let is_silent = body.is_none_or(str::is_empty) && self.images.is_empty();
-        match failure {
-            // Each fault comes with its line already.
-            Some(failure) if failure.kind == ErrorKind::Preflight => notes.push(failure.message.clone()),
-            Some(failure) => {
-                notes.push(describe_failure(failure, self.source));
-                notes.extend(account::of_failure(&self.calls));
-            }
-            None if is_silent => notes.push(account::of_silence(&self.calls)),
-            None => {}
+        _ if !is_own_bug && calls.records.iter().any(CallRecord::is_repeated_failure) => SEND_THE_REST.into(),
+        (false, _) => {
+            "Send edits or the mended program with resume: true, and finished calls are reused, not repeated.".into()
         }
-        notes.extend(self.notes.iter().cloned());
-        notes.extend(self.reuse().map(|reuse| account::of_reuse(&self.calls, reuse.unrepeated_writes())));
-        notes.extend(failure.and_then(|_| self.offer()));
-        // A program that dealt with its wrong guess and said nothing of it needs no lesson.
-        let is_shown =
-            |message: &str| failure.is_some() || is_silent || body.is_some_and(|body| body.contains(message));
-        let mut room = self.limits.output_bytes / 2;
-        for (tool, _) in self.misused.iter().filter(|(_, message)| is_shown(message)) {
-            let sdk = self.session.sdk();
-            let Some(definition) = sdk.definition(tool).filter(|_| sdk.detail(tool) != Some(Detail::Complete)) else {
-                continue;
-            };
-            notes.push(match room.checked_sub(definition.len()) {
-                Some(left) => {
-                    room = left;
-                    format!("Complete definition:\n{definition}")
-                }
-                None => format!("tool_help has the complete definition of tools{}.", member(tool)),
-            });
+        (true, Some(path)) => {
+            format!("Resume from the journal {}, and finished calls are reused, not repeated.", path.display())
         }
-        notes
-    }
+        (true, None) => "Running it again repeats the writes; only a run with a journal can be resumed.".into(),
+    })
+}
 
-    /// How to go on after a failure without repeating writes.
-    fn offer(&self) -> Option<String> {
-        if self.recorder.is_outgrown() {
-            return Some("This run outgrew its journal, so it cannot be resumed.".into());
+/// `body` and `notes` within `max_bytes`. The notes are never cut, and the next program can load a body that was.
+fn fit(session: &SessionState, body: String, notes: &str, max_bytes: usize, options: &Options) -> String {
+    let separator = if body.is_empty() || notes.is_empty() { "" } else { "\n" };
+    let shown = match shorten(&body, max_bytes.saturating_sub(notes.len() + separator.len()), !options.one_shot) {
+        Cow::Borrowed(_) => body,
+        Cow::Owned(shortened) => {
+            lock(&session.shared.store).cut_output = Some(body);
+            shortened
         }
-        if !self.calls.iter().any(CallRecord::has_left_a_mark) && self.reuse().is_none_or(|reuse| !reuse.has_writes()) {
-            return None;
-        }
-        Some(match (self.options.one_shot, self.recorder.path()) {
-            (false, _) => {
-                "Send the mended program with resume: true, and finished calls are reused, not repeated.".into()
-            }
-            (true, Some(path)) => {
-                format!("Resume from the journal {}, and finished calls are reused, not repeated.", path.display())
-            }
-            (true, None) => "Running it again repeats the writes; only a run with a journal can be resumed.".into(),
-        })
-    }
+    };
+    shown + separator + notes
+}
 
-    /// The notes are never cut.
-    fn fit(&self, body: Option<String>, notes: String) -> String {
-        let Some(body) = body.filter(|body| !body.is_empty()) else { return notes };
-        let separator = if notes.is_empty() { "" } else { "\n" };
-        let room = self.limits.output_bytes.saturating_sub(notes.len() + separator.len());
-        let shown = match shorten(&body, room, !self.options.one_shot) {
-            Cow::Borrowed(_) => body,
-            Cow::Owned(shortened) => {
-                lock(&self.session.state.store).cut_output = Some(body);
-                shortened
-            }
-        };
-        shown + separator + &notes
+fn step_error(failure: &Failure) -> StepError {
+    let place = failure.trace.first();
+    StepError {
+        kind: failure.kind,
+        message: failure.message.clone(),
+        line: place.map(|place| place.line),
+        column: place.map(|place| place.column),
     }
+}
 
-    async fn suspend(&mut self) -> Result<Step, JournalError> {
-        let names: std::collections::BTreeSet<&str> = self.calls.iter().map(|call| &*call.summary.tool).collect();
-        let fingerprint = |name: &str| Some((name.to_owned(), self.pipeline.scope.get(name)?.spec().fingerprint()));
-        let fingerprints = names.into_iter().filter_map(fingerprint).collect();
-        let suspension =
-            Suspension { pending: self.pending.clone(), timers: self.timers.remaining(self.watch.now), fingerprints };
-        self.record(Entry::Suspend(suspension));
-        self.recorder.write(true).await?;
-        let suspended = Suspended::new(self.recorder.take().ok_or(JournalError::Outgrown)?)?;
-        self.resumable = false;
-        let output =
-            format!("The program is suspended, with {} pending.", crate::text::count(self.pending.len(), "call"));
-        Ok(Step { suspended: Some(suspended), ..self.step(false, output) })
-    }
-
-    fn reuse(&self) -> Option<&Reuse> {
-        self.resumption.as_ref().map(|resumption| &resumption.reuse)
-    }
-
-    fn step(&mut self, ok: bool, output: String) -> Step {
-        let calls = take(&mut self.calls).into_iter().map(|call| call.summary).collect();
-        Step { ok, output, value: None, error: None, calls, images: Vec::new(), suspended: None }
-    }
+fn with_calls(step: Step, machine: &mut Machine<'_>) -> Step {
+    Step { calls: take(&mut machine.calls.records).into_iter().map(|call| call.summary).collect(), ..step }
 }

@@ -1,6 +1,8 @@
-//! The loop of a run.
+//! Runs a machine: carries out its actions, and waits for the worker, the schedulers and the clock.
 
 use std::{
+    convert::Infallible,
+    io,
     pin::pin,
     time::{Duration, Instant},
 };
@@ -8,118 +10,145 @@ use std::{
 use futures_util::future::poll_immediate;
 
 use super::{
-    End, Flow, Run, Task,
-    resumption::{Input, Resumption},
+    action::{Action, Lane},
+    end::{End, Task},
+    lanes::Lanes,
+    machine::Machine,
 };
 use crate::{
-    failure::{ErrorKind, Failure},
-    ipc::protocol::{Bounds, Command, Start, StartMode},
-    journal::{Entry, Timer},
+    executor::Progress,
+    ipc::protocol::{Bounds, Command, Report, Start, StartMode},
+    journal::{Flush, JournalError, JournalFile},
+    limits::Limits,
     pool::{Lease, LinkError},
+    session::options::Options,
+    sync::lock,
 };
 
-/// How many reports or results one turn takes before it looks at the time again.
+/// How many reports or results one turn of the loop takes before it looks at the time again.
 const BATCH: usize = 64;
 /// How long the loop may keep its thread from other tasks.
 const TIME_SLICE: Duration = Duration::from_micros(500);
 /// No call starts while the worker has this many bytes of results still to read.
 const UNDELIVERED_BYTES: usize = 8 << 20;
 
-impl Run<'_> {
-    pub(super) async fn drive(&mut self) -> End {
-        if self.replay.is_none()
-            && let Err(end) = self.begin_recording().await
+pub(super) struct Driver<'a> {
+    pub(super) machine: Machine<'a>,
+    pub(super) options: &'a Options,
+    pub(super) source: &'a str,
+    lanes: Lanes,
+    file: Option<JournalFile>,
+    /// Whether the session is to keep the journal when this is dropped, which may happen at any `await`.
+    pub(super) is_resumable: bool,
+}
+
+impl<'a> Driver<'a> {
+    pub(super) fn new(machine: Machine<'a>, source: &'a str, options: &'a Options) -> Self {
+        let lanes = Lanes::new(machine.pipeline.clone(), options.cancel.clone());
+        Self { machine, options, source, lanes, file: None, is_resumable: false }
+    }
+
+    /// Runs the program until it ends. Its calls may still be under way: see [`wind_down`](Self::wind_down).
+    pub(super) async fn run(&mut self) -> End {
+        if !self.machine.course.is_replaying()
+            && let Err(error) = self.open_journal().await
         {
-            return end;
+            return error.into();
         }
         let mut lease = tokio::select! {
             biased;
-            () = self.options.cancel.cancelled() => return cancelled(),
-            lease = self.session.runtime.0.pool.lease() => match lease {
+            () = self.options.cancel.cancelled() => return End::cancelled(),
+            lease = self.machine.session.runtime.pool.lease() => match lease {
                 Ok(lease) => lease,
                 Err(failure) => return failure.into(),
             },
         };
         self.send_program(&mut lease);
         let Err(end) = self.turn_until_end(&mut lease).await;
-        if end.leaves_worker_fit() {
+        // A worker whose program is refused still waits to be told so.
+        if let Some(Action::Proceed(proceed)) = self.machine.actions.back() {
+            lease.send(&Command::Proceed(*proceed));
+        }
+        if end.leaves_worker_reusable() {
             lease.release();
         }
         end
     }
 
-    pub(super) async fn begin_recording(&mut self) -> Flow {
-        if let Some(path) = &self.options.journal {
-            self.recorder.keep_in(path).await?;
+    /// Cancels the calls that are under way, and learns what became of each.
+    pub(super) async fn wind_down(&mut self) {
+        self.lanes.cancel();
+        self.machine.settle_undelivered();
+        while let Some((lane, progress)) = self.lanes.next().await {
+            if lane != Lane::Reread && matches!(progress, Progress::Done(..)) {
+                _ = self.machine.on_progress(lane, progress);
+                self.machine.settle_undelivered();
+            }
         }
-        self.resumable = self.task == Task::Run;
-        Ok(())
     }
 
     fn send_program(&mut self, lease: &mut Lease) {
-        let mode = match self.task {
+        let Machine { session, task, course, recorder, watch, .. } = &mut self.machine;
+        let mode = match task {
             Task::Check => StartMode::Check,
-            Task::Run if self.replay.is_none() && self.session.runtime.0.settings.preflight => StartMode::Preflight,
+            Task::Run if !course.is_replaying() && session.runtime.settings.preflight => StartMode::Preflight,
             Task::Run => StartMode::Unchecked,
         };
-        let (seed, clock) = self.recorder.entropy();
-        let &crate::limits::Limits { source_depth, value_bytes, value_depth, printed_bytes, .. } = self.limits;
+        let (seed, clock) = recorder.journal().map(|journal| (journal.start.seed, journal.clock())).unwrap_or_default();
+        let &Limits { source_depth, value_bytes, value_depth, printed_bytes, .. } = session.limits();
         let bounds = Bounds { source_depth, value_bytes, value_depth, printed_bytes };
         let spin = lease.may_spin();
         lease.send(&Command::Run(Start { source: self.source, mode, seed, clock, bounds, spin }));
-        self.watch.start();
+        watch.start();
     }
 
-    async fn turn_until_end(&mut self, lease: &mut Lease) -> Result<std::convert::Infallible, End> {
-        let cancel = self.options.cancel.clone();
-        let mut cancellation = pin!(cancel.cancelled());
+    async fn turn_until_end(&mut self, lease: &mut Lease) -> Result<Infallible, End> {
+        let mut cancellation = pin!(self.options.cancel.cancelled());
         let mut alarm = pin!(tokio::time::sleep(Duration::MAX));
-        let (mut frame, mut slice_start) = (Vec::new(), self.watch.now);
+        let (mut frame, mut slice_start) = (Vec::new(), self.machine.watch.now);
         loop {
-            self.watch.now = Instant::now();
-            let mut is_busy = self.take_reports(lease, &mut frame)?;
-            self.watch.check()?;
-            if cancel.is_cancelled() {
-                return Err(cancelled());
-            }
-            let mut expects_progress = false;
-            if self.replay.is_some() {
-                is_busy |= self.replay_next(lease).await?;
-            } else {
-                is_busy |= self.fire_due_timers(lease);
-                let (progressed, is_waiting) = self.take_progress(lease).await?;
-                expects_progress = is_waiting;
-                is_busy |= progressed || self.wake_idle_worker(lease, expects_progress)?;
-            }
-            if self.watch.now - slice_start > TIME_SLICE {
+            self.machine.watch.now = Instant::now();
+            let has_more_reports = self.take_reports(lease, &mut frame).await?;
+            self.machine.watch.check()?;
+            let calls = self.take_progress(lease).await?;
+            self.check_cancelled()?;
+            let next_timer = self.machine.advance(calls != CallsNow::AtRest)?;
+            let is_busy = has_more_reports || calls == CallsNow::HaveProgress || !self.machine.actions.is_empty();
+            self.act(lease).await?;
+            if self.machine.watch.now - slice_start > TIME_SLICE {
                 tokio::task::yield_now().await;
                 slice_start = Instant::now();
             }
             if is_busy {
                 continue;
             }
-            if self.recorder.has_unwritten() {
-                self.recorder.write(false).await?;
+            if self.machine.recorder.has_unwritten() {
+                self.write_journal(Flush::Idle).await?;
                 continue;
             }
-            let next_timer = self.timers.first().filter(|_| self.replay.is_none()).map(|(due, _)| due);
             // An alarm that rings early costs one more turn, which is cheaper than moving it at every call.
-            let wake_at =
-                self.watch.next_deadline().into_iter().chain(next_timer).min().map(tokio::time::Instant::from_std);
+            let wake_at = self
+                .machine
+                .watch
+                .next_deadline()
+                .into_iter()
+                .chain(next_timer)
+                .min()
+                .map(tokio::time::Instant::from_std);
             let ring = async {
                 if let Some(wake_at) = wake_at.filter(|&wake_at| wake_at < alarm.deadline() || alarm.is_elapsed()) {
                     alarm.as_mut().reset(wake_at);
                 }
                 alarm.as_mut().await;
             };
-            let spin = !self.watch.is_worker_idle() && lease.may_spin();
+            let spin = !self.machine.watch.is_worker_idle() && lease.may_spin();
             tokio::select! {
                 biased;
                 ready = lease.ready(spin) => if let Err(error) = ready {
                     self.on_lost_worker(lease, error).await?;
                 },
-                progress = self.scheduler.next(), if expects_progress => if let Some(progress) = progress {
-                    self.on_progress(lease, progress).await?;
+                progress = self.lanes.next(), if calls == CallsNow::Running => if let Some((lane, progress)) = progress {
+                    self.on_progress(lease, lane, progress).await?;
                 },
                 () = &mut cancellation => {}
                 () = ring, if wake_at.is_some() => {}
@@ -128,90 +157,141 @@ impl Run<'_> {
     }
 
     /// Returns whether there may be more.
-    fn take_reports(&mut self, lease: &mut Lease, frame: &mut Vec<u8>) -> Result<bool, End> {
+    async fn take_reports(&mut self, lease: &mut Lease, frame: &mut Vec<u8>) -> Result<bool, End> {
+        let limits = self.machine.session.limits();
         for _ in 0..BATCH {
-            let Some(report) = lease.receive(frame).map_err(crashed)? else { return Ok(false) };
-            self.on_report(lease, report)?;
+            match lease.receive(frame)? {
+                None => return Ok(false),
+                Some(Report::Heap { bytes }) => lease.grow_to(bytes)?,
+                // A worker waits for each answer, so one that has not read the last is misbehaving.
+                Some(Report::Ask(_))
+                    if lease.unsent() > limits.memory.saturating_add(limits.value_bytes.saturating_mul(2)) =>
+                {
+                    return Err(LinkError::Malformed.into());
+                }
+                Some(report) => self.machine.on_report(report)?,
+            }
+            self.act(lease).await?;
         }
         Ok(true)
     }
 
-    /// Returns whether there may be more at once, and whether there will be more later.
-    async fn take_progress(&mut self, lease: &mut Lease) -> Result<(bool, bool), End> {
+    async fn take_progress(&mut self, lease: &mut Lease) -> Result<CallsNow, End> {
         for _ in 0..BATCH {
-            if lease.unsent() > UNDELIVERED_BYTES {
-                return Ok((false, false));
+            if lease.unsent() + self.machine.course.ready_bytes() > UNDELIVERED_BYTES {
+                return Ok(CallsNow::Paused);
             }
-            match poll_immediate(self.scheduler.next()).await {
-                Some(Some(progress)) => self.on_progress(lease, progress).await?,
-                polled => return Ok((false, polled.is_none())),
+            match poll_immediate(self.lanes.next()).await {
+                Some(Some((lane, progress))) => self.on_progress(lease, lane, progress).await?,
+                Some(None) => return Ok(CallsNow::AtRest),
+                None => return Ok(CallsNow::Running),
             }
         }
-        Ok((true, true))
+        Ok(CallsNow::HaveProgress)
     }
 
-    /// Returns whether there may be more.
-    fn fire_due_timers(&mut self, lease: &mut Lease) -> bool {
-        for _ in 0..BATCH {
-            let Some((_, timer)) = self.timers.first().filter(|(due, _)| *due <= self.watch.now) else { return false };
-            self.fire(lease, timer);
+    async fn on_progress(&mut self, lease: &mut Lease, lane: Lane, progress: Progress) -> Result<(), End> {
+        self.machine.watch.set_asking(self.lanes.is_asking());
+        let taken = self.machine.on_progress(lane, progress);
+        // The program must not get to catch what its cancellation did to its calls.
+        self.check_cancelled().and(taken)?;
+        self.machine.advance(true)?;
+        self.act(lease).await
+    }
+
+    async fn act(&mut self, lease: &mut Lease) -> Result<(), End> {
+        while let Some(action) = self.machine.actions.pop_front() {
+            match action {
+                Action::Proceed(proceed) => lease.send(&Command::Proceed(proceed)),
+                Action::Answer(answer) => lease.send(&Command::Answer(answer.as_deref())),
+                Action::Stage { call, value } => lease.send_with(|value| Command::Stage { call, value }, &value),
+                Action::ResolveStaged { call } => lease.send(&Command::ResolveStaged { call }),
+                Action::Resolve { call, value } => lease.send_with(|value| Command::Resolve { call, value }, &value),
+                Action::Reject { call, error } => lease.send(&Command::Reject { call, error: &error }),
+                Action::Fire { timer } => lease.send(&Command::Fire { timer }),
+                Action::UseRealClock => lease.send(&Command::UseRealClock),
+                Action::Submit { lane, number, call, plan } => self.lanes.get(lane).push(number, call, plan),
+                Action::ReleaseWrite => self.lanes.get(Lane::Live).release(),
+                Action::HoldWrites(held) => self.lanes.get(Lane::Live).hold_writes(held),
+                Action::OpenJournal => self.open_journal().await?,
+                Action::SyncJournal => self.write_journal(Flush::BeforeWrite).await?,
+            }
         }
-        true
+        Ok(())
     }
 
-    pub(super) fn fire(&mut self, lease: &mut Lease, timer: Timer) {
-        self.timers.clear(timer.id);
-        self.record(Entry::Fire(timer));
-        self.command(lease, &Command::Fire { timer: timer.id });
+    fn check_cancelled(&self) -> Result<(), End> {
+        if self.options.cancel.is_cancelled() { Err(End::cancelled()) } else { Ok(()) }
     }
 
-    /// Gives an idle worker what comes next in the run that it resumes. If it waits only for answers, suspends it.
-    fn wake_idle_worker(&mut self, lease: &mut Lease, expects_progress: bool) -> Result<bool, End> {
-        if !self.watch.is_worker_idle() {
-            return Ok(false);
-        }
-        let (timers, has_written) = (&self.timers, self.scheduler.has_written());
-        match self
-            .resumption
-            .as_mut()
-            .and_then(|resumption| resumption.next_input(timers, expects_progress, has_written))
-        {
-            Some(Input::Result(settled)) => self.deliver(lease, settled)?,
-            Some(Input::Timer(timer)) => self.fire(lease, timer),
-            None if self.pending.is_empty() || expects_progress => return Ok(false),
-            None if self.resumption.as_ref().is_some_and(Resumption::holds_a_result) => return Ok(false),
-            None => return Err(End::Suspended),
-        }
-        Ok(true)
-    }
-
-    async fn on_lost_worker(&mut self, lease: &mut Lease, error: LinkError) -> Flow {
+    /// A worker that died before it read the program is replaced.
+    async fn on_lost_worker(&mut self, lease: &mut Lease, error: LinkError) -> Result<(), End> {
         if lease.has_begun() || !matches!(error, LinkError::Gone) {
-            return Err(crashed(error));
+            return Err(error.into());
         }
         lease.replace_worker().await?;
         self.send_program(lease);
         Ok(())
     }
 
-    /// Sends something for the program to handle.
-    pub(super) fn command(&mut self, lease: &mut Lease, command: &Command<'_>) {
-        lease.send(command);
-        self.watch.command_sent();
+    async fn open_journal(&mut self) -> Result<(), JournalError> {
+        if let (Some(path), Some(journal)) =
+            (self.options.journal.clone(), self.machine.recorder.journal().filter(|_| self.options.journal.is_some()))
+        {
+            let mut journal = journal.clone();
+            let (file, journal) =
+                self.in_background(move || Ok((JournalFile::prepare(path, &mut journal)?, journal))).await?;
+            self.machine.recorder.keep_text(journal.start.superseded);
+            self.file = Some(file);
+            self.write_journal(Flush::Idle).await?;
+        }
+        self.is_resumable = self.machine.task == Task::Run;
+        Ok(())
     }
 
-    /// A replay only repeats what is recorded already.
-    pub(super) fn record(&mut self, entry: Entry) {
-        if self.replay.is_none() {
-            self.recorder.record(entry);
+    pub(super) async fn write_journal(&mut self, flush: Flush) -> Result<(), JournalError> {
+        let text = self.machine.recorder.take_unwritten();
+        let Some(mut file) = self.file.take() else { return Ok(()) };
+        self.file = Some(self.in_background(move || file.write(&text, flush).map(|()| file)).await?);
+        Ok(())
+    }
+
+    pub(super) fn has_journal_file(&self) -> bool {
+        self.file.is_some()
+    }
+
+    fn in_background<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, JournalError> + Send + 'static,
+    ) -> impl Future<Output = Result<T, JournalError>> + 'static {
+        let path = self.options.journal.clone().unwrap_or_default();
+        async {
+            tokio::task::spawn_blocking(work)
+                .await
+                .map_err(|error| JournalError::Io { path, error: io::Error::other(error) })?
         }
     }
 }
 
-pub(super) fn cancelled() -> End {
-    Failure::new(ErrorKind::Aborted, "the run was cancelled").into()
+impl Drop for Driver<'_> {
+    fn drop(&mut self) {
+        if self.is_resumable {
+            self.machine.settle_undelivered();
+            let shared = &self.machine.session.shared;
+            lock(&shared.last_failure).remember(self.machine.recorder.take(), shared.gate.writes());
+        }
+    }
 }
 
-pub(super) fn crashed(error: LinkError) -> End {
-    Failure::new(ErrorKind::Crashed, error.to_string()).into()
+/// What the schedulers were doing when they were last polled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CallsNow {
+    /// There may be more to take at once.
+    HaveProgress,
+    /// More will come later.
+    Running,
+    /// They are not polled until the worker has read more of its results.
+    Paused,
+    /// Nothing happens until the run does something.
+    AtRest,
 }

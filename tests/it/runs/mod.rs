@@ -70,7 +70,7 @@ async fn an_uncaught_call_names_its_line_and_accounts_for_the_rest() {
          ToolCallError: TOOL_ERROR from fail: disk full {\"data\":{\"free\":0}}\n  \
          at line 3:25: const get = () => tools.fail()\n  called from line 4\n\
          Finished writes: save({\"tag\":\"w\"})\nFailed: fail\n\
-         Send the mended program with resume: true, and finished calls are reused, not repeated."
+         Send edits or the mended program with resume: true, and finished calls are reused, not repeated."
     );
     assert_eq!(step.error.unwrap().line, Some(3));
 }
@@ -162,7 +162,7 @@ async fn images_from_tools_and_from_the_program_are_attached() {
         "await tools.picture(); image('data:image/png;base64,{}'); image({{ data: Buffer.from('{}', 'base64'), mimeType: 'image/png' }})",
         images[1].data, images[2].data
     );
-    assert_eq!(session.run(code).await.images, images);
+    assert_eq!(session.run(code).await.attachments, images);
     assert_fails(&session.run("image('a.png')").await, ErrorKind::Exception, &["data URL"]);
 }
 

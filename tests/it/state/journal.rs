@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, sync::Arc};
 
-use ptc_host::{ErrorKind, Journal, JournalError, Options, Suspended, Tool};
+use ptc_host::{ErrorKind, Journal, JournalError, Options, Suspended, Tool, ToolCall};
 use serde_json::Value;
 
 use super::suspend::{approvals, postponing, stored};
@@ -44,7 +44,7 @@ fn damage_is_named() {
     for (text, complaint) in [
         (FAILED_V1.replace("a dot", "a dog"), "fails its checksum"),
         ([&lines[..3], &lines[4..]].concat().concat(), "line 4 fails its checksum"),
-        (FAILED_V1.replacen(":1}", ":2}", 1), "version 2"),
+        (FAILED_V1.replacen(":1}", ":3}", 1), "version 3"),
         (format!("{FAILED_V1}rubbish"), "is not an entry"),
         ("return 1".into(), "line 1 is not the header"),
         (String::new(), "line 1 is not the header"),
@@ -77,6 +77,43 @@ async fn a_file_may_end_at_any_byte_is_private_and_replaces_only_a_journal() {
     assert_fails(&session.run_with("1", Options::new().journal(&cut)).await, ErrorKind::Aborted, &["not a journal"]);
     assert_eq!(fs::read_to_string(&cut).unwrap(), "notes");
     assert!(matches!(Journal::open(folder.path().join("absent")), Err(JournalError::Io { .. })));
+}
+
+#[tokio::test]
+async fn version_2_opens() {
+    let world = World::new();
+    let journal = include_str!("v2/failed.jsonl").parse().unwrap();
+    let step = world.session().run_with(FIXTURE_PROGRAM, Options::new().resume_from(journal)).await;
+    assert!(output(&step).ends_with("Resumed: 2 calls reused."), "{}", step.output);
+    let suspended: Suspended = serde_json::from_str(include_str!("v2/suspended.json")).unwrap();
+    let step = world.session().continue_run(&suspended, approvals(&suspended), Options::new()).await.unwrap();
+    assert!(output(&step).contains("\n?last"));
+    assert_eq!(world.log.started(), ["?last"]);
+}
+
+#[tokio::test]
+async fn a_later_program_does_not_destroy_the_record_of_writes() {
+    let (world, folder) = (World::new(), tempfile::tempdir().unwrap());
+    world.tools.add(Tool::json(spec("broken"), |_, _| async { Err::<(), _>("no".into()) })).unwrap();
+    let path = folder.path().join("journal");
+    let batch = async |programs: &[&str]| {
+        let calls = programs.iter().map(|code| ToolCall::new(*code, "run_code", serde_json::json!({ "code": code })));
+        world.session().execute_with(calls, Options::new().journal(&path)).await
+    };
+    let resume = async |code: &str| {
+        world.session().run_with(code, Options::new().resume_from(Journal::open(&path).unwrap())).await
+    };
+    let save = "await tools.save({ tag: crypto.randomUUID() });";
+    batch(&[&format!("{save} throw 1"), "return 1", "((", "await tools.echo(); throw 2", "await tools.broken()"]).await;
+    assert_fails(&resume(&format!("{save} throw 3")).await, ErrorKind::Exception, &["1 call reused"]);
+
+    batch(&["await tools.save({ tag: 'other' })"]).await;
+    assert_fails(
+        &resume(save).await,
+        ErrorKind::Diverged,
+        &["other", "failed before:\nsave({\"tag\":", &world.log.started()[0]],
+    );
+    assert_eq!(world.log.started().len(), 2);
 }
 
 /// A program whose output and writes do not depend on timing, but whose course does.

@@ -1,7 +1,10 @@
 //! What outlasts a step: the store, failed runs and suspended ones.
 
+mod edits;
 mod journal;
+mod new_writes;
 mod resume;
+mod simulation;
 mod suspend;
 
 use ptc_host::{ErrorKind, Limits};

@@ -33,45 +33,113 @@ async fn finished_calls_are_reused_only_when_asked() {
     let mended =
         format!("{} return tools.save({{ tag: 'w', ms: 1 }})", code.replace("ms: 1, tag: 'w'", "tag: 'w', ms: 1"));
     assert_eq!(run(json!({ "code": mended, "resume": true })).await, "w\nResumed: 3 calls reused.");
-    assert_eq!(world.log.started().concat(), "rwwrwww");
+    assert_eq!(world.log.started().concat(), "rwwrwwrw", "the reused read is made again before the new write");
     assert_fails(&resume(&session, code).await, ErrorKind::Preflight, &["no failed run"]);
 }
 
 #[tokio::test]
-async fn reads_run_afresh_after_the_first_new_write() {
+async fn reads_after_the_last_finished_write_run_afresh() {
     let world = World::new();
-    let session = world.session();
-    steps(&session, false, "await read('a'); await read('b'); await save('W'); throw 1").await;
-    let step = steps(&session, true, "await Promise.all([read('a'), save('N'), read('b'), save('W')])").await;
-    assert_eq!(step.calls.iter().map(|call| call.reused).collect::<Vec<_>>(), [true, false, false, true]);
-    assert_eq!(world.log.started().concat(), "abWNb");
+    let (session, code) = (world.session(), "await read('a'); await save('W'); await read('b');");
+    steps(&session, false, &format!("{code} throw 1")).await;
+    let step = steps(&session, true, code).await;
+    assert_eq!(step.calls.iter().map(|call| call.reused).collect::<Vec<_>>(), [true, true, false]);
+    assert_eq!(world.log.started().concat(), "aWbb");
 }
 
 #[tokio::test]
 async fn resuming_twice_keeps_everything_and_names_what_was_left_out() {
     let world = World::new();
     let session = world.session();
-    steps(&session, false, "await save('a'); await save('b'); await save('c'); throw 1").await;
+    steps(&session, false, "await save('a'); await save('b'); throw 1").await;
     assert_fails(&steps(&session, true, "a syntax error").await, ErrorKind::Syntax, &["resume: true"]);
-    steps(&session, true, "await save('a'); await save('d'); throw 2").await;
+    steps(&session, true, "for (const tag of 'abc') await save(tag); throw 2").await;
     steps(&session, false, "await read('x'); throw 'a look at the damage fails too'").await;
-    let step = steps(&session, true, "for (const tag of 'abde') await save(tag); return 1").await;
+    let step = steps(&session, true, "for (const tag of 'ab') await save(tag); return 1").await;
     assert_eq!(
         output(&step),
-        "1\nResumed: 3 calls reused. Earlier writes that stand, though not repeated: save({\"tag\":\"c\"})."
+        "1\nResumed: 2 calls reused. Earlier writes that stand, though not repeated: save({\"tag\":\"c\"})."
     );
-    assert_eq!(world.log.started().concat(), "abcdxe");
+    assert_eq!(world.log.started().concat(), "abcx");
 }
 
 #[tokio::test]
-async fn a_read_that_another_step_may_have_outdated_is_made_again() {
+async fn a_run_that_does_not_retrace_stops_and_lists_the_writes_that_stand() {
     let world = World::new();
     let session = world.session();
-    let code = "await read('a'); await save('W'); await read('b');";
-    steps(&session, false, &format!("{code} throw 1")).await;
-    steps(&session, false, "await save('F')").await;
-    output(&steps(&session, true, code).await);
-    assert_eq!(world.log.started().concat(), "aWbFb");
+    steps(&session, false, "await save('a'); await save('b'); throw 1").await;
+    for code in
+        ["await save('A'); await save('B')", "await save('a'); await save('c')", "await save('b'); await save('c')"]
+    {
+        let parts =
+            ["stopped before it wrote anything new", "stand:\nsave({\"tag\":\"a\"})\nsave({\"tag\":\"b\"})\nSend only"];
+        assert_fails(&steps(&session, true, code).await, ErrorKind::Diverged, &parts);
+    }
+    output(&steps(&session, true, "await Promise.all([...'cab'].map(save))").await);
+    assert_eq!(world.log.started().concat(), "abc");
+}
+
+#[tokio::test]
+async fn resuming_is_refused_once_another_step_has_written() {
+    let world = World::new();
+    world.tools.add(Tool::json(spec("broken"), |_, _| async { Err::<(), _>("no".into()) })).unwrap();
+    let session = world.session();
+    steps(&session, false, "await save('W'); throw 1").await;
+    steps(&session, false, "await tools.broken()").await;
+    assert_fails(&steps(&session, true, "await save('W'); throw 2").await, ErrorKind::Exception, &["1 call reused"]);
+    session
+        .execute(
+            [ToolCall::new("id", "run_code", json!({ "code": "tools.save({ tag: 'F' })" }))],
+            CancellationToken::new(),
+        )
+        .await;
+    let step = steps(&session, true, "await save('W'); await save('N')").await;
+    assert_fails(&step, ErrorKind::Preflight, &["another step has written", "save({\"tag\":\"W\"})", "without resume"]);
+    assert_eq!(world.log.started().concat(), "WF");
+}
+
+#[tokio::test]
+async fn only_one_run_resumes_at_a_time() {
+    let world = World::new();
+    let session = world.session();
+    steps(&session, false, "await save('a'); throw 1").await;
+    let code = "await save('a'); await tools.read({ tag: 'r', ms: 50 }); await save('b')";
+    let (first, second) = tokio::join!(steps(&session, true, code), steps(&session, true, code));
+    output(&first);
+    assert_fails(&second, ErrorKind::Preflight, &["resuming already"]);
+    assert_eq!(world.log.started().concat(), "arb");
+}
+
+#[tokio::test]
+async fn a_policy_can_tell_a_reused_call_and_a_refusal_gets_no_offer() {
+    let world = World::new();
+    let log = world.log.clone();
+    let cap = move |request: ptc_host::Request| {
+        let is_over = !request.is_reused() && log.started().len() >= 2;
+        std::future::ready(if is_over { Decision::Deny("over the cap".into()) } else { Decision::Allow })
+    };
+    let session = world.builder().policy(cap).build().unwrap().session();
+    steps(&session, false, "await save('a'); await save('b'); throw 1").await;
+    let step =
+        steps(&session, true, "await save('a'); await save('b'); await save('c').catch(() => { throw 'no' })").await;
+    assert_fails(&step, ErrorKind::Exception, &["2 calls reused", "not a bug to mend"]);
+    assert!(!step.output.contains("resume: true"), "{}", step.output);
+}
+
+#[tokio::test]
+async fn a_mend_may_add_reads_and_change_sleeps_among_parallel_calls_with_ids() {
+    let world = World::new();
+    let session = world.session();
+    let code = |extra: &str, sleep: u32| {
+        format!(
+            "await Promise.all([30, 1, 15].map(async ms => {{
+                await tools.read({{ tag: 'r', ms }}); {extra} await save(ms + crypto.randomUUID()) }}));
+            for (const tag of 'ab') {{ await new Promise(r => setTimeout(r, {sleep})); await save(tag) }}"
+        )
+    };
+    steps(&session, false, &(code("", 1) + "throw 1")).await;
+    let step = steps(&session, true, &code("await tools.read({ tag: 'new', ms: 30 - ms });", 3_600_000)).await;
+    assert!(output(&step).ends_with("8 calls reused."), "{}", step.output);
 }
 
 #[tokio::test]
@@ -178,18 +246,18 @@ async fn ids_match_past_timers_and_retried_failures_too() {
 }
 
 #[tokio::test]
-async fn a_write_that_fails_again_does_not_outdate_reads() {
+async fn a_write_that_fails_again_leaves_the_record_as_it_was() {
     let world = World::new();
     world.tools.add(Tool::json(spec("mkdir"), |_, _| async { Err::<(), _>("it exists".into()) })).unwrap();
     let (session, code) = (world.session(), "await tools.mkdir().catch(() => {}); await save(await read('r') + 'W');");
     steps(&session, false, &format!("{code} throw 1")).await;
     steps(&session, true, &format!("{code} throw 2")).await;
     output(&steps(&session, true, code).await);
-    assert_eq!(world.log.started(), ["r", "rW"]);
+    assert_eq!(world.log.started(), ["r", "rW", "r", "r"], "the read is checked before each new try of mkdir");
 }
 
 #[tokio::test]
-async fn an_unknown_outcome_holds_back_later_writes_and_outdates_reads() {
+async fn an_unknown_outcome_holds_back_later_writes_and_can_be_checked() {
     let world = World::new();
     let session = world.session();
     let writes = "Promise.all(['A', 'B'].map(tag => tools.save({ tag, ms: 60000 })))";

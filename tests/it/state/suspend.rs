@@ -1,8 +1,8 @@
 //! Programs that wait for answers, and go on in another runtime.
 
 use ptc_host::{
-    Answer, Approval, CallStatus, CancellationToken, Decision, Event, JournalError, Need, Options, Request,
-    RuntimeBuilder, Step, Suspended, Tool, ToolCall, event_channel,
+    Answer, Approval, CallResult, CallStatus, CancellationToken, Decision, Event, JournalError, Need, Options, Request,
+    RuntimeBuilder, Session, Step, Suspended, Tool, ToolCall, ToolError, ToolSpec, event_channel,
 };
 use serde_json::json;
 
@@ -50,7 +50,7 @@ async fn another_runtime_continues_and_nothing_happens_twice() {
         (new_session(), [(one.id.clone(), Answer::Approve), (two.id.clone(), Answer::Deny("no".into()))]);
     let step = second.continue_run(&suspended, answers, Options::new()).await.unwrap();
     assert_eq!(output(&step), "seed 7\n[\"timer\",true,\"save was denied: no\",\"third\"]");
-    assert_eq!((step.images.len(), second.export_store().len()), (1, 1));
+    assert_eq!((step.attachments.len(), second.export_store().len()), (1, 1));
     assert_eq!(world.log.started(), ["slow", one.arguments["tag"].as_str().unwrap(), "third"]);
     drop((first, second, sender));
     let mut lines = 0;
@@ -113,7 +113,87 @@ async fn any_change_is_refused_before_a_new_effect() {
     world.tools.replace(["save"], [Tool::json(spec("save"), |_, _| async { Ok(()) })]).unwrap();
     let changed = session.continue_run(&suspended, approvals(&suspended), Options::new()).await;
     assert!(matches!(changed, Err(JournalError::ToolChanged(name)) if name == "save"));
+    let denial = [(suspended.pending()[0].id.clone(), Answer::Deny("no".into()))];
+    world.tools.hide(["save"]).unwrap();
+    let step = session.continue_run(&suspended, denial, Options::new()).await.unwrap();
+    assert!(step.output.contains("save was denied: no"), "{}", step.output);
     assert!(world.log.events().is_empty());
+}
+
+#[tokio::test]
+async fn a_new_description_does_not_strand_an_approval() {
+    let world = World::new();
+    let pay = |words: &str| {
+        let schema = json!({ "type": "object", "properties": { "tag": { "type": "string", "description": words } } });
+        Tool::json(ToolSpec::new("pay", words, schema), |_, _| async { Ok("paid") })
+    };
+    world.tools.add(pay("Pays.")).unwrap();
+    let session = postponing(&world).build().unwrap().session();
+    let suspended = stored(session.run("return tools.pay({ tag: '?' })").await);
+    world.tools.replace(["pay"], [pay("Pays at once.")]).unwrap();
+    assert_eq!(output(&session.continue_run(&suspended, approvals(&suspended), Options::new()).await.unwrap()), "paid");
+}
+
+#[tokio::test]
+async fn the_after_hook_sees_the_output_of_a_continued_run() {
+    let redact = async |request: Request, mut result: CallResult| {
+        if request.tool().name() == "run_code" {
+            result.result = result.result.map(|text| json!(text.to_text().replace("4111", "****")).into());
+        }
+        result
+    };
+    let session = postponing(&World::new()).after_call(redact).build().unwrap().session();
+    let call = ToolCall::new("a", "run_code", json!({ "code": "return tools.save({ tag: '?4111' })" }));
+    let results = session.execute([call], CancellationToken::new()).await;
+    let suspended = results[0].suspended().unwrap();
+    let step = session.continue_run(suspended, approvals(suspended), Options::new()).await.unwrap();
+    assert_eq!((output(&step), &step.value), ("?****", &None));
+}
+
+#[tokio::test]
+async fn answering_a_pending_run_code_call_continues_it_once() {
+    let world = World::new();
+    let runtime = postponing(&world).build().unwrap();
+    let session = runtime.session();
+    let code =
+        "for (const tag of ['a', '?b']) await tools.save({ tag }); return tools.save({ tag: '?c' }).catch(e => e.code)";
+    let call = ToolCall::new("id", "run_code", json!({ "code": code }));
+    let send = async |session: &Session, call| session.execute([call], CancellationToken::new()).await.remove(0);
+    assert!(send(&session, call.clone()).await.needs_approval());
+    assert!(
+        send(&session, call.clone().answered(Answer::Result(json!(1).into()))).await.text().contains("another kind")
+    );
+    assert!(send(&runtime.session(), call.clone().answered(Answer::Approve)).await.text().contains("continue_run"));
+    let result = send(&session, call.clone().answered(Answer::Approve)).await;
+    assert_eq!(result.suspended().unwrap().pending()[0].arguments["tag"], "?c");
+    assert_eq!(send(&session, call.clone().answered(Answer::Deny("no".into()))).await.text(), "DENIED");
+    assert!(send(&session, call.answered(Answer::Approve)).await.text().contains("no program of that call"));
+    assert_eq!(world.log.started(), ["a", "?b"]);
+}
+
+#[tokio::test]
+async fn an_unknown_outcome_survives_serialisation() {
+    let world = World::new();
+    world.tools.add(Tool::external(spec("remote"))).unwrap();
+    let session = world.session();
+    let suspended = stored(session.run("await tools.remote()").await);
+    let answer = serde_json::to_string(&Answer::Error(ToolError::new("no reply").outcome_unknown())).unwrap();
+    let answers = [(suspended.pending()[0].id.clone(), serde_json::from_str(&answer).unwrap())];
+    let step = session.continue_run(&suspended, answers, Options::new()).await.unwrap();
+    assert_eq!(step.calls[0].status, CallStatus::Unknown);
+}
+
+#[tokio::test]
+async fn a_resumed_run_that_waits_for_approval_checks_its_reads_when_it_goes_on() {
+    let world = World::new();
+    let session = postponing(&world).build().unwrap().session();
+    let code = "await tools.read({ tag: 'r' }); await tools.save({ tag: 'a' });";
+    session.run(format!("{code} throw 1")).await;
+    let suspended =
+        stored(session.run_with(format!("{code} return tools.save({{ tag: '?b' }})"), Options::new().resume()).await);
+    let step = session.continue_run(&suspended, approvals(&suspended), Options::new()).await.unwrap();
+    assert_eq!(output(&step), "?b\nResumed: 2 calls reused.");
+    assert_eq!(world.log.started().concat(), "rarr?b");
 }
 
 #[tokio::test]

@@ -5,21 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use serde_json::Value;
 
-use crate::{
-    executor::{CallResult, Waiting},
-    journal::{Entry, Journal, JournalError, call_id},
+use super::{
+    entry::Entry,
+    error::JournalError,
+    record::{Journal, call_id},
 };
-
-/// What a pending call waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Need {
-    /// [`Answer::Approve`](crate::Answer::Approve) or [`Answer::Deny`](crate::Answer::Deny).
-    Approval,
-    /// The host is to execute it, and give [`Answer::Result`](crate::Answer::Result) or
-    /// [`Answer::Error`](crate::Answer::Error).
-    Result,
-}
+use crate::tool::Need;
 
 /// A call for which a program waits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,11 +33,11 @@ pub struct PendingCall {
 #[derive(Clone, Debug)]
 pub struct Suspended {
     pending: Vec<PendingCall>,
-    pub(super) journal: Arc<Journal>,
+    pub(crate) journal: Arc<Journal>,
 }
 
 impl Suspended {
-    pub(super) fn new(journal: Journal) -> Result<Self, JournalError> {
+    pub(crate) fn new(journal: Journal) -> Result<Self, JournalError> {
         let damaged = || JournalError::Damaged("it does not end with the program's pending calls".into());
         let Some(Entry::Suspend(suspension)) = journal.entries.last() else { return Err(damaged()) };
         let calls: Vec<_> = journal.calls().collect();
@@ -70,15 +61,7 @@ impl Suspended {
     }
 }
 
-impl CallResult {
-    /// The program of a pending `run_code` call.
-    pub fn suspended(&self) -> Option<&Suspended> {
-        let Some(Waiting::Inner(inner)) = &self.waiting else { return None };
-        inner.downcast_ref()
-    }
-}
-
-/// `pending` is there for readers that know nothing of journals.
+/// The serialised form. `pending` repeats part of the journal, so that an approval screen need not parse that.
 #[derive(Serialize, Deserialize)]
 struct Stored {
     pending: Vec<PendingCall>,

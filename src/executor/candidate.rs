@@ -1,0 +1,137 @@
+//! The next call to start, on its way past earlier calls, the policy, the approver and the session's gate.
+
+use std::{
+    sync::Arc,
+    task::{Context, Poll, ready},
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+
+use super::{
+    call::{Answer, Plan},
+    gate::Pass,
+    hooks::{Approval, Decision, Request},
+    pipeline::Pipeline,
+};
+use crate::tool::{Access, Need, Recorded};
+
+/// The calls before the candidate that have not ended.
+#[derive(Default)]
+pub(super) struct InFlight {
+    pub(super) running: usize,
+    /// The strongest access among calls left pending. They hold back later calls as if they were still running.
+    pub(super) pending: Option<Access>,
+    pub(super) writes_held: bool,
+}
+
+pub(super) struct Candidate {
+    pub(super) number: usize,
+    pub(super) request: Request,
+    pub(super) answer: Option<Answer>,
+    pub(super) plan: Plan,
+    pub(super) stage: Stage,
+}
+
+pub(super) enum Stage {
+    Validated,
+    AwaitingRelease,
+    Deciding(BoxFuture<'static, Option<Decision>>),
+    Decided(Decision),
+    Asking(BoxFuture<'static, Option<Approval>>),
+    Allowed,
+    Entering(BoxFuture<'static, Option<Pass>>),
+    Entered(Option<Pass>),
+    Starting(Option<Pass>),
+}
+
+/// What the scheduler must do about the candidate now.
+pub(super) enum Readiness {
+    /// It must wait for other calls, or for its release.
+    Blocked,
+    /// It is a write that needs to be released.
+    NeedsRelease,
+    /// The approver is being asked, or has approved.
+    Asking,
+    /// It may change something, and starts at the next poll.
+    Writing,
+    Start(Option<Pass>),
+    Denied(String),
+    Pending(Need),
+    Reused(Recorded),
+    /// Its tool was replaced or removed while it waited, so it must be validated again.
+    Outdated,
+}
+
+impl Candidate {
+    /// Whether the host has executed this external call already, so that nothing may hold it back or refuse it.
+    pub(super) fn has_result(&self) -> bool {
+        self.answer.as_ref().is_some_and(Answer::is_result) && self.request.tool().body().is_none()
+    }
+
+    pub(super) fn poll(&mut self, pipeline: &Pipeline, earlier: &InFlight, cx: &mut Context<'_>) -> Poll<Readiness> {
+        if self.has_result() {
+            return Poll::Ready(Readiness::Start(None));
+        }
+        let Self { request, answer, plan, stage, .. } = self;
+        let (access, tool) = (request.access(), &request.0.tool);
+        let is_outdated = || pipeline.find(tool.name()).is_none_or(|current| !Arc::ptr_eq(&current, tool));
+        let behind_pending =
+            earlier.pending.is_some_and(|pending| pending == Access::Exclusive || access == Access::Exclusive);
+        Poll::Ready(loop {
+            *stage = match stage {
+                Stage::Validated if access == Access::Exclusive && earlier.running > 0 => break Readiness::Blocked,
+                Stage::Validated if access.may_write() && earlier.writes_held => break Readiness::Blocked,
+                Stage::Validated if access.may_write() && matches!(plan, Plan::RunWhenReleased) => {
+                    *stage = Stage::AwaitingRelease;
+                    break Readiness::NeedsRelease;
+                }
+                Stage::AwaitingRelease => break Readiness::Blocked,
+                Stage::Validated => match &pipeline.policy {
+                    Some(_) if is_outdated() => break Readiness::Outdated,
+                    Some(policy) => Stage::Deciding(policy(request.clone())),
+                    None => Stage::Decided(Decision::Allow),
+                },
+                Stage::Deciding(deciding) => Stage::Decided(
+                    ready!(deciding.poll_unpin(cx)).unwrap_or_else(|| Decision::Deny("the policy failed".into())),
+                ),
+                Stage::Decided(Decision::Deny(reason)) => break Readiness::Denied(reason.clone()),
+                Stage::Decided(decision) => match (&*plan, &*answer, &pipeline.approver) {
+                    (Plan::Reuse(recorded), ..) => break Readiness::Reused(recorded.clone()),
+                    (Plan::RunIfAsked(reason), ..) if *decision == Decision::Allow => {
+                        break Readiness::Denied((*reason).into());
+                    }
+                    (_, Some(Answer::Approve), _) => Stage::Allowed,
+                    _ if *decision == Decision::Allow => Stage::Allowed,
+                    (.., None) => break Readiness::Denied("it needs approval, and there is nobody to ask".into()),
+                    (.., Some(approver)) => {
+                        *stage = Stage::Asking(approver(request.clone()));
+                        break Readiness::Asking;
+                    }
+                },
+                Stage::Asking(asking) => match ready!(asking.poll_unpin(cx)) {
+                    Some(Approval::Later) => break Readiness::Pending(Need::Approval),
+                    Some(Approval::Deny(reason)) => break Readiness::Denied(reason),
+                    None => break Readiness::Denied("the approver failed".into()),
+                    Some(Approval::Approve) => {
+                        *stage = Stage::Allowed;
+                        break Readiness::Asking;
+                    }
+                },
+                Stage::Allowed if behind_pending => break Readiness::Blocked,
+                Stage::Allowed if tool.body().is_none() => break Readiness::Pending(Need::Result),
+                // A `run_code` call that held the gate would shut out its own inner calls.
+                Stage::Allowed if pipeline.is_reserved(tool) => Stage::Entered(None),
+                Stage::Allowed => {
+                    pipeline.gate.enter(access).map_or_else(Stage::Entering, |pass| Stage::Entered(Some(pass)))
+                }
+                Stage::Entering(entering) => Stage::Entered(ready!(entering.poll_unpin(cx))),
+                Stage::Entered(_) if is_outdated() => break Readiness::Outdated,
+                Stage::Entered(pass) if access.may_write() => {
+                    *stage = Stage::Starting(pass.take());
+                    break Readiness::Writing;
+                }
+                Stage::Entered(pass) | Stage::Starting(pass) => break Readiness::Start(pass.take()),
+            };
+        })
+    }
+}

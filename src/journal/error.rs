@@ -1,0 +1,35 @@
+//! Why a journal cannot be used.
+
+use std::{io, path::PathBuf};
+
+/// Why a journal cannot be used. Nothing new has been done.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum JournalError {
+    /// The file cannot be read or written.
+    #[error("journal {}: {error}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        error: io::Error,
+    },
+    /// The text is not a journal, or was altered.
+    #[error("the journal is damaged: {0}")]
+    Damaged(String),
+    /// A later release wrote it.
+    #[error("the journal has version {0}, which this release cannot read")]
+    Version(u32),
+    /// The run went on past [`Limits::journal_bytes`](crate::Limits::journal_bytes), so calls are missing.
+    #[error("the run outgrew its journal, so it cannot be resumed")]
+    Outgrown,
+    /// A tool that the program called is gone, or is defined otherwise.
+    #[error("the tool {0} has changed or gone since the program was suspended")]
+    ToolChanged(String),
+    /// An answer fits no pending call.
+    #[error("no call {0:?} is waiting for an answer of that kind")]
+    UnexpectedAnswer(String),
+    /// The program did not repeat its recorded course.
+    #[error("the program cannot be replayed: {0}")]
+    Diverged(String),
+}

@@ -1,0 +1,117 @@
+//! A journal on disk. Every function here blocks.
+
+use std::{
+    collections::HashSet,
+    fs::{self, File, OpenOptions},
+    io::{self, Read, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    entry::{CallEntry, Entry},
+    error::JournalError,
+    format::MAGIC,
+    record::Journal,
+};
+
+impl Journal {
+    /// Reads the file that [`Options::journal`](crate::Options::journal) wrote, however that run ended.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, JournalError> {
+        let path = path.as_ref().to_owned();
+        let bytes = fs::read(&path).map_err(|error| JournalError::Io { path: path.clone(), error })?;
+        // A kill may have cut the last line inside a character.
+        Ok(Self { path: Some(path), ..String::from_utf8_lossy(&bytes).parse()? })
+    }
+}
+
+/// Why entries are being written, which decides how far they must get.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flush {
+    /// The run has nothing else to do. The entries go to the system, where they outlive a kill.
+    Idle,
+    /// A write is about to start. The entries go to the disk, where they outlive a power cut.
+    BeforeWrite,
+    /// The run is over. Unless it `has_writes`, an earlier record of writes stays in the file.
+    End { has_writes: bool },
+}
+
+/// The file in which a run is recorded.
+pub(crate) struct JournalFile {
+    path: PathBuf,
+    /// `None` until the file has been replaced by this run's journal.
+    file: Option<File>,
+    unwritten: String,
+    /// What the file held, if that records writes which this run's journal lacks.
+    earlier: Option<Vec<u8>>,
+}
+
+impl JournalFile {
+    /// Looks at what is at `path`, and changes nothing yet. If it is the record of another program that failed,
+    /// `journal` takes over its list of writes.
+    pub(crate) fn prepare(path: PathBuf, journal: &mut Journal) -> Result<Self, JournalError> {
+        let bytes = read_existing(&path).map_err(|error| JournalError::Io { path: path.clone(), error })?;
+        let is_needed = match String::from_utf8_lossy(&bytes).parse::<Journal>() {
+            Ok(existing) => {
+                let known: HashSet<_> = journal.writes().iter().map(CallEntry::key).collect();
+                let others: Vec<_> =
+                    existing.writes().into_iter().filter(|call| !known.contains(&call.key())).collect();
+                let is_needed = !others.is_empty();
+                if is_needed && !matches!(existing.entries.last(), Some(Entry::Finished)) {
+                    journal.start.superseded = others;
+                }
+                is_needed
+            }
+            // A journal that cannot be read may record writes too.
+            Err(_) => !bytes.is_empty(),
+        };
+        Ok(Self { path, file: None, unwritten: String::new(), earlier: is_needed.then_some(bytes) })
+    }
+
+    /// After an error the file may end in a torn line, so nothing more may be written to it.
+    pub(crate) fn write(&mut self, text: &str, flush: Flush) -> Result<(), JournalError> {
+        self.unwritten += text;
+        self.try_write(flush).map_err(|error| JournalError::Io { path: self.path.clone(), error })
+    }
+
+    fn try_write(&mut self, flush: Flush) -> io::Result<()> {
+        match (&mut self.file, &self.earlier, flush) {
+            (None, Some(_), Flush::Idle | Flush::End { has_writes: false }) => return Ok(()),
+            // Every write that this run started has failed.
+            (Some(_), Some(earlier), Flush::End { has_writes: false }) => drop(replace(&self.path, earlier)?),
+            (None, ..) => self.file = Some(replace(&self.path, self.unwritten.as_bytes())?),
+            (Some(file), ..) => {
+                file.write_all(self.unwritten.as_bytes())?;
+                if flush != Flush::Idle {
+                    file.sync_data()?;
+                }
+            }
+        }
+        self.unwritten.clear();
+        Ok(())
+    }
+}
+
+/// The journal at `path`, or no bytes if nothing is there.
+fn read_existing(path: &Path) -> io::Result<Vec<u8>> {
+    let Ok(existing) = fs::metadata(path) else { return Ok(Vec::new()) };
+    let mut opening = Vec::new();
+    if existing.is_file() {
+        File::open(path)?.take(64).read_to_end(&mut opening)?;
+    }
+    if !existing.is_file() || !(opening.is_empty() || String::from_utf8_lossy(&opening).contains(MAGIC)) {
+        return Err(io::Error::other("something that is not a journal is already there"));
+    }
+    fs::read(path)
+}
+
+/// Puts a file in place by a rename, so that a kill leaves either the old one or the new one.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<File> {
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let draft = path.with_added_extension(format!("{:08x}.tmp", fastrand::u32(..)));
+    let mut file = OpenOptions::new().append(true).create_new(true).mode(0o600).open(&draft)?;
+    let placed = file.write_all(bytes).and_then(|()| file.sync_data()).and_then(|()| fs::rename(&draft, &path));
+    placed.inspect_err(|_| drop(fs::remove_file(&draft)))?;
+    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())?;
+    Ok(file)
+}

@@ -1,0 +1,113 @@
+//! Guesses from a call's arguments what it acts on: a file, a row, an account.
+//!
+//! Tools do not declare this, so the guess goes by the names of the arguments.
+
+use serde_json::Value;
+
+use super::entry::CallEntry;
+
+/// The last words of keys whose value identifies a thing by itself.
+const LOCATORS: &[&str] = &[
+    "path",
+    "file",
+    "filename",
+    "filepath",
+    "dir",
+    "directory",
+    "folder",
+    "url",
+    "uri",
+    "key",
+    "source",
+    "destination",
+];
+/// The last words of keys whose value identifies a thing, perhaps only together with others.
+const IDENTIFIERS: &[&str] = &[
+    "id", "uuid", "name", "number", "slug", "sku", "email", "account", "user", "customer", "order", "owner", "repo",
+    "table", "channel", "target", "ref", "selector", "to",
+];
+
+/// The values in some JSON that say which thing is meant.
+#[derive(Default)]
+pub(super) struct Target {
+    tool: String,
+    /// The values under identifying keys or, if there are no such keys, the first value.
+    pub(super) names: Vec<String>,
+    /// Those of the names that identify a thing by themselves.
+    locators: Vec<String>,
+}
+
+impl Target {
+    pub(super) fn of_call(call: &CallEntry) -> Self {
+        Self { tool: call.tool.clone(), ..Self::of(&call.parsed_arguments()) }
+    }
+
+    pub(super) fn of(value: &Value) -> Self {
+        let (mut target, mut first) = (Self::default(), None);
+        visit_scalars(value, "", &mut |key, text| {
+            let word = last_word(key);
+            let is_one_of = |words: &[&str]| {
+                words.contains(&&*word) || word.strip_suffix('s').is_some_and(|word| words.contains(&word))
+            };
+            let is_locator = is_one_of(LOCATORS) || key == "id";
+            if is_locator {
+                target.locators.push(text.clone());
+            }
+            if is_locator || is_one_of(IDENTIFIERS) {
+                target.names.push(text);
+            } else {
+                first.get_or_insert(text);
+            }
+        });
+        if target.names.is_empty() {
+            target.names.extend(first);
+        }
+        target
+    }
+
+    /// Whether two calls may act on the same thing, so that their order matters.
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        if self.names.is_empty() || other.names.is_empty() {
+            return self.tool == other.tool;
+        }
+        let covers = |a: &Self, b: &Self| {
+            a.is_named_by(&b.names) || a.locators.iter().any(|place| b.names.iter().any(|name| is_within(name, place)))
+        };
+        covers(self, other) || covers(other, self)
+    }
+
+    /// Whether the target has names, and all of them are among `values`.
+    pub(super) fn is_named_by(&self, values: &[String]) -> bool {
+        !self.names.is_empty() && self.names.iter().all(|name| values.contains(name))
+    }
+}
+
+/// Every string and number in `value`, as text.
+pub(super) fn scalars(value: &Value) -> Vec<String> {
+    let mut scalars = Vec::new();
+    visit_scalars(value, "", &mut |_, text| scalars.push(text));
+    scalars
+}
+
+/// Calls `visit` with each string and number, and the key nearest to it.
+fn visit_scalars(value: &Value, key: &str, visit: &mut impl FnMut(&str, String)) {
+    match value {
+        Value::String(text) if !text.is_empty() => visit(key, text.strip_prefix("./").unwrap_or(text).to_owned()),
+        Value::Number(number) => visit(key, number.to_string()),
+        Value::Array(items) => items.iter().for_each(|item| visit_scalars(item, key, visit)),
+        Value::Object(fields) => fields.iter().for_each(|(key, value)| visit_scalars(value, key, visit)),
+        _ => {}
+    }
+}
+
+/// `id` for `order_id`, `orderId` and `orderID`.
+fn last_word(key: &str) -> String {
+    let starts_word =
+        |pair: &[u8]| matches!(pair[0], b'_' | b'-') || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    key[key.as_bytes().windows(2).rposition(starts_word).map_or(0, |before| before + 1)..].to_ascii_lowercase()
+}
+
+/// Whether `path` is `place`, or lies in a folder of that name.
+fn is_within(path: &str, place: &str) -> bool {
+    path.strip_prefix(place.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

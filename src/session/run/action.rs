@@ -1,0 +1,58 @@
+//! What the machine asks its driver to do.
+
+use crate::{
+    executor::{Plan, ToolCall},
+    json::Json,
+};
+
+pub(super) enum Action {
+    /// Tell the worker whether the program has passed the preflight check.
+    Proceed(bool),
+    /// Answer the worker's question.
+    Answer(Option<String>),
+    /// Send a result for the worker to decode while the host validates it.
+    Stage {
+        call: u32,
+        value: Json,
+    },
+    ResolveStaged {
+        call: u32,
+    },
+    Resolve {
+        call: u32,
+        value: Json,
+    },
+    Reject {
+        call: u32,
+        error: String,
+    },
+    Fire {
+        timer: u32,
+    },
+    UseRealClock,
+    /// Hand a call to a scheduler, which reports on it under `number`.
+    Submit {
+        lane: Lane,
+        number: usize,
+        call: ToolCall,
+        plan: Plan,
+    },
+    /// Let the write start that waits for its release.
+    ReleaseWrite,
+    HoldWrites(bool),
+    /// The replay is over and the run is about to do new things, so its journal's file is needed.
+    OpenJournal,
+    /// A write is about to start, so the journal must reach the disk first.
+    SyncJournal,
+}
+
+/// A queue of calls. A resumed run needs three, so that a write which waits does not hold up the calls it waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lane {
+    /// Calls that get recorded results.
+    Reused,
+    /// Reused reads that are made again, to see whether they still hold.
+    Reread,
+    /// The program's calls that are executed.
+    Live,
+}

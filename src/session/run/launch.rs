@@ -1,0 +1,171 @@
+//! Sets up a new, a resumed or a continued run, and sees it through to its step.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Instant,
+};
+
+use tracing::Instrument;
+
+use super::{
+    conclusion::{conclude, refusal},
+    driver::Driver,
+    end::Task,
+    machine::Machine,
+};
+use crate::{
+    executor::{Answer, Caller, Event, Pipeline},
+    failure::{ErrorKind, Failure},
+    journal::{Entry, Journal, JournalError, LastFailure, Start, Suspended},
+    session::{
+        help::tool_help,
+        options::{Options, Resume},
+        state::SessionState,
+        step::Step,
+    },
+    sync::lock,
+    text::byte_size,
+};
+
+pub(crate) async fn start(session: &SessionState, id: String, source: &str, task: Task, options: Options) -> Step {
+    let pipeline = pipeline(session, &id, &options);
+    let claim = options.resume.is_some().then(|| ResumeClaim::take(&session.shared.is_resuming));
+    let run = async {
+        let start = match &claim {
+            Some(None) => Err(refuse("another run of this session is resuming already")),
+            _ => opening(session, id.clone(), source, &options),
+        };
+        match start {
+            Ok(start) => {
+                let machine = Machine::new(session, pipeline.clone(), task, Journal::new(start), HashMap::new());
+                complete(Driver::new(machine, source, &options)).await
+            }
+            Err((failure, earlier)) => Ok(refusal(session, failure, earlier.as_deref(), &options)),
+        }
+    };
+    announced(&pipeline, &id, run).await.expect("only a replay can diverge")
+}
+
+pub(crate) async fn continue_from(
+    session: &SessionState,
+    suspended: &Suspended,
+    answers: HashMap<String, Answer>,
+    options: Options,
+) -> Result<Step, JournalError> {
+    let (journal, id) = (&suspended.journal, suspended.step_id());
+    let pipeline = pipeline(session, id, &options);
+    check_answers(suspended, &answers, &pipeline)?;
+    let machine = Machine::new(session, pipeline.clone(), Task::Run, Journal::clone(journal), answers);
+    announced(&pipeline, id, complete(Driver::new(machine, &journal.start.source, &options))).await
+}
+
+fn pipeline(session: &SessionState, id: &str, options: &Options) -> Arc<Pipeline> {
+    session.pipeline(Caller::Program { step: id.into() }, vec![tool_help(session)], options)
+}
+
+async fn complete(mut driver: Driver<'_>) -> Result<Step, JournalError> {
+    let end = driver.run().await;
+    conclude(&mut driver, end).await
+}
+
+/// Surrounds `run` with the events and the span of a step.
+async fn announced(
+    pipeline: &Pipeline,
+    id: &str,
+    run: impl Future<Output = Result<Step, JournalError>>,
+) -> Result<Step, JournalError> {
+    let started = Instant::now();
+    pipeline.emit(|| Event::StepStart { id: id.to_owned() });
+    let step = run.instrument(tracing::info_span!("run_program", ptc.step.id = id)).await;
+    let ok = step.as_ref().is_ok_and(|step| step.ok);
+    pipeline.emit(|| Event::StepEnd { id: id.to_owned(), ok, elapsed: started.elapsed() });
+    step
+}
+
+/// Why a run does not start, and the journal whose writes the model is to be reminded of.
+type Refusal = (Failure, Option<Arc<Journal>>);
+
+fn refuse(reason: impl std::fmt::Display) -> Refusal {
+    (Failure::new(ErrorKind::Preflight, format!("{reason}; nothing was run")), None)
+}
+
+fn opening(session: &SessionState, step: String, source: &str, options: &Options) -> Result<Start, Refusal> {
+    let limit = session.limits().source_bytes;
+    if source.len() > limit {
+        return Err((Failure::new(ErrorKind::Limit, format!("the program is longer than {}", byte_size(limit))), None));
+    }
+    let Some(resume) = &options.resume else {
+        let mut seed = [0; 32];
+        getrandom::fill(&mut seed)
+            .map_err(|error| (Failure::new(ErrorKind::Crashed, format!("no random seed: {error}")), None))?;
+        return Ok(Start { step, source: source.to_owned(), seed, ..Start::default() });
+    };
+    let journal = match (resume, &*lock(&session.shared.last_failure)) {
+        (Resume::From(given), LastFailure::Recorded { journal, .. }) if given.start.seed != journal.start.seed => {
+            given.clone()
+        }
+        // If the given journal is of the session's last failure, the session knows what has happened since.
+        (_, LastFailure::Recorded { journal, writes }) if session.shared.gate.writes() > *writes => {
+            let (failure, _) = refuse("another step has written since the run failed, so it cannot be resumed");
+            return Err((failure, Some(journal.clone())));
+        }
+        (_, LastFailure::Recorded { journal, .. }) => journal.clone(),
+        (Resume::From(given), _) => given.clone(),
+        (Resume::LastFailure, LastFailure::None) => return Err(refuse("there is no failed run to resume")),
+        (Resume::LastFailure, LastFailure::Outgrown) => return Err(refuse(JournalError::Outgrown)),
+    };
+    Ok(journal.resumed(step, source.to_owned()))
+}
+
+/// Refuses answers that fit no pending call, and tools that are no longer what the program or its approver saw.
+fn check_answers(
+    suspended: &Suspended,
+    answers: &HashMap<String, Answer>,
+    pipeline: &Pipeline,
+) -> Result<(), JournalError> {
+    let needs: HashMap<&str, _> = suspended.pending().iter().map(|call| (&*call.id, call.needs)).collect();
+    if let Some((id, _)) =
+        answers.iter().find(|(id, answer)| !needs.get(id.as_str()).is_some_and(|&need| answer.fits(need)))
+    {
+        return Err(JournalError::UnexpectedAnswer(id.clone()));
+    }
+    let Some(Entry::Suspend(suspension)) = suspended.journal.entries.last() else { return Ok(()) };
+    // A denial must always work, so a tool matters only if some pending call is not denied, and one of its own if any.
+    let (denied, others): (Vec<_>, Vec<_>) =
+        suspended.pending().iter().partition(|call| matches!(answers.get(&call.id), Some(Answer::Deny(_))));
+    let matters = |name: &String| {
+        !others.is_empty()
+            && (others.iter().any(|call| call.tool == *name) || denied.iter().all(|call| call.tool != *name))
+    };
+    let signatures = suspension
+        .signatures
+        .iter()
+        .map(|(name, old)| (name, old, pipeline.find(name).map(|tool| tool.spec().signature())));
+    let fingerprints = suspension
+        .fingerprints
+        .iter()
+        .map(|(name, old)| (name, old, pipeline.find(name).map(|tool| tool.spec().fingerprint())));
+    match signatures.chain(fingerprints).find(|(name, old, new)| new.as_ref() != Some(old) && matters(name)) {
+        Some((name, ..)) => Err(JournalError::ToolChanged(name.clone())),
+        None => Ok(()),
+    }
+}
+
+/// Keeps two runs of a session from resuming at once, since each would make the remaining writes.
+struct ResumeClaim<'a>(&'a AtomicBool);
+
+impl<'a> ResumeClaim<'a> {
+    fn take(is_resuming: &'a AtomicBool) -> Option<Self> {
+        (!is_resuming.swap(true, Relaxed)).then(|| Self(is_resuming))
+    }
+}
+
+impl Drop for ResumeClaim<'_> {
+    fn drop(&mut self) {
+        self.0.store(false, Relaxed);
+    }
+}

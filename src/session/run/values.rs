@@ -1,0 +1,46 @@
+//! Answers a program's questions, about stored values and about tools.
+
+use std::collections::HashMap;
+
+use crate::{
+    executor::Pipeline,
+    ipc::protocol::Question,
+    session::{state::SessionState, store::Changes},
+    sync::lock,
+    tool::TOOL_HELP,
+};
+
+/// The session's store as one run sees it.
+#[derive(Default)]
+pub(super) struct Values {
+    /// The values that the run has read. They stay the same for it.
+    loaded: HashMap<String, String>,
+    pub(super) changes: Changes,
+}
+
+impl Values {
+    /// The answer, if the run has stored or loaded the value before. A replay finds the same, so it needs no record.
+    pub(super) fn known(&self, question: &Question<'_>) -> Option<Option<&str>> {
+        let Question::Load { key } = question else { return None };
+        self.changes.get(key).or_else(|| Some(Some(self.loaded.get(*key)?)))
+    }
+
+    pub(super) fn remember(&mut self, question: &Question<'_>, answer: Option<&str>) {
+        if let (Question::Load { key }, Some(answer)) = (question, answer) {
+            self.loaded.insert((*key).to_owned(), answer.to_owned());
+        }
+    }
+}
+
+/// The answer as JSON text.
+pub(super) fn look_up(question: &Question<'_>, session: &SessionState, pipeline: &Pipeline) -> Option<String> {
+    match question {
+        Question::Load { key } => lock(&session.shared.store).load(key),
+        Question::HasTool { name } => pipeline.find(name).map(|_| "true".into()),
+        Question::ToolNames => {
+            let catalog = pipeline.scope.catalog();
+            let names: Vec<&str> = catalog.tools().iter().map(|tool| tool.name()).chain([TOOL_HELP]).collect();
+            serde_json::to_string(&names).ok()
+        }
+    }
+}
