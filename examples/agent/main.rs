@@ -80,7 +80,7 @@ async fn ask_the_user(request: Request) -> Approval {
     if !std::io::stdin().is_terminal() {
         return Approval::Deny("there is no terminal on which to ask the user".into());
     }
-    // A plain thread, since the runtime would wait at exit for a blocking task that still reads.
+    // This is a plain thread because, at exit, tokio would wait for a blocking task that is still reading the terminal.
     let (answer, answered) = tokio::sync::oneshot::channel();
     std::thread::spawn(move || {
         let mut lines = std::io::stdin().lines();

@@ -85,9 +85,9 @@ impl Endpoint {
         }
         #[expect(deprecated, reason = "the crate builds with ring, which has no post-quantum key exchange")]
         let cryptography = rustls::crypto::ring::default_provider();
-        // An error means that one is installed already.
+        // An error here only means that a TLS provider is installed already.
         _ = cryptography.install_default();
-        // A redirect would take the key along.
+        // Redirects are not followed, because they could send the API key to another host.
         let client = Client::builder().redirect(reqwest::redirect::Policy::none());
         Ok(Self { args, url, key, client: client.default_headers(headers).timeout(REQUEST_TIMEOUT).build()? })
     }
@@ -130,7 +130,7 @@ impl Endpoint {
         Ok((response.status(), seconds.map(Duration::from_secs), response.text().await?))
     }
 
-    /// The start of an error page, which may quote the key.
+    /// The start of an error page, without the API key that it may quote.
     fn excerpt(&self, text: &str) -> String {
         let text = self.key.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key, "[key]"));
         text.trim().chars().take(500).collect()

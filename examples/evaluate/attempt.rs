@@ -26,7 +26,7 @@ pub(crate) struct Conditions {
 }
 
 impl Conditions {
-    /// What must be equal for two records to be comparable.
+    /// The settings that two records must share to be comparable.
     pub(crate) fn settings(&self) -> Value {
         json!({ "endpoint": self.endpoint.args, "budget": self.budget, "max_seconds": self.max_seconds })
     }
@@ -53,8 +53,8 @@ impl Conditions {
         servers.shutdown().await;
         let (end, requests) = outcome?;
 
-        // What says nothing about the arm is not graded, and is tried again. A first request that is rejected
-        // points to a wrong option; a later one, to a conversation that outgrew the model.
+        // An attempt that an interruption or an outage ended is not graded, and is made again. So is one whose first
+        // request was rejected, which means a wrong option. A later rejection counts: the conversation grew too long.
         let counts = match end {
             End::Interrupted | End::Unavailable(_) => false,
             End::Rejected(_) => !requests.is_empty(),

@@ -23,7 +23,7 @@ use crate::{
 pub(crate) struct Record {
     #[serde(flatten)]
     pub(crate) slot: Slot,
-    /// `None` if the attempt was not graded, as after Ctrl-C. Its slot is then still open.
+    /// `None` if the attempt was not graded, as after Ctrl-C. The next run then makes it again.
     pub(crate) passed: Option<bool>,
     pub(crate) failed_checks: Vec<String>,
     pub(crate) end: End,

@@ -49,7 +49,7 @@ pub(crate) fn report(records: &[Record], rates: &Rates) -> String {
         text += "\nThe arms have not made the same attempts, so their totals do not compare.\n";
     }
 
-    // Only tasks that every arm solved, or an arm would look cheap for having failed the hard ones.
+    // Count only the tasks that every arm solved. Otherwise an arm that failed the hard ones would look cheap.
     let success =
         |task, arm| graded.iter().find(|it| it.slot.task == task && it.slot.arm == arm && it.passed == Some(true));
     let tasks: BTreeSet<&str> = graded.iter().map(|record| &*record.slot.task).collect();

@@ -31,20 +31,20 @@ const KEYS: [&str; 14] = [
     "enabled",
     "disabledTools",
 ];
-/// Other clients' ways to choose a server's tools, which must not be ignored in silence.
+/// Other clients' ways to choose a server's tools, which get a warning because they have no effect here.
 const FOREIGN_FILTERS: [&str; 5] = ["tools", "enabledTools", "includeTools", "excludeTools", "allowedTools"];
 
 type Keys<'a> = IndexMap<&'a str, Field>;
 
-/// What an entry amounts to.
+/// The outcome of reading one entry.
 pub(super) enum Entry {
     Server {
         server: ServerConfig,
         disabled_tools: Vec<(String, Place)>,
     },
-    /// Disabled, or the gateway that is reading this very file.
+    /// The entry is disabled, or it starts the gateway that is reading this file.
     Off,
-    /// Right for the client whose file it is, but beyond us.
+    /// The file's own client supports the entry, but this crate does not.
     Unsupported(ConfigError),
 }
 

@@ -24,7 +24,7 @@ pub(super) struct Node {
     pub(super) value: Value,
 }
 
-/// Cheap to clone, so that YAML's aliases cannot multiply the size of a file.
+/// A clone shares its contents, so that YAML's aliases cannot multiply the memory that a file takes.
 #[derive(Clone)]
 pub(super) enum Value {
     Null,
@@ -42,7 +42,7 @@ pub(super) fn read(file: &Place) -> Result<Node, ConfigError> {
         _ => text.trim_start().starts_with(['{', '/']),
     };
     let root = if is_json { json(&text, file) } else { yaml(&text, file) }?;
-    // A file that was cut to nothing must not pass for one without restrictions.
+    // An empty file is refused: it may have lost its contents, and with them its restrictions on tools.
     root.ok_or_else(|| file.error("the file is empty; write {} for no settings"))
 }
 
@@ -153,7 +153,8 @@ fn yaml(text: &str, file: &Place) -> Result<Option<Node>, ConfigError> {
     }
 }
 
-/// Text pasted from a web page has them. YAML takes them for part of a key, which then lands at the wrong level.
+/// Refuses non-breaking spaces as indentation, which text from a web page often has. YAML would read them as part of
+/// the key, and so put the key at the wrong level.
 fn refuse_no_break_spaces(text: &str, file: &Place) -> Result<(), ConfigError> {
     let has_one = |line: &str| {
         let content = line.trim_start_matches([' ', '-']);
@@ -163,7 +164,7 @@ fn refuse_no_break_spaces(text: &str, file: &Place) -> Result<(), ConfigError> {
     line.map_or(Ok(()), |index| Err(file.at(index + 1).error("a no-break space (U+00A0); use an ordinary one")))
 }
 
-/// Pairs keys with values, and takes from the maps under `<<` what is not yet there.
+/// Pairs keys with values, and adds the missing keys from the maps under YAML's merge key `<<`.
 fn yaml_map(items: &[Node], file: &Place) -> Result<Value, ConfigError> {
     let (mut entries, mut inherited) = (Vec::new(), Vec::new());
     for [key, node] in items.as_chunks().0 {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::sources::mcp::is_setting;
 
-/// These say where and who, so redacting them would only garble paths in messages.
+/// Variables that hold a folder or a user's name. They are not secrets, and redacting them would garble paths.
 const NOT_SECRET: [&str; 7] = ["HOME", "LOGNAME", "PATH", "PWD", "SHELL", "TMPDIR", "USER"];
 
 pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -86,7 +86,7 @@ impl<'a> Variables<'a> {
         Ok(expanded + text)
     }
 
-    /// `None` for what is no variable of ours, such as a shell's `${1%.txt}`.
+    /// `None` if the text is not a supported variable, such as a shell's `${1%.txt}`.
     fn resolve(&mut self, reference: &str, place: &Place) -> Result<Option<String>, ConfigError> {
         let (name, default) = reference.split_once(":-").map_or((reference, None), |(name, rest)| (name, Some(rest)));
         let name = match name {
@@ -117,7 +117,7 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// Allows a few levels of `${A:-${B}}`.
+/// Finds the brace that closes a variable, allowing a few levels of `${A:-${B}}`.
 fn split_at_closing_brace(text: &str) -> Option<(&str, &str)> {
     const MAX_DEPTH: usize = 8;
     let mut depth = 0;

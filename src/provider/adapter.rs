@@ -9,6 +9,7 @@ use super::{
     anthropic::Anthropic,
     chat::Chat,
     dialect::{Dialect, Output, items},
+    history::{ANTHROPIC, OPENAI, drop_old_images},
     reply::{Reply, ReplyError, Stop},
     responses::Responses,
 };
@@ -122,8 +123,13 @@ impl Adapter {
     }
 
     /// The body of a request, to which you may add fields. The system prompt is not part of `history`.
+    /// If the history has more images than the API takes, the request has notes in place of the oldest.
     pub fn request(&self, model: &str, history: &[Value]) -> Value {
-        self.api.dialect().request(model, &self.system, &self.tools, history)
+        let mut request = self.api.dialect().request(model, &self.system, &self.tools, history);
+        if let Some(messages) = request.get_mut(if self.api == Api::Responses { "input" } else { "messages" }) {
+            drop_old_images(messages, if self.api == Api::Anthropic { &ANTHROPIC } else { &OPENAI });
+        }
+        request
     }
 
     /// Reads the body of a response that was not streamed.

@@ -25,6 +25,7 @@ mod adapter;
 mod anthropic;
 mod chat;
 mod dialect;
+mod history;
 mod reply;
 mod responses;
 

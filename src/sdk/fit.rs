@@ -50,8 +50,8 @@ impl Fit {
         use Presentation::{Full, Names, Reads, Selective, Signatures};
         let names = self.bytes();
         // These two steps save a model whole requests, so they may take more of the room than the others.
-        self.raise(writer, Names, Full, names + room / 3 * 2, max_sdk_bytes / SMALL_SHARE);
-        self.raise(writer, Names, Reads, names + room / 3 * 2, usize::MAX);
+        self.raise(writer, Names, Full, names + room / 5 * 3, max_sdk_bytes / SMALL_SHARE);
+        self.raise(writer, Names, Reads, names + room / 5 * 3, usize::MAX);
         for (from, to) in [(Reads, Signatures), (Signatures, Selective), (Selective, Full)] {
             self.raise(writer, from, to, names + room / 5 * 2, usize::MAX);
         }

@@ -42,7 +42,7 @@ impl Layout {
             let mut fit = Fit::new(unset_tools(directory, &presentations));
             // The names of tools come before the list of toolsets, which is only sure of a twentieth of the room.
             fit.add_names(&mut writer, room - room / 20);
-            let toolsets = overview(groups, (room - fit.bytes()).min(options.max_sdk_bytes / 5));
+            let toolsets = overview(groups, (room - fit.bytes()).min(options.max_sdk_bytes / 12));
             let room = (room - fit.bytes()).saturating_sub(comment(&toolsets).len());
             fit.add_details(&mut writer, room, options.max_sdk_bytes);
             presentations.extend(fit.presentations());

@@ -1,7 +1,10 @@
 //! Which images reach the model.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use ptc_host::{Call, CancellationToken, Image, Mode, Options, Registry, Runtime, Session, Tool, ToolCall, ToolSpec};
+use ptc_host::{
+    Call, CancellationToken, Image, Mode, Options, Registry, Runtime, Session, Tool, ToolCall, ToolSpec,
+    provider::{Adapter, Api},
+};
 use serde_json::{Value, json};
 
 /// The outline of a PNG file of this width, with `padding` bytes in place of pixels.
@@ -82,4 +85,29 @@ async fn the_native_calls_of_one_batch_share_the_room() {
     assert!(results[0].text().starts_with("shown\n[Image 1 of 1 not shown: empty"));
     assert_eq!(results[1].text(), "shown");
     assert!(results[9].text().ends_with("Ask for fewer at once.]"));
+}
+
+/// The positions of the `images` that a request still has, after a conversation that showed them one by one.
+async fn still_sent(api: Api, images: Vec<Image>) -> Vec<usize> {
+    let session = showing(images.clone(), Mode::Native);
+    let (adapter, mut history) = (Adapter::new(api, session.model_input()), Vec::new());
+    for n in 0..images.len() {
+        let call = ToolCall::new("id", "show", json!({ "n": n }));
+        history.extend(adapter.results(&session.execute([call], CancellationToken::new()).await));
+    }
+    let request = adapter.request("model", &history).to_string();
+    (0..images.len()).filter(|&n| request.contains(&images[n].data)).collect()
+}
+
+#[tokio::test]
+async fn a_request_drops_the_old_images_that_its_api_would_refuse() {
+    let small = |count| (1..=count).map(|width| png(width, 0)).collect::<Vec<_>>();
+    for (api, most) in [(Api::Anthropic, 100), (Api::Chat, 500), (Api::Responses, 500)] {
+        assert_eq!(still_sent(api, small(most as u32 + 2)).await, Vec::from_iter(2..most + 2), "for {api}");
+    }
+    let with_large =
+        |before, after| [&small(30)[..before], &[png(2001, 0)], &small(30)[before..before + after]].concat();
+    assert_eq!(still_sent(Api::Anthropic, with_large(0, 19)).await, Vec::from_iter(0..20));
+    assert_eq!(still_sent(Api::Anthropic, with_large(25, 0)).await, Vec::from_iter(6..26));
+    assert_eq!(still_sent(Api::Anthropic, with_large(1, 25)).await, Vec::from_iter([0].into_iter().chain(2..27)));
 }
