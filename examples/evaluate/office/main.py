@@ -31,7 +31,10 @@ def configuration(task, files, memory):
         },
     }
     extras = {
-        "database": {"command": f"{programs}/python", "args": [f"{HERE}/database_server.py", f"{files.parent}/shop.db"]},
+        "database": {
+            "command": f"{programs}/python",
+            "args": [f"{HERE}/database_server.py", f"{files.parent}/shop.db"],
+        },
         "git": {"command": f"{programs}/mcp-server-git", "args": ["--repository", f"{files}/project"]},
     }
     return {"mcpServers": servers | {name: extras[name] for name in getattr(task, "EXTRA_SERVERS", ())}}
