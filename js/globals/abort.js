@@ -31,7 +31,7 @@ class AbortSignal extends EventTarget {
   static timeout(milliseconds) {
     const signal = new AbortSignal();
     const expire = () => abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError"));
-    // A deadline alone does not keep the run going.
+    // As in Node, this timer does not keep the run alive.
     setTimeout(expire, milliseconds).unref();
     return signal;
   }

@@ -1,7 +1,7 @@
 const native = require("./native");
 const { bytesOf, codecs } = require("./codecs.js");
 
-/** @type {Map<string, import("./codecs.js").Codec>} */
+/** @type {Map<unknown, import("./codecs.js").Codec>} */
 const ENCODINGS = new Map(Object.entries(codecs))
   .set("utf-8", codecs.utf8)
   .set("binary", codecs.latin1)
@@ -11,7 +11,7 @@ const ENCODINGS = new Map(Object.entries(codecs))
 
 /** @param {unknown} [encoding] */
 function codec(encoding) {
-  const found = ENCODINGS.get(String(encoding || "utf8").toLowerCase());
+  const found = ENCODINGS.get(encoding || "utf8") ?? ENCODINGS.get(String(encoding).toLowerCase());
   if (!found) throw new TypeError(`Unknown encoding: ${encoding}`);
   return found;
 }
@@ -46,14 +46,14 @@ function search(bytes, pattern, from, find) {
   }
 }
 
-// Several of Node's methods disagree with those of `Uint8Array`, so the types must not be compared.
+// Some `Buffer` methods have other signatures than `Uint8Array`'s, so the base class is hidden from the type checker.
 /** @type {new (...values: any[]) => any} */
 const Bytes = Uint8Array;
 
 class Buffer extends Bytes {
-  /** @param {...any} values */
-  constructor(...values) {
-    super(...(typeof values[0] === "string" ? [codec(values[1]).encode(values[0])] : values));
+  /** @param {any} value @param {any} [encodingOrOffset] @param {number} [length] */
+  constructor(value, encodingOrOffset, length) {
+    super(typeof value === "string" ? codec(encodingOrOffset).encode(value) : value, encodingOrOffset, length);
   }
 
   /** @type {(value: any, encodingOrOffset?: any, length?: number) => Buffer} */
@@ -117,7 +117,9 @@ class Buffer extends Bytes {
 
   /** @type {(encoding?: string, start?: number, end?: number) => string} */
   toString(encoding, start = 0, end = this.length) {
-    return codec(encoding).decode(bytesOf(this, "this").subarray(Math.max(start, 0), Math.max(end, 0)));
+    const bytes = bytesOf(this, "this");
+    const isWhole = start === 0 && end === bytes.length;
+    return codec(encoding).decode(isWhole ? bytes : bytes.subarray(Math.max(start, 0), Math.max(end, 0)));
   }
 
   toLocaleString() {
@@ -157,7 +159,7 @@ class Buffer extends Bytes {
     checkRange("offset", offset, 0, this.length);
     const bytes = found.encode(text);
     let end = Math.min(bytes.length, length, this.length - offset);
-    // No character is written in part.
+    // Stop before a character that would not fit completely.
     while (found === codecs.utf8 && (bytes[end] & 0xc0) === 0x80) end--;
     if (found === codecs.utf16le) end -= end % 2;
     this.set(bytes.subarray(0, end), offset);

@@ -10,12 +10,12 @@ function define(target, key, value, enumerable) {
 }
 
 /**
- * A copy of `source` without the objects that it holds, but for the memory under a view.
+ * An empty object of the same kind as `source`, for `fill` to complete. Dates, buffers and the like are copied whole.
  * @param {any} source
  * @param {(value: unknown) => any} copy
  * @returns {object}
  */
-function shellOf(source, copy) {
+function emptyCopy(source, copy) {
   if (Array.isArray(source)) return [];
   if (Object.getPrototypeOf(source) === Object.prototype) return {};
   if (source instanceof Date) return new Date(source.getTime());
@@ -45,8 +45,9 @@ function fill(target, source, copy) {
   const isArray = Array.isArray(target);
   if (isArray || Object.getPrototypeOf(target) === Object.prototype) {
     for (const key of Object.keys(source)) {
-      if (key === "__proto__") define(target, key, copy(source[key]), true);
-      else target[key] = copy(source[key]);
+      const value = source[key];
+      if (key === "__proto__") define(target, key, copy(value), true);
+      else target[key] = typeof value === "string" || typeof value === "number" ? value : copy(value);
     }
     if (isArray) target.length = source.length;
   } else if (target instanceof Map) {
@@ -73,12 +74,12 @@ function structuredClone(root, options) {
     if (typeof value === "symbol") throw refusal(value.toString());
     if (typeof value !== "object" || value === null) return value;
     let target = copies.get(value);
-    if (!target) copies.set(value, (target = shellOf(value, copy)));
+    if (!target) copies.set(value, (target = emptyCopy(value, copy)));
     return target;
   }
 
   const result = copy(root);
-  // A map also visits what is added meanwhile, so depth costs no stack.
+  // `forEach` also visits the entries that `fill` adds, so a deep value needs no recursion.
   copies.forEach((target, source) => fill(target, source, copy));
   for (const buffer of options?.transfer ?? []) buffer.transfer(0);
   return result;

@@ -8,7 +8,7 @@ const native = require("./native");
 const CHUNK = 16384;
 
 /**
- * A view of the same memory.
+ * A `Uint8Array` over the memory of a buffer or a view, without a copy.
  * @param {unknown} source
  * @param {string} name What to call the argument in an error.
  */

@@ -72,7 +72,7 @@ class EventTarget {
         if (typeof listener === "function") listener.call(this, event);
         else listener.handleEvent(event);
       } catch (error) {
-        // As in Node, it fails the run and spares both the dispatcher and the other listeners.
+        // As in Node, a listener's error fails the run, but `dispatchEvent` returns and the other listeners still run.
         Promise.reject(error);
       }
     }

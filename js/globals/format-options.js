@@ -20,7 +20,7 @@ function readText(method, text) {
     const found = text instanceof Promise ? "a promise: await it first" : text === null ? "null" : typeof text;
     throw new TypeError(`${method} takes a string, not ${found}`);
   }
-  if (text.slice(0, 1000).includes("\0")) {
+  if (/\0.\0/s.test(text.slice(0, 100))) {
     throw new SyntaxError(`${method} was given NUL characters: the file is binary, or is UTF-16 read as UTF-8`);
   }
   return text.startsWith("\ufeff") ? text.slice(1) : text;

@@ -35,7 +35,7 @@ export type Part = { type: string; value: string };
 export function normalizeLocale(tag: string): string | undefined;
 export function localeLine(tag: string): string | undefined;
 
-export function compare(options: string, left: unknown, right: unknown): number;
+export function compare(options: string | undefined, left: unknown, right: unknown): number;
 export function formatNumber(options: string, number: string, toParts: false): string;
 export function formatNumber(options: string, number: string, toParts: true): Part[];
 

@@ -1,4 +1,4 @@
-// What QuickJS has beyond the language.
+// The globals that QuickJS adds to the standard language.
 
 declare class DOMException extends Error {
   constructor(message?: string, name?: string);
@@ -6,5 +6,5 @@ declare class DOMException extends Error {
 declare function atob(base64: string): string;
 declare function btoa(latin1: string): string;
 
-// The engine's.
+// Defined in `js/prelude/timers.js`.
 declare function setTimeout(callback: () => void, milliseconds: number): { unref(): void };

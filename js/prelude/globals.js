@@ -8,7 +8,7 @@
 
     /** @param {string} path */
     function load(path) {
-      const name = path.slice(path.lastIndexOf("/") + 1);
+      const name = path in loaded ? path : path.slice(path.lastIndexOf("/") + 1);
       if (!loaded[name]) {
         const file = { exports: {} };
         native.compile(name)(file, load);
@@ -18,7 +18,7 @@
     }
 
     /** @type {(target: object, name: string, value: unknown) => unknown} */
-    function settle(target, name, value) {
+    function setValue(target, name, value) {
       defineProperty(target, name, { value, writable: true, configurable: true });
       return value;
     }
@@ -28,9 +28,9 @@
       for (const name of names) {
         defineProperty(owner, name, {
           configurable: true,
-          get: () => settle(owner, name, load(file)[name]),
+          get: () => setValue(owner, name, load(file)[name]),
           set(value) {
-            settle(this, name, value);
+            setValue(this, name, value);
           },
         });
       }
@@ -64,7 +64,7 @@
     lazily(globalThis, "search-params.js", ["URLSearchParams"]);
     lazily(globalThis, "url.js", ["URL"]);
     lazily(globalThis, "yaml.js", ["YAML"]);
-    settle(globalThis, "global", globalThis);
+    setValue(globalThis, "global", globalThis);
 
     replaceMethods(Date.prototype, "local-time.js", ["toString", "toDateString", "toTimeString"]);
     if (!native.isLocalOffsetFixed) {
@@ -89,7 +89,16 @@
     replaceMethods(Array.prototype, intl("arrays.js"), ["toLocaleString"]);
     replaceMethods(typedArrayPrototype, intl("arrays.js"), ["toLocaleString"], typedArrayPrototype.keys);
     replaceMethods(Date.prototype, intl("date-time-format.js"), dateMethods);
-    replaceMethods(String.prototype, intl("collator.js"), ["localeCompare"]);
     replaceMethods(String.prototype, intl("words.js"), ["toLocaleLowerCase", "toLocaleUpperCase"]);
+    const { compare } = native;
+    bridge.replace(String.prototype, {
+      /** @type {(this: unknown, other: unknown, locales?: unknown, options?: unknown) => number} */
+      localeCompare(other, locales, options) {
+        // Sorting by name is common, and needs none of the code that resolves options.
+        const isDefault = locales === undefined && options === undefined && typeof this === "string";
+        if (isDefault && compare) return compare(undefined, this, other);
+        return apply(load(intl("collator.js")).localeCompare, this, [other, locales, options]);
+      },
+    });
   }
 );

@@ -2,7 +2,7 @@ const { compare } = require("../native");
 const { resolveLocale, resolvedTag, service } = require("./locales.js");
 const { choice, memoize, stringReceiver, unsupported } = require("./options.js");
 
-/** The orders besides the default, and the language that has each. */
+/** The supported collations besides the default, each with its language. */
 const COLLATIONS = new Map(Object.entries({ phonebk: "de", trad: "es", pinyin: "zh", stroke: "zh", zhuyin: "zh" }));
 
 /** @type {(locales: unknown, options?: import("./options.js").Options) => { resolved: object, key: string }} */
@@ -36,7 +36,6 @@ function resolve(locales, options = {}) {
 }
 
 const settingsFor = memoize(resolve);
-const DEFAULT_KEY = resolve(undefined).key;
 
 class Collator {
   #settings;
@@ -60,9 +59,7 @@ class Collator {
 
 /** @type {(this: string, other: unknown, locales?: unknown, options?: import("./options.js").Options) => number} */
 function localeCompare(other, locales, options) {
-  const text = typeof this === "string" ? this : stringReceiver(this, "localeCompare");
-  const key = locales === undefined && options === undefined ? DEFAULT_KEY : settingsFor(locales, options).key;
-  return compare(key, text, other);
+  return compare(settingsFor(locales, options).key, stringReceiver(this, "localeCompare"), other);
 }
 
 module.exports = { Collator: service(Collator), localeCompare };

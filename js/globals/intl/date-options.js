@@ -17,7 +17,7 @@ const HOUR_LETTERS = { h11: "K", h12: "h", h23: "H", h24: "k" };
 const ZONE_FIELDS = { short: "z", long: "zzzz", shortOffset: "O", longOffset: "OOOO" };
 
 /**
- * For each option, in the order of `resolvedOptions`: the letters that show it, and how many of them each value means.
+ * Each option's pattern letters, and how often a letter is repeated for each value. The order is `resolvedOptions`'s.
  * @type {Record<string, [string, Record<string, number>]>}
  */
 const FIELDS = {
@@ -66,7 +66,7 @@ function requestedFields(options, needed, defaults) {
 }
 
 /**
- * The fields as the pattern shows them, which may be otherwise than was asked.
+ * The options that the pattern really shows. A locale may show a field in another width than was asked for.
  * @param {string} pattern
  */
 function shownFields(pattern) {

@@ -1,11 +1,11 @@
-// From the fields that are asked for to a locale's pattern.
+// Finds a locale's pattern for the date fields that a program asks for.
 //
-// Both use CLDR's letters. The skeleton `yMMMd` asks for a year, a short month name and a day; `{d}. {MMM} {y}` is its
-// German pattern. A locale lists only the patterns that the rules here do not give.
+// Fields and patterns use CLDR's letters. The skeleton `yMMMd` asks for a year, a short month name and a day, and its
+// German pattern is `{d}. {MMM} {y}`. A locale's table lists only the patterns that `derive` cannot work out.
 
 /** @typedef {Record<string, string>} Facts */
 
-/** Fields, each with a plainer one from whose pattern its own is derived, and the letters that may show it there. */
+/** Lists a wide field, the narrower field whose pattern it borrows, and the letters to widen in that pattern. */
 const VARIANTS = /** @type {const} */ ([
   [/GGGG+/, "G", "G"],
   [/yy/, "y", "y"],
@@ -26,7 +26,7 @@ function derive(facts, skeleton) {
   for (const [variant, plain, letters] of VARIANTS) {
     const width = variant.exec(skeleton)?.[0].length;
     if (!width) continue;
-    // A month stays a number or a name, whichever the locale made it.
+    // Widening must not turn a month's number into a name, or its name into a number.
     const shown = plain === "MMM" ? "{2,}" : plain === "M" ? "?" : "*";
     const field = new RegExp(`\\{([${letters}])\\1${shown}\\}`, "g");
     return derive(facts, skeleton.replace(variant, plain))?.replace(field, (_, letter) => `{${letter.repeat(width)}}`);
@@ -61,7 +61,7 @@ function patternOfStyles(facts, dateStyle, timeStyle, hour) {
 const styleKey = (dateStyle, timeStyle, hour) => `${dateStyle ?? ""}/${timeStyle ? `${timeStyle} ${hour}` : ""}`;
 
 /**
- * The names that `field` shows, parted by `|`. One that stands alone is the same as within a date unless it is listed.
+ * The month, weekday or era names for `field`, joined by `|`. Stand-alone forms (`L`, `c`) default to the usual ones.
  * @type {(facts: Facts, field: string) => string}
  */
 const namesOf = (facts, field) =>

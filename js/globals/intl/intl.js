@@ -11,7 +11,7 @@ lazily(Intl, "words.js", ["PluralRules", "Segmenter"]);
 lazily(Intl, "phrases.js", ["ListFormat", "RelativeTimeFormat"]);
 
 for (const name of ["DisplayNames", "DurationFormat", "Locale", "supportedValuesOf"]) {
-  // Not an arrow, so that `new` gets this far.
+  // With an arrow function, `new Intl.Locale()` would throw "not a constructor" and not this message.
   function refuse() {
     throw unsupported(`Intl.${name}`, "plain strings and a table of your own");
   }

@@ -1,7 +1,7 @@
-// Choosing a locale.
+// Chooses a locale, and reads its table.
 //
-// `locales.tsv` has a line for each: its tag, the tag of a locale to inherit from, then `key=value` for each fact about
-// it that ICU4X lacks or has otherwise than Node: patterns, symbols and names.
+// `locales.tsv` has one line for each locale: its tag, the tag of its parent, and then `key=value` pairs ("facts").
+// They hold the patterns, symbols and names that ICU4X lacks, or in which it differs from Node.
 // `tests/interop/globals/locales.mjs` writes the file.
 
 const native = require("../native");
@@ -66,7 +66,7 @@ function resolveLocale(locales) {
 }
 
 /**
- * The tag as `resolvedOptions` reports it: with those of its keywords that took effect.
+ * The tag for `resolvedOptions`, which keeps only the `-u-` keywords that took effect.
  * @param {Locale} locale
  * @param {Record<string, unknown>} effective
  */
@@ -87,7 +87,7 @@ function numberingSystemOf({ facts, keywords }, options) {
 }
 
 /**
- * Finishes a class of `Intl`, which can then be called without `new` too.
+ * Gives an `Intl` class its tag and `supportedLocalesOf`, and lets it be called without `new`.
  * @template {new (...values: any[]) => object} Class
  * @param {Class} type
  */

@@ -26,7 +26,7 @@ function resolveGrouping(options, fallback) {
 }
 
 /**
- * What to write around the digits for each sign, as pairs of a kind of part and its text.
+ * The text around the digits of an unsigned, a negative and a positive number, as lists of `[part type, text]`.
  * @param {Record<string, string>} facts
  * @param {string} form The name of the patterns.
  * @param {Options} resolved
@@ -38,7 +38,7 @@ function affixes(facts, form, { currency, currencyDisplay }) {
   /** @param {string} sign */
   const pieces = (sign) =>
     (facts[`${form} ${sign} ${currency}`] ?? facts[`${form} ${sign}`])
-      // A letter does not touch a digit.
+      // A currency written in letters, such as CHF, is set off from the digits by a no-break space.
       .replace("{currency}{number}", /\p{S}$/u.test(symbol) ? "$&" : "{currency}{gap \xa0}{number}")
       .replace("{number}{currency}", /^\p{S}/u.test(symbol) ? "$&" : "{number}{gap \xa0}{currency}")
       .split(/[{}]/)

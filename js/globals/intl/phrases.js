@@ -12,7 +12,7 @@ const STYLES = ["long", "short", "narrow"];
 const UNIT = /^(second|minute|hour|day|week|month|quarter|year)s?$/;
 
 /**
- * Conjunctions that change before some words.
+ * Some languages change the word for "and" or "or" to suit the word that follows it.
  * @type {Record<string, [string, RegExp, string][]>}
  */
 const CONJUNCTION_CHANGES = {
@@ -104,7 +104,7 @@ class RelativeTimeFormat {
     const cases = Object.fromEntries(
       this.#facts[`${this.#resolved.style} ${unit}`].split("|").map((pair) => pair.split(/:(.*)/)),
     );
-    // Node lets an amount within half a hundredth of a whole one pass for it.
+    // Like Node, use a word such as "tomorrow" for any amount within 0.005 of a whole number.
     const word = this.#resolved.numeric === "auto" && cases[Math.round(amount * 100) / 100];
     if (word) return literal(word);
 

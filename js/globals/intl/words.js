@@ -69,7 +69,7 @@ const caseChanger = (upper) =>
   function (locales) {
     const text = stringReceiver(this, upper ? "toLocaleUpperCase" : "toLocaleLowerCase");
     const language = locales === undefined ? undefined : canonicalLocales(locales)[0]?.split("-")[0];
-    // No other language has rules of its own.
+    // Only these languages have case rules that differ from Unicode's default.
     if (language && ["az", "el", "lt", "tr"].includes(language)) return native.changeCase(language, upper, text);
     return upper ? text.toUpperCase() : text.toLowerCase();
   };

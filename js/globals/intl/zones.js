@@ -3,7 +3,7 @@ const native = require("../native");
 /** Where `zoneClock` puts the offset from UTC, in seconds. */
 const OFFSET = 8;
 
-/** Names that Node takes for a place, and that the time zone database lacks or keeps apart. */
+/** Zone names that Node accepts, but that the IANA database lacks or defines differently. */
 const ALIASES = new Map(
   Object.entries({
     PST: "America/Los_Angeles",

@@ -1,4 +1,4 @@
-//! `Date.parse` as Node has it: ISO 8601 as far as that goes, then a loose reading of numbers, month names and zones.
+//! Node's `Date.parse`. It reads as much of the text as is ISO 8601, and the rest as numbers, month names and zones.
 
 use jiff::{civil, tz::Offset};
 use rquickjs::function::Opt;

@@ -23,7 +23,7 @@ fn parse<'js>(ctx: Ctx<'js>, input: Text<'js>, base: Option<Text<'js>>) -> Resul
 fn change<'js>(ctx: Ctx<'js>, href: Text<'js>, component: String, value: Text<'js>) -> Result<Option<Object<'js>>> {
     let Ok(mut url) = Url::parse(&href.utf8()) else { return Ok(None) };
     let value = &*value.utf8();
-    // The standard has setters ignore a value that does not fit.
+    // The URL standard says that a setter ignores an invalid value.
     match component.as_str() {
         "protocol" => _ = quirks::set_protocol(&mut url, value),
         "username" => _ = quirks::set_username(&mut url, value),

@@ -38,6 +38,7 @@ async fn odd_tables_keep_all_their_data() {
         ("a,b\n", "", "[]"),
         ("id\n007\n1;2\n3\n4\n", "", r#"[{"id":"007"},{"id":"1;2"},{"id":"3"},{"id":"4"}]"#),
         ("__proto__,constructor\n1,2", "", r#"[{"__proto__":"1","constructor":"2"}]"#),
+        ("a\nx\0", "", r#"[{"a":"x\u0000"}]"#),
         (",a\n0,x", "", r#"[{"":"0","a":"x"}]"#),
         ("a,b\n\"x\r\n\"\"y\"\"\",5\" nail", "", r#"[{"a":"x\r\n\"y\"","b":"5\" nail"}]"#),
         ("a,a\n1\n1,2,3", "header: false", r#"[["a","a"],["1"],["1","2","3"]]"#),

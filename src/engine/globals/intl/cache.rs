@@ -1,4 +1,4 @@
-//! The formatters used last.
+//! A small cache of the most recently used formatters, which are slow to build.
 
 use std::cell::RefCell;
 
@@ -8,7 +8,7 @@ use super::error::Fallible;
 
 const CAPACITY: usize = 32;
 
-/// Formatters by the JSON text of their options. It outlives a run, and changes nothing but speed.
+/// Formatters by the JSON text of their options. Runs share it, which is safe because formatters have no state.
 pub(super) struct Cache<T>(RefCell<Vec<(String, T)>>);
 
 impl<T> Cache<T> {

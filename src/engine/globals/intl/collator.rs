@@ -1,4 +1,4 @@
-//! The order of strings.
+//! Compares strings for `localeCompare` and `Intl.Collator`.
 
 use icu_collator::{
     Collator, CollatorBorrowed,
@@ -15,13 +15,14 @@ use super::{
 use crate::engine::utf8::Text;
 
 thread_local! {
+    static DEFAULT: Option<CollatorBorrowed<'static>> = Collator::try_new(Default::default(), Default::default()).ok();
     static COLLATORS: Cache<CollatorBorrowed<'static>> = const { Cache::new() };
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Options {
-    /// Carries the other options as its `co`, `kf` and `kn` keywords.
+    /// A tag whose keywords `co`, `kf` and `kn` hold the options `collation`, `caseFirst` and `numeric`.
     locale: String,
     sensitivity: String,
     ignore_punctuation: bool,
@@ -31,9 +32,13 @@ pub(super) fn define(native: &Object<'_>) -> Result<()> {
     native.set("compare", Function::new(native.ctx().clone(), compare)?)
 }
 
-fn compare<'js>(ctx: Ctx<'js>, options: Text<'js>, left: Text<'js>, right: Text<'js>) -> Result<i32> {
+/// Without `options`, compares as in `en-US`.
+fn compare<'js>(ctx: Ctx<'js>, options: Option<Text<'js>>, left: Text<'js>, right: Text<'js>) -> Result<i32> {
     let order = |collator: &CollatorBorrowed| Ok(collator.compare(&left.utf8(), &right.utf8()) as i32);
-    throwing(&ctx, || COLLATORS.with(|cache| cache.with(&options.utf8(), build, order)))
+    throwing(&ctx, || match &options {
+        Some(options) => COLLATORS.with(|cache| cache.with(&options.utf8(), build, order)),
+        None => DEFAULT.with(|collator| order(collator.as_ref().ok_or("the default collation is missing")?)),
+    })
 }
 
 fn build(Options { locale, sensitivity, ignore_punctuation }: Options) -> Fallible<CollatorBorrowed<'static>> {

@@ -1,4 +1,4 @@
-//! `Intl.NumberFormat`, from ICU4X's data: its formatters cannot combine the options freely.
+//! `Intl.NumberFormat`. It reads ICU4X's data directly, because ICU4X's formatters cannot combine all the options.
 
 use fixed_decimal::{Decimal, Sign, SignDisplay};
 use icu_decimal::provider::{Baked, DecimalCompactLongV1, DecimalCompactShortV1, DecimalDigitsV1, DecimalSymbolsV1};
@@ -36,14 +36,14 @@ struct Options {
     locale: String,
     numbering_system: String,
     style: String,
-    /// `"never"` for `false`.
+    /// The option's value `false` arrives as `"never"`.
     use_grouping: String,
     notation: String,
     #[serde(default)]
     compact_display: String,
     sign_display: String,
     affixes: Affixes,
-    /// For when the notation takes out a power of ten.
+    /// Replaces `affixes` when the number is scaled, as in 1.2K or 1.2E3.
     scaled_affixes: Affixes,
     decimal_symbol: String,
     group_symbol: String,
@@ -53,7 +53,8 @@ struct Options {
     rounding: Rounding,
 }
 
-/// Kinds of part with their text, for each sign. Besides those of `formatToParts` there are `number` and `gap`.
+/// The parts to write for each sign, as a type and a text. The type `number` marks the place of the digits, and `gap` a
+/// space that is written only next to digits.
 #[derive(Deserialize)]
 struct Affixes {
     unsigned: Vec<(String, String)>,
@@ -72,11 +73,11 @@ impl Formatter {
     fn new(options: Options) -> Fallible<Self> {
         let locale: Locale = options.locale.parse()?;
         let numbering_system = &options.numbering_system;
-        // The locale's own numbering system is filed without a name.
+        // ICU4X stores the symbols of a locale's default numbering system under the empty name.
         let symbols = load(&locale, numbering_system).or_else(|_| load(&locale, ""))?;
         let patterns = match options.compact_display.as_str() {
             "" => None,
-            // Money is always abbreviated.
+            // Currencies have only the short compact form.
             "long" if options.style != "currency" => Some(load::<DecimalCompactLongV1>(&locale, "")?.cast()),
             _ => Some(load::<DecimalCompactShortV1>(&locale, "")?),
         };
@@ -86,7 +87,7 @@ impl Formatter {
     }
 
     fn format(&self, number: &str, mut parts: Parts) -> Fallible<Parts> {
-        // The stand-ins take the sign that these should have.
+        // NaN and the infinities are formatted as a finite number of the same sign, whose digits `word` then replaces.
         let (number, word) = match number {
             "NaN" => ("0", Some(("nan", self.options.nan_symbol.as_str()))),
             "Infinity" => ("1e300", Some(("infinity", "∞"))),
@@ -120,7 +121,7 @@ impl Formatter {
         Ok(parts)
     }
 
-    /// The digits to show, and the power of ten that the notation takes out of them.
+    /// Returns the digits to show and their exponent. In compact notation, 1234 gives 1.2 and 3.
     fn scale_and_round(&self, mut value: Decimal) -> (Decimal, i16) {
         if self.options.style == "percent" {
             value.multiply_pow10(2);

@@ -1,4 +1,4 @@
-//! Formatted text, and the kind of each of its parts.
+//! Collects a formatted number, as one string or as the parts of `formatToParts`.
 
 use rquickjs::{Array, Ctx, IntoJs, Object, Result, Value};
 
@@ -7,7 +7,7 @@ pub(super) const LITERAL: &str = "literal";
 /// Becomes a string in JavaScript, or what `formatToParts` returns.
 pub(super) struct Parts {
     text: String,
-    /// Each part's kind and start, if they are wanted.
+    /// Each part's type and offset. `None` if the caller wants only the string.
     starts: Option<Vec<(String, usize)>>,
 }
 

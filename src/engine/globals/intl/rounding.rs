@@ -1,4 +1,4 @@
-//! Which digits of a number are shown.
+//! Rounds a number to the digits that the `Intl` options ask for.
 
 use fixed_decimal::{Decimal, RoundingIncrement, SignedRoundingMode, UnsignedRoundingMode};
 use serde::Deserialize;
@@ -22,7 +22,7 @@ pub(super) struct Rounding {
     trailing_zero_display: String,
 }
 
-/// A finite number as JavaScript writes it.
+/// Parses the text that JavaScript writes for a finite number.
 pub(super) fn parse_decimal(text: &str) -> Fallible<Decimal> {
     // Leaves room to scale and round within a `Decimal`'s 16-bit magnitudes.
     const MOST_DIGITS: i16 = 10_000;
@@ -58,7 +58,7 @@ impl Rounding {
         value.absolute.pad_start(self.minimum_integer_digits.into());
     }
 
-    /// The increment without its trailing zeros, and how many those are.
+    /// Splits `roundingIncrement` into its leading digits and a power of ten: 250 is 25 and 1.
     fn increment(&self) -> (RoundingIncrement, i16) {
         let zeros = (1..=3).take_while(|&zeros| self.rounding_increment.is_multiple_of(10_u16.pow(zeros))).count();
         let increment = match self.rounding_increment / 10_u16.pow(zeros as u32) {

@@ -64,7 +64,7 @@ fn change_case<'js>(ctx: Ctx<'js>, language: String, upper: bool, text: Text<'js
     })
 }
 
-/// In UTF-16 code units.
+/// The offset at which each grapheme ends, in UTF-16 code units.
 fn grapheme_ends<'js>(ctx: Ctx<'js>, text: Text<'js>) -> Result<Array<'js>> {
     let units: Vec<u16> = text.utf8().encode_utf16().collect();
     let ends = Array::new(ctx)?;

@@ -1,4 +1,4 @@
-//! Time zones: their clocks, from jiff, and their names, from ICU4X.
+//! Time zones for `Intl.DateTimeFormat`. Offsets come from jiff, and display names from ICU4X.
 
 use icu_datetime::{NoCalendarFormatter, fieldsets::zone};
 use icu_locale_core::Locale;
