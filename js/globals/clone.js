@@ -45,9 +45,8 @@ function fill(target, source, copy) {
   const isArray = Array.isArray(target);
   if (isArray || Object.getPrototypeOf(target) === Object.prototype) {
     for (const key of Object.keys(source)) {
-      const value = source[key];
-      if (key === "__proto__") define(target, key, copy(value), true);
-      else target[key] = typeof value === "string" || typeof value === "number" ? value : copy(value);
+      if (key === "__proto__") define(target, key, copy(source[key]), true);
+      else target[key] = copy(source[key]);
     }
     if (isArray) target.length = source.length;
   } else if (target instanceof Map) {

@@ -2,11 +2,10 @@
 
 /** @satisfies {Part} */ (
   (native, bridge) => {
-    const { apply } = Reflect;
+    const { apply, deleteProperty, set } = Reflect;
     const { parse, stringify, rawJSON } = /** @type {JSON & { rawJSON(text: string): unknown }} */ (JSON);
     const { abs } = Math;
     const { MAX_SAFE_INTEGER } = Number;
-    /** @type {any} */
     const bigintPrototype = BigInt.prototype;
 
     /** @type {(reviver: Function) => (key: string, value: any, context?: any) => unknown} */
@@ -58,18 +57,13 @@
       /** @type {(value: unknown, replacer?: any, space?: any) => string} */
       stringify(value, replacer, space) {
         if (typeof replacer === "function") return stringify(value, writingBigints(replacer), space);
-        try {
-          return stringify(value, replacer, space);
-        } catch (error) {
-          const metBigint = error instanceof TypeError && error.message.startsWith("BigInt are forbidden");
-          if (!metBigint || "toJSON" in bigintPrototype) throw error;
-        }
-        // Node would have thrown. `toJSON` is defined only for this second try, since it hides bigints from a replacer.
-        bigintPrototype.toJSON = toJSON;
+        if ("toJSON" in bigintPrototype) return stringify(value, replacer, space);
+        // `toJSON` exists only during this call, because a permanent one would hide bigints from replacers.
+        set(bigintPrototype, "toJSON", toJSON);
         try {
           return stringify(value, replacer, space);
         } finally {
-          delete bigintPrototype.toJSON;
+          deleteProperty(bigintPrototype, "toJSON");
         }
       },
     });

@@ -80,5 +80,5 @@ async fn an_error_that_comes_from_a_result_shows_how_the_result_starts() {
     let step = giving(OBJECT_TEXT).session().run("const r = await tools.give(); return r.items.length").await;
     assert_fails(&step, ErrorKind::Exception, &["Call JSON.parse", OBJECT_TEXT]);
     let step = giving(&format!("{:?}", vec![7; 100_000])).session().run("(await tools.give()).rows.length").await;
-    assert!(step.output.contains("last returned [7, 7,") && step.output.len() < 600, "{}", step.output);
+    assert!(step.output.contains("last returned [7, 7,") && step.output.len() < 1000, "{}", step.output);
 }

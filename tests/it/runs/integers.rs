@@ -78,11 +78,14 @@ async fn a_stored_value_keeps_its_type_and_the_record_of_its_rounding() {
 #[tokio::test]
 async fn stringify_writes_a_bigint_and_shows_it_to_a_replacer() {
     let code = "const value = { id: 9007199254740995n, other: 1 }
+        let reads = 0
+        console.log(JSON.stringify({ get reads() { return ++reads }, id: 1n }))
         console.log(JSON.stringify(value), JSON.stringify(value, ['id']), JSON.stringify(value, (key, item) => item))
         console.log(JSON.stringify(value, (key, item) => key === 'id' ? typeof item : item), 'toJSON' in BigInt.prototype)";
     assert_eq!(
         output(&World::new().session().run(code).await),
-        r#"{"id":9007199254740995,"other":1} {"id":9007199254740995} {"id":9007199254740995,"other":1}
+        r#"{"reads":1,"id":1}
+{"id":9007199254740995,"other":1} {"id":9007199254740995} {"id":9007199254740995,"other":1}
 {"id":"bigint","other":1} false"#
     );
 }
