@@ -85,6 +85,26 @@ impl Field {
         if matches!(self.value, Value::Scalar(_)) { Ok(vec![self.clone()]) } else { self.items() }
     }
 
+    /// The texts of [`Self::one_or_more`].
+    pub(super) fn texts(&self) -> Result<Vec<String>, ConfigError> {
+        self.one_or_more()?.iter().map(|item| item.text().map(str::to_owned)).collect()
+    }
+
+    /// The value at `path` in nested maps. Of a key that is given twice, the last counts, as it does for clients.
+    pub(super) fn get(&self, path: &[&str]) -> Option<Self> {
+        path.iter().try_fold(self.clone(), |map, &name| {
+            let Value::Map(entries) = &map.value else { return None };
+            let (key, node) = entries.iter().rfind(|(key, _)| &**key == name)?;
+            Some(map.member(key, node)).filter(|field| !field.is_null())
+        })
+    }
+
+    /// The entries of the map at `path`, or none if there is no such map.
+    pub(super) fn children(&self, path: &[&str]) -> Vec<(String, Self)> {
+        let Some(map @ Self { value: Value::Map(entries), .. }) = &self.get(path) else { return Vec::new() };
+        entries.iter().map(|(key, node)| (key.to_string(), map.member(key, node))).collect()
+    }
+
     /// The entries of a map, without comment keys (`"//"`) and those whose value is null.
     pub(super) fn entries(&self) -> Result<IndexMap<&str, Self>, ConfigError> {
         let entries = match &self.value {
@@ -92,10 +112,9 @@ impl Field {
             Value::Map(entries) => entries,
             _ => return Err(self.mismatch("a map of keys and values")),
         };
-        let dot = if self.place.key.is_empty() { "" } else { "." };
         let mut map = IndexMap::new();
         for (key, node) in entries.iter().filter(|(key, _)| !key.starts_with("//")) {
-            let field = self.child(format!("{dot}{key}"), node);
+            let field = self.member(key, node);
             if let Some(Self { place: Place { line: Some(first), .. }, .. }) = map.get(&**key) {
                 return Err(field.error(format!("this key is already on line {first}")));
             }
@@ -129,6 +148,10 @@ impl Field {
     pub(super) fn refuse_misspelling(&self, key: &str, known: &[&str]) -> Result<(), ConfigError> {
         nearest(key, known.iter().copied())
             .map_or(Ok(()), |meant| Err(self.error(format!("unknown key; did you mean {meant}?"))))
+    }
+
+    fn member(&self, key: &str, node: &Node) -> Self {
+        self.child(format!("{}{key}", if self.place.key.is_empty() { "" } else { "." }), node)
     }
 
     fn child(&self, suffix: String, node: &Node) -> Self {

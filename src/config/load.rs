@@ -5,22 +5,23 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::{
+    clients::ClientFile,
     error::{ConfigError, Place},
     field::{Field, is_comment_key},
     limits,
     rules::{self, Globs},
-    server::{Entry, Reader},
-    settings::{Config, UnsupportedServer},
+    server::Reader,
+    settings::Config,
     tree,
     variables::Lookup,
 };
 use crate::sdk::{Summary, ToolsetRule};
 
+const SERVER_KEYS: [&str; 2] = ["mcpServers", "servers"];
+
 type Setter = fn(&mut Loader, &Field) -> Result<(), ConfigError>;
 
-const SETTERS: [(&str, Setter); 15] = [
-    ("mcpServers", Loader::servers),
-    ("servers", Loader::servers),
+const SETTERS: [(&str, Setter); 13] = [
     ("serverStartupTimeout", |to, field| {
         field.positive(Field::duration).map(|value| to.config.startup_timeout = Some(value))
     }),
@@ -46,7 +47,7 @@ const SETTERS: [(&str, Setter); 15] = [
 struct Loader {
     config: Config,
     /// Server entries are checked only after the last file, because a later file may replace or disable a faulty one.
-    servers: IndexMap<String, Field>,
+    servers: IndexMap<String, (Field, ClientFile)>,
 }
 
 impl Config {
@@ -72,32 +73,29 @@ fn load(files: &[&Path], lookup: Lookup<'_>) -> Result<Config, ConfigError> {
         loader.file(&Field::root(place.clone(), tree::read(&place)?))?;
     }
     let Loader { mut config, servers } = loader;
-    let mut reader = Reader { lookup, files, warnings: &mut config.warnings };
-    for (name, field) in servers {
-        match reader.entry(&name, &field)? {
-            Entry::Server { server, disabled_tools } => {
-                for (tool, place) in disabled_tools {
-                    config.rules.disable(&name, tool, place);
-                }
-                config.servers.push(server);
-            }
-            Entry::Unsupported(reason) => config.unsupported.push(UnsupportedServer { name, reason }),
-            Entry::Off => {}
-        }
-    }
+    let mut reader = Reader { lookup, files, config: &mut config };
+    servers.into_iter().try_for_each(|(name, (entry, file))| reader.add(name, &entry, &file))?;
     Ok(config)
 }
 
 impl Loader {
     fn file(&mut self, root: &Field) -> Result<(), ConfigError> {
-        let entries = root.settings()?;
+        let (entries, file) = (root.settings()?, ClientFile::new(root.clone()));
         let mut understood = entries.is_empty();
-        for (&key, field) in &entries {
-            if let Some((_, set)) = SETTERS.iter().find(|(name, _)| *name == key) {
+        for servers in SERVER_KEYS.iter().filter_map(|key| entries.get(key)).chain(&file.servers()) {
+            self.servers(servers, &file)?;
+            understood = true;
+        }
+        for (&key, field) in entries.iter().filter(|(key, _)| !SERVER_KEYS.contains(key)) {
+            let is_the_clients = match key {
+                "tools" => !rules::has_own_keys(field),
+                "mode" => field.text().is_err(),
+                _ => SETTERS.iter().all(|(name, _)| *name != key),
+            };
+            if file.is_foreign() && is_the_clients {
+                rules::refuse_misplaced(key, field)?;
+            } else if let Some((_, set)) = SETTERS.iter().find(|(name, _)| *name == key) {
                 set(self, field)?;
-                understood = true;
-            } else if let Some(servers) = vs_code_servers(key, field) {
-                self.servers(&servers)?;
                 understood = true;
             } else if key == "projects" && has_project_servers(field) {
                 let advice = "the servers of single projects are not read; copy them to a top-level mcpServers";
@@ -107,7 +105,7 @@ impl Loader {
                 return Err(field.error("belongs under the key limits"));
             } else if !is_foreign(key, &entries) {
                 rules::refuse_misplaced(key, field)?;
-                field.refuse_misspelling(key, &SETTERS.map(|(name, _)| name))?;
+                field.refuse_misspelling(key, &[&SERVER_KEYS[..], &SETTERS.map(|(name, _)| name)].concat())?;
             }
         }
         if !understood {
@@ -117,10 +115,10 @@ impl Loader {
     }
 
     /// An entry replaces an earlier one whole, so that one server's credentials never go to another.
-    fn servers(&mut self, field: &Field) -> Result<(), ConfigError> {
+    fn servers(&mut self, field: &Field, file: &ClientFile) -> Result<(), ConfigError> {
         let entries =
             field.entries()?.into_iter().filter(|(name, entry)| !(is_comment_key(name) && entry.text().is_ok()));
-        self.servers.extend(entries.map(|(name, entry)| (name.to_owned(), entry)));
+        self.servers.extend(entries.map(|(name, entry)| (name.to_owned(), (entry, file.clone()))));
         Ok(())
     }
 
@@ -169,11 +167,6 @@ impl Loader {
 /// Whether `key` only looks like a misspelling: another program's `model`, or `mcpServersOld` beside `mcpServers`.
 fn is_foreign(key: &str, siblings: &IndexMap<&str, Field>) -> bool {
     key == "model" || (key.starts_with("mcpServers") && siblings.contains_key("mcpServers"))
-}
-
-/// VS Code's `settings.json` keeps its servers at `mcp.servers`.
-fn vs_code_servers(key: &str, field: &Field) -> Option<Field> {
-    if key == "mcp" { field.entries().ok()?.shift_remove("servers") } else { None }
 }
 
 /// Claude Code's own file keeps some servers at `projects.<folder>.mcpServers`.

@@ -13,6 +13,7 @@
 //! # }
 //! ```
 
+mod clients;
 mod error;
 mod field;
 mod limits;

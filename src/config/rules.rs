@@ -1,6 +1,7 @@
 //! The globs under `tools`.
 
 use super::{
+    clients::{literal, with_wildcards},
     error::{ConfigError, Place},
     field::Field,
 };
@@ -83,6 +84,15 @@ impl ToolRules {
         Ok(())
     }
 
+    /// Adds to `ask` some globs over the own names of a server's tools.
+    pub(super) fn ask_about(&mut self, server: &str, globs: Vec<(String, Place)>) -> Result<(), ConfigError> {
+        for (glob, place) in globs {
+            self.ask.written.push((literal(&format!("mcp__{server}__")) + &glob, place.clone()));
+            self.ask.patterns = NamePatterns::new(self.ask.texts()).map_err(|error| place.error(error))?;
+        }
+        Ok(())
+    }
+
     pub(super) fn disable(&mut self, server: &str, tool: String, place: Place) {
         self.disabled.push(Disabled { prefix: format!("mcp__{server}__"), tool, place });
     }
@@ -94,9 +104,7 @@ impl ToolRules {
             scope.only(only.texts()).expect(CHECKED);
         }
         scope.hide(self.hide.texts()).expect(CHECKED);
-        let glob = |Disabled { prefix, tool, .. }: &Disabled| {
-            globset::escape(&format!("{prefix}{tool}").replace('\\', "\\\\"))
-        };
+        let glob = |Disabled { prefix, tool, .. }: &Disabled| literal(prefix) + &with_wildcards(tool);
         scope.hide(self.disabled.iter().map(glob)).expect("an escaped name is a valid glob");
         scope.set_direct(self.direct.texts()).expect(CHECKED);
         scope
@@ -124,7 +132,7 @@ impl ToolRules {
             let catalog = tools.catalog();
             let names = || catalog.tools().iter().filter_map(|tool| tool.name().strip_prefix(prefix.as_str()));
             // A server that is down has no tools to compare with.
-            if names().next().is_some() && names().all(|name| name != tool) {
+            if names().next().is_some() && !tool.contains(['*', '?']) && names().all(|name| name != tool) {
                 warnings.push(no_match(place, tool, nearest(tool, names())));
             }
         }
@@ -145,4 +153,9 @@ pub(super) fn refuse_misplaced(key: &str, field: &Field) -> Result<(), ConfigErr
     } else {
         Ok(())
     }
+}
+
+/// Whether a `tools` map has any of this crate's keys. Other clients' files have a `tools` of their own.
+pub(super) fn has_own_keys(tools: &Field) -> bool {
+    KEYS.iter().any(|key| tools.get(&[key]).is_some_and(|value| value.flag().is_err()))
 }

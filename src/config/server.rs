@@ -1,118 +1,130 @@
-//! One entry of `mcpServers`, as the common MCP clients write it.
+//! One server's entry, as the common MCP clients write it.
 
-use std::{collections::BTreeMap, path::Path};
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
 use super::{
-    error::{ConfigError, Place},
+    clients::{ClientFile, Format, Restrictions, project, with_wildcards},
+    error::ConfigError,
     field::Field,
     rules,
-    variables::{Lookup, Variables, default_cwd},
+    settings::{Config, UnsupportedServer},
+    variables::{Lookup, Variables},
 };
 use crate::{
     sources::mcp::{ServerConfig, Transport},
     text::{clip, fold},
 };
 
-const KEYS: [&str; 14] = [
+// Each setting, under the names that clients have for it.
+const URL: &[&str] = &["httpUrl", "url", "serverUrl"];
+const TYPE: &[&str] = &["type", "transport", "transportType"];
+const ENV: &[&str] = &["env", "environment"];
+const HEADERS: &[&str] = &["headers", "http_headers"];
+const ENABLED_TOOLS: &[&str] = &["enabledTools", "enabled_tools", "includeTools"];
+const DISABLED_TOOLS: &[&str] = &["disabledTools", "disabled_tools", "excludeTools"];
+const OTHER_KEYS: &[&str] = &[
     "command",
     "args",
-    "env",
     "envFile",
     "cwd",
-    "url",
-    "serverUrl",
-    "headers",
-    "type",
-    "transport",
-    "transportType",
     "disabled",
     "enabled",
-    "disabledTools",
+    "tools",
+    "sandboxEnabled",
+    "env_vars",
+    "env_http_headers",
+    "bearer_token_env_var",
 ];
-/// Other clients' ways to choose a server's tools, which get a warning because they have no effect here.
-const FOREIGN_FILTERS: [&str; 5] = ["tools", "enabledTools", "includeTools", "excludeTools", "allowedTools"];
 
-type Keys<'a> = IndexMap<&'a str, Field>;
-
-/// The outcome of reading one entry.
-pub(super) enum Entry {
-    Server {
-        server: ServerConfig,
-        disabled_tools: Vec<(String, Place)>,
-    },
-    /// The entry is disabled, or it starts the gateway that is reading this file.
+/// Why an entry gives no server.
+enum Skip {
+    /// It is disabled, or it is the gateway that is reading this very file.
     Off,
-    /// The file's own client supports the entry, but this crate does not.
-    Unsupported(ConfigError),
+    /// It is valid, but cannot be used here. The other servers still start.
+    Unusable(ConfigError),
+    Fault(ConfigError),
+}
+
+impl From<ConfigError> for Skip {
+    fn from(error: ConfigError) -> Self {
+        Self::Fault(error)
+    }
 }
 
 pub(super) struct Reader<'a> {
     pub(super) lookup: Lookup<'a>,
     /// Every file of this configuration.
     pub(super) files: &'a [&'a Path],
-    pub(super) warnings: &'a mut Vec<String>,
+    pub(super) config: &'a mut Config,
 }
 
 impl Reader<'_> {
-    pub(super) fn entry(&mut self, name: &str, field: &Field) -> Result<Entry, ConfigError> {
-        let keys = field.settings()?;
-        let flag = |key| keys.get(key).map(Field::flag).transpose();
-        if flag("disabled")? == Some(true) || flag("enabled")? == Some(false) {
-            return Ok(Entry::Off);
+    /// Adds the server that `entry` describes to the configuration.
+    pub(super) fn add(&mut self, name: String, entry: &Field, file: &ClientFile) -> Result<(), ConfigError> {
+        match self.read(&name, entry, file) {
+            Ok(server) => self.config.servers.push(server),
+            Err(Skip::Off) => {}
+            Err(Skip::Unusable(reason)) => self.config.unsupported.push(UnsupportedServer { name, reason }),
+            Err(Skip::Fault(error)) => return Err(error),
         }
-        if name.is_empty() || name.contains(char::is_control) {
-            return Err(field.error("a server's name cannot be empty or have a control character"));
-        }
-        self.check_other_keys(&keys)?;
-
-        let kind = ["type", "transport", "transportType"].into_iter().find_map(|key| keys.get(key));
-        let wants_url = match kind.map(|kind| Ok((kind, fold(kind.text()?)))).transpose()? {
-            None => None,
-            Some((_, name)) if name == "stdio" => Some(false),
-            Some((_, name)) if name == "http" || name == "streamablehttp" => Some(true),
-            Some((kind, name)) => {
-                let message = format!("the transport {:?} is not supported, only stdio and http", clip(&name, 40));
-                return Ok(Entry::Unsupported(kind.error(message)));
-            }
-        };
-
-        let mut variables = Variables::new(self.lookup);
-        let transport = match (keys.get("command"), keys.get("url").or(keys.get("serverUrl")), wants_url) {
-            (Some(command), None, None) | (Some(command), _, Some(false)) => stdio(command, &keys, &mut variables)?,
-            (None, Some(url), None) | (_, Some(url), Some(true)) => match http(url, &keys, &mut variables)? {
-                Some(transport) => transport,
-                None => return Ok(Entry::Unsupported(url.error("only http and https URLs are supported"))),
-            },
-            (Some(_), Some(_), None) => return Err(field.error("has both a command and a url; remove one")),
-            (_, _, Some(true)) => return Err(field.error("needs a url")),
-            (_, _, Some(false)) => return Err(field.error("needs a command")),
-            (None, None, None) => return Err(field.error("needs a command or a url")),
-        };
-        if self.is_this_gateway(&transport) {
-            return Ok(Entry::Off);
-        }
-        if let Some(reason) = variables.unsupported {
-            return Ok(Entry::Unsupported(reason));
-        }
-
-        let disabled = keys.get("disabledTools").map(Field::one_or_more).transpose()?.unwrap_or_default();
-        let disabled_tools =
-            disabled.iter().map(|tool| Ok((tool.text()?.to_owned(), tool.place.clone()))).collect::<Result<_, _>>()?;
-        let mut server = ServerConfig::new(name, transport);
-        server.secrets = variables.secrets;
-        Ok(Entry::Server { server, disabled_tools })
+        Ok(())
     }
 
-    fn check_other_keys(&mut self, keys: &Keys<'_>) -> Result<(), ConfigError> {
-        for (key, field) in keys.iter().filter(|(key, _)| !KEYS.contains(key)) {
-            if FOREIGN_FILTERS.contains(key) {
-                self.warnings.push(field.error("ignored; use tools.only or tools.hide at the top level").to_string());
-                continue;
+    fn read(&mut self, name: &str, entry: &Field, file: &ClientFile) -> Result<ServerConfig, Skip> {
+        let keys = Keys(entry.settings()?);
+        let flag = |key| keys.0.get(key).map(Field::flag).transpose();
+        if flag("disabled")? == Some(true) || flag("enabled")? == Some(false) {
+            return Err(Skip::Off);
+        }
+        let Restrictions { is_excluded, mut filter, ask, sandbox } = file.restrictions(name, entry)?;
+        if is_excluded {
+            return Err(Skip::Off);
+        }
+        if name.is_empty() || name.contains(char::is_control) {
+            return Err(entry.error("a server's name cannot be empty or have a control character").into());
+        }
+        self.check_other_keys(&keys, file)?;
+
+        let mut variables = Variables::new(self.lookup, file.format);
+        let transport = transport(entry, &keys, file, &mut variables)?;
+        if self.is_this_gateway(&transport) {
+            return Err(Skip::Off);
+        }
+        let sandbox = sandbox.filter(|_| matches!(transport, Transport::Stdio { .. }));
+        let sandbox =
+            sandbox.map(|place| place.error("ptc cannot confine a server as this asks, so it does not start it"));
+        if let Some(reason) = sandbox.or(variables.missing) {
+            return Err(Skip::Unusable(reason));
+        }
+
+        // Under `tools`, Copilot lists the enabled tools, and Codex has a map that `restrictions` reads.
+        for list in keys.all(ENABLED_TOOLS).chain(keys.all(&["tools"]).filter(|it| it.entries().is_err())) {
+            // Gemini CLI allows `name(arguments)`.
+            filter.lists.push(list.texts()?.iter().filter_map(|it| it.split('(').next()).map(with_wildcards).collect());
+        }
+        for list in keys.all(DISABLED_TOOLS) {
+            for tool in list.one_or_more()? {
+                self.config.rules.disable(name, tool.text()?.to_owned(), tool.place.clone());
             }
-            rules::refuse_misplaced(key, field)?;
-            field.refuse_misspelling(key, &KEYS)?;
+        }
+        self.config.rules.ask_about(name, ask)?;
+        Ok(ServerConfig { secrets: variables.secrets, filter, ..ServerConfig::new(name, transport) })
+    }
+
+    fn check_other_keys(&mut self, keys: &Keys<'_>, file: &ClientFile) -> Result<(), ConfigError> {
+        let known = [URL, TYPE, ENV, HEADERS, ENABLED_TOOLS, DISABLED_TOOLS, OTHER_KEYS].concat();
+        for (&key, field) in &keys.0 {
+            // Clients disagree on whether `allowedTools` chooses tools or approves them.
+            if key == "allowedTools" || (key == "tools" && file.format != Format::Codex && field.entries().is_ok()) {
+                self.config.warnings.push(field.error("ignored; use enabledTools or disabledTools").to_string());
+            } else if !known.contains(&key) {
+                rules::refuse_misplaced(key, field)?;
+                if !file.is_foreign() {
+                    field.refuse_misspelling(key, &known)?;
+                }
+            }
         }
         Ok(())
     }
@@ -129,36 +141,112 @@ impl Reader<'_> {
     }
 }
 
-fn stdio(command: &Field, keys: &Keys<'_>, variables: &mut Variables<'_>) -> Result<Transport, ConfigError> {
-    if command.text()?.trim().is_empty() {
-        return Err(command.error("cannot be empty"));
+struct Keys<'a>(IndexMap<&'a str, Field>);
+
+impl Keys<'_> {
+    fn all(&self, names: &[&str]) -> impl Iterator<Item = &Field> {
+        names.iter().filter_map(|name| self.0.get(*name))
     }
-    let args = keys.get("args").map(Field::items).transpose()?.unwrap_or_default();
-    let mut env = keys.get("envFile").map(|file| variables.env_file(file)).transpose()?.unwrap_or_default();
-    env.extend(optional_map(keys.get("env"), variables)?);
+
+    fn first(&self, names: &[&str]) -> Option<&Field> {
+        self.all(names).next()
+    }
+}
+
+fn transport(
+    entry: &Field,
+    keys: &Keys<'_>,
+    file: &ClientFile,
+    variables: &mut Variables<'_>,
+) -> Result<Transport, Skip> {
+    let wants_url = keys.first(TYPE).map(|kind| match fold(kind.text()?).as_str() {
+        "stdio" | "local" => Ok(false),
+        "http" | "streamablehttp" | "remote" => Ok(true),
+        name => {
+            let message = format!("the transport {:?} is not supported, only stdio and http", clip(name, 40));
+            Err(Skip::Unusable(kind.error(message)))
+        }
+    });
+    let problem = match (keys.0.get("command"), keys.first(URL), wants_url.transpose()?) {
+        (Some(command), None, None) | (Some(command), _, Some(false)) => {
+            return Ok(stdio(command, keys, file.format, variables)?);
+        }
+        (None, Some(url), None) | (_, Some(url), Some(true)) => return http(url, keys, variables),
+        (Some(_), Some(_), None) => "has both a command and a url; remove one",
+        (_, _, Some(true)) => "needs a url",
+        (_, _, Some(false)) => "needs a command",
+        // Zed gets the rest of such an entry from an extension, and opencode from another file.
+        (None, None, None) if matches!(file.format, Format::Zed | Format::OpenCode) => {
+            return Err(Skip::Unusable(entry.error("has no command or url in this file")));
+        }
+        (None, None, None) => "needs a command or a url",
+    };
+    Err(entry.error(problem).into())
+}
+
+fn stdio(
+    command: &Field,
+    keys: &Keys<'_>,
+    format: Format,
+    variables: &mut Variables<'_>,
+) -> Result<Transport, ConfigError> {
+    // opencode writes the command and its arguments as one list. Zed once wrote a map of `path`, `args` and `env`.
+    let mut words = command.get(&["path"]).unwrap_or_else(|| command.clone()).one_or_more()?;
+    for list in command.get(&["args"]).iter().chain(keys.0.get("args")) {
+        words.extend(list.items()?);
+    }
+    let Some((program, args)) =
+        words.split_first().filter(|(first, _)| first.text().is_ok_and(|it| !it.trim().is_empty()))
+    else {
+        return Err(command.error("cannot be empty"));
+    };
+
+    keys.all(&["envFile"]).try_for_each(|file| variables.read_env_file(file))?;
+    for item in keys.0.get("env_vars").map(Field::items).transpose()?.unwrap_or_default() {
+        let name = item.get(&["name"]).unwrap_or(item).text()?.to_owned();
+        let value = variables.optional(&name);
+        variables.own.extend(value.map(|value| (name, value)));
+    }
+    let mut env = variables.map(command.get(&["env"]).as_ref().or(keys.first(ENV)))?;
+    let is_vs_code = format == Format::VsCode;
+    if let Some(added) = env.get_mut("PATH").filter(|_| is_vs_code)
+        && let Some(inherited) = variables.own.get("PATH").cloned().or_else(|| variables.optional("PATH"))
+    {
+        *added = format!("{inherited}:{added}");
+    }
+    variables.own.extend(env);
+
+    let argument = if is_vs_code { Variables::path } else { Variables::text };
+    let cwd = keys.0.get("cwd").map(|cwd| variables.path(cwd)).transpose()?.map(PathBuf::from);
     Ok(Transport::Stdio {
-        command: variables.path(command)?,
-        args: args.iter().map(|argument| variables.text(argument)).collect::<Result<_, _>>()?,
-        env,
-        cwd: match keys.get("cwd") {
-            Some(cwd) => Some(variables.path(cwd)?.into()),
-            None => default_cwd(&command.place)?,
+        command: variables.path(program)?,
+        args: args.iter().map(|it| argument(variables, it)).collect::<Result<_, _>>()?,
+        env: std::mem::take(&mut variables.own),
+        cwd: match project(&command.place).filter(|_| is_vs_code) {
+            Some(workspace) => Some(cwd.map_or_else(|| workspace.clone(), |cwd| workspace.join(cwd))),
+            None => cwd,
         },
     })
 }
 
-/// `None` for a URL of another scheme.
-fn http(field: &Field, keys: &Keys<'_>, variables: &mut Variables<'_>) -> Result<Option<Transport>, ConfigError> {
+fn http(field: &Field, keys: &Keys<'_>, variables: &mut Variables<'_>) -> Result<Transport, Skip> {
+    keys.all(&["envFile"]).try_for_each(|file| variables.read_env_file(file))?;
+    let env = variables.map(keys.first(ENV))?;
+    variables.own.extend(env);
     let url = variables.text(field)?;
-    if variables.unsupported.is_none() {
+    if variables.missing.is_none() {
         let parsed = url::Url::parse(&url).map_err(|error| field.error(format!("not a URL: {error}")))?;
         if !matches!(parsed.scheme(), "http" | "https") {
-            return Ok(None);
+            return Err(Skip::Unusable(field.error("only http and https URLs are supported")));
         }
     }
-    Ok(Some(Transport::Http { url, headers: optional_map(keys.get("headers"), variables)? }))
-}
-
-fn optional_map(field: Option<&Field>, variables: &mut Variables<'_>) -> Result<BTreeMap<String, String>, ConfigError> {
-    field.map_or(Ok(BTreeMap::new()), |field| variables.map(field))
+    let mut headers = variables.map(keys.first(HEADERS))?;
+    for (header, variable) in keys.0.get("env_http_headers").map(Field::entries).transpose()?.unwrap_or_default() {
+        headers.extend(variables.optional(variable.text()?).map(|value| (header.to_owned(), value)));
+    }
+    if let Some(variable) = keys.0.get("bearer_token_env_var") {
+        let token = variables.required(variable.text()?, &variable.place);
+        headers.insert("Authorization".to_owned(), format!("Bearer {token}"));
+    }
+    Ok(Transport::Http { url, headers })
 }

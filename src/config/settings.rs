@@ -17,7 +17,7 @@ use crate::{
 pub struct Config {
     /// The enabled servers, with variables filled in.
     pub servers: Vec<ServerConfig>,
-    /// The enabled servers that cannot be used, such as those with another transport.
+    /// The enabled servers that cannot be used, such as those with another transport or an unset variable.
     pub unsupported: Vec<UnsupportedServer>,
     /// `serverStartupTimeout`.
     pub startup_timeout: Option<Duration>,
@@ -34,13 +34,13 @@ pub struct Config {
     pub(super) rules: ToolRules,
 }
 
-/// A server entry that the file's own client supports, but this crate does not.
+/// A valid server entry that cannot be used here. The other servers start without it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct UnsupportedServer {
     /// Its key in `mcpServers`.
     pub name: String,
-    /// What is not supported, and where.
+    /// Why it cannot be used, and where the file says so.
     pub reason: ConfigError,
 }
 
@@ -52,7 +52,7 @@ impl Config {
     /// [`policy`](RuntimeBuilder::policy) allows them: give the builder an approver, or they are denied.
     pub fn start(&self, tools: &Registry) -> (RuntimeBuilder, Upstreams) {
         for UnsupportedServer { name, .. } in &self.unsupported {
-            let unavailable = Some("its configuration is not supported".into());
+            let unavailable = Some("its configuration cannot be used; `ptc tools` says why".into());
             tools.describe_toolset(Toolset { unavailable, ..Toolset::new(name, "") });
         }
         let upstreams = Upstreams::start(self.servers.clone(), tools, self.upstream_options());

@@ -1,4 +1,4 @@
-//! JSON or YAML, read into one tree that remembers lines.
+//! JSON, YAML or TOML, read into one tree that remembers lines.
 //!
 //! Scalars keep their spelling, so that `PORT: 0755` or `VERSION: 1.10` reaches a server as written.
 
@@ -11,6 +11,7 @@ use std::{
 
 use granit_parser::{Event, Parser, ScalarStyle};
 use jsonc_parser::{ast, common::Ranged};
+use toml::de::{DeTable, DeValue};
 
 use super::error::{ConfigError, Place};
 use crate::text::byte_size;
@@ -36,26 +37,76 @@ pub(super) enum Value {
 pub(super) fn read(file: &Place) -> Result<Node, ConfigError> {
     let text = read_text(file)?;
     let extension = file.file.extension().unwrap_or_default().to_ascii_lowercase();
-    let is_json = match extension.to_str() {
-        Some("json" | "jsonc") => true,
-        Some("yaml" | "yml") => false,
-        _ => text.trim_start().starts_with(['{', '/']),
-    };
-    let root = if is_json { json(&text, file) } else { yaml(&text, file) }?;
-    // An empty file is refused: it may have lost its contents, and with them its restrictions on tools.
+    let root = match extension.to_str() {
+        Some("json" | "jsonc") => json(&text, file),
+        Some("yaml" | "yml") => yaml(&text, file),
+        Some("toml") => toml(&text, file),
+        _ if text.trim_start().starts_with(['{', '/']) => json(&text, file),
+        _ => yaml(&text, file),
+    }?;
+    // An empty file is an error, because a truncated one would otherwise silently lose its restrictions.
     root.ok_or_else(|| file.error("the file is empty; write {} for no settings"))
 }
 
-/// The text of a file, without a byte-order mark.
+/// The text of a file in UTF-8, or in UTF-16 as Windows PowerShell writes it, without a byte-order mark.
 pub(super) fn read_text(file: &Place) -> Result<String, ConfigError> {
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     File::open(&file.file)
-        .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_string(&mut text))
+        .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| file.error(format!("cannot read the file: {error}")))?;
-    if text.len() > MAX_FILE_BYTES {
+    if bytes.len() > MAX_FILE_BYTES {
         return Err(file.error(format!("the file is larger than {}", byte_size(MAX_FILE_BYTES))));
     }
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = bytes.as_chunks();
+        let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
+        text.ok().filter(|_| odd.is_empty())
+    };
+    let text = match bytes[..] {
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(&bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(&bytes, u16::from_be_bytes),
+        _ => String::from_utf8(bytes).ok(),
+    };
+    let text = text.ok_or_else(|| file.error("the file is neither UTF-8 nor UTF-16; save it as UTF-8"))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// A function from a byte offset in `text` to its line.
+fn line_finder(text: &str) -> impl Fn(usize) -> usize {
+    let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+    move |offset| line_ends.partition_point(|&end| end < offset) + 1
+}
+
+fn toml(text: &str, file: &Place) -> Result<Option<Node>, ConfigError> {
+    let line_of = line_finder(text);
+    let root = DeTable::parse(text).map_err(|error| {
+        file.at(line_of(error.span().map_or(0, |span| span.start)))
+            .error(format!("not valid TOML: {}", error.message()))
+    })?;
+    let root = Some(root.into_inner()).filter(|table| !table.is_empty());
+    Ok(root.map(|table| toml_node(0, &DeValue::Table(table), &line_of)))
+}
+
+fn toml_node(offset: usize, value: &DeValue<'_>, line_of: &impl Fn(usize) -> usize) -> Node {
+    let value = match value {
+        DeValue::String(text) => Value::Scalar(text.as_ref().into()),
+        DeValue::Integer(number) => Value::Scalar(number.to_string().into()),
+        DeValue::Float(number) => Value::Scalar(number.as_str().into()),
+        DeValue::Boolean(flag) => Value::Scalar(flag.to_string().into()),
+        DeValue::Datetime(time) => Value::Scalar(time.to_string().into()),
+        DeValue::Array(items) => {
+            Value::List(items.iter().map(|item| toml_node(item.span().start, item.get_ref(), line_of)).collect())
+        }
+        DeValue::Table(table) => Value::Map(
+            table
+                .iter()
+                .map(|(key, item)| {
+                    (key.get_ref().as_ref().into(), toml_node(key.span().start, item.get_ref(), line_of))
+                })
+                .collect(),
+        ),
+    };
+    Node { line: line_of(offset), value }
 }
 
 fn json(text: &str, file: &Place) -> Result<Option<Node>, ConfigError> {
@@ -72,9 +123,7 @@ fn json(text: &str, file: &Place) -> Result<Option<Node>, ConfigError> {
             error.kind()
         ))
     })?;
-    let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-    let line_of = |offset| line_ends.partition_point(|&end| end < offset) + 1;
-    Ok(parsed.value.map(|root| json_node(root.start(), &root, &line_of)))
+    Ok(parsed.value.map(|root| json_node(root.start(), &root, &line_finder(text))))
 }
 
 fn json_node(offset: usize, value: &ast::Value<'_>, line_of: &impl Fn(usize) -> usize) -> Node {
@@ -153,8 +202,7 @@ fn yaml(text: &str, file: &Place) -> Result<Option<Node>, ConfigError> {
     }
 }
 
-/// Refuses non-breaking spaces as indentation, which text from a web page often has. YAML would read them as part of
-/// the key, and so put the key at the wrong level.
+/// Text pasted from a web page has no-break spaces. YAML reads them as part of a key, which then nests wrongly.
 fn refuse_no_break_spaces(text: &str, file: &Place) -> Result<(), ConfigError> {
     let has_one = |line: &str| {
         let content = line.trim_start_matches([' ', '-']);

@@ -1,18 +1,19 @@
-//! `${…}` in a server's settings, in the spellings of the common MCP clients.
+//! Variables in a server's settings, in the spellings of the common MCP clients.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::Path, sync::LazyLock};
+
+use dotenv_ng_core::{EnvLoader, EnvSequence};
+use regex::Regex;
 
 use super::{
+    clients::{Format, project},
     error::{ConfigError, Place},
     field::Field,
     tree::read_text,
 };
 use crate::sources::mcp::is_setting;
 
-/// Variables that hold a folder or a user's name. They are not secrets, and redacting them would garble paths.
+/// These variables hold paths and the user's name. Redacting them would only garble messages.
 const NOT_SECRET: [&str; 7] = ["HOME", "LOGNAME", "PATH", "PWD", "SHELL", "TMPDIR", "USER"];
 
 pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -20,49 +21,108 @@ pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 /// Substitutes variables in the settings of one server.
 pub(super) struct Variables<'a> {
     lookup: Lookup<'a>,
-    /// The values that came from the environment.
+    format: Format,
+    /// The server's own environment, in which `${NAME}` is looked up first.
+    pub(super) own: BTreeMap<String, String>,
+    /// The substituted values that may be secrets.
     pub(super) secrets: Vec<String>,
-    /// The first variable that only an editor can fill, such as `${input:token}`.
-    pub(super) unsupported: Option<ConfigError>,
+    /// The first value that is not available, such as an unset variable. The server is then left out.
+    pub(super) missing: Option<ConfigError>,
 }
 
 impl<'a> Variables<'a> {
-    pub(super) fn new(lookup: Lookup<'a>) -> Self {
-        Self { lookup, secrets: Vec::new(), unsupported: None }
+    pub(super) fn new(lookup: Lookup<'a>, format: Format) -> Self {
+        Self { lookup, format, own: BTreeMap::new(), secrets: Vec::new(), missing: None }
     }
 
     pub(super) fn text(&mut self, field: &Field) -> Result<String, ConfigError> {
-        self.expand(field.text()?, &field.place)
-    }
-
-    /// Like [`Self::text`], with a leading `~/` for the home folder.
-    pub(super) fn path(&mut self, field: &Field) -> Result<String, ConfigError> {
-        match field.text()?.strip_prefix("~/") {
-            Some(rest) => self.expand(&format!("${{HOME}}/{rest}"), &field.place),
-            None => self.text(field),
-        }
-    }
-
-    pub(super) fn map(&mut self, field: &Field) -> Result<BTreeMap<String, String>, ConfigError> {
-        field.entries()?.into_iter().map(|(key, value)| Ok((key.to_owned(), self.text(&value)?))).collect()
-    }
-
-    /// The `NAME=value` lines of the file that `field` names.
-    pub(super) fn env_file(&mut self, field: &Field) -> Result<BTreeMap<String, String>, ConfigError> {
-        let file = Place::file(Path::new(&self.path(field)?));
-        if self.unsupported.is_some() {
-            return Ok(BTreeMap::new());
-        }
-        let text = read_text(&file).map_err(|error| field.error(error))?;
-        let mut variables = BTreeMap::new();
-        for (number, line) in (1..).zip(text.lines().map(str::trim)) {
-            if !line.is_empty() && !line.starts_with('#') {
-                let malformed = || file.at(number).error("expected NAME=value on one line");
-                let (name, value) = assignment(line).ok_or_else(malformed)?;
-                variables.insert(name.to_owned(), value.to_owned());
+        static BARE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\$([A-Za-z_][A-Za-z0-9_]*)").expect("a valid pattern"));
+        static OPENCODE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\{(env|file):([^}]+)\}").expect("a valid pattern"));
+        let (text, place) = (field.text()?, &field.place);
+        match self.format {
+            Format::Common | Format::VsCode => self.expand(text, place),
+            // Gemini CLI also replaces `$NAME`, and leaves it as it is if the variable is not set.
+            Format::Gemini => {
+                let braced = |found: &regex::Captures<'_>| match (self.lookup)(&found[1]) {
+                    Some(_) => format!("${{env:{}}}", &found[1]),
+                    None => found[0].to_owned(),
+                };
+                self.expand(&BARE.replace_all(text, braced), place)
             }
+            Format::OpenCode => {
+                let value = |found: &regex::Captures<'_>| match &found[1] {
+                    "env" => self.required(&found[2], place),
+                    _ => self.file_contents(&found[2], place),
+                };
+                Ok(OPENCODE.replace_all(text, value).into_owned())
+            }
+            Format::Codex | Format::Zed => Ok(text.to_owned()),
         }
-        Ok(variables)
+    }
+
+    /// Like [`Self::text`], with a leading `~` for the home folder.
+    pub(super) fn path(&mut self, field: &Field) -> Result<String, ConfigError> {
+        let text = self.text(field)?;
+        Ok(if field.text()?.starts_with('~') { self.in_home(&text, &field.place) } else { text })
+    }
+
+    pub(super) fn map(&mut self, field: Option<&Field>) -> Result<BTreeMap<String, String>, ConfigError> {
+        let entries = field.map(Field::entries).transpose()?.unwrap_or_default();
+        entries.into_iter().map(|(key, value)| Ok((key.to_owned(), self.text(&value)?))).collect()
+    }
+
+    /// Adds the variables of the `.env` file that `field` names to the server's own.
+    pub(super) fn read_env_file(&mut self, field: &Field) -> Result<(), ConfigError> {
+        let file = Place::file(Path::new(&self.path(field)?));
+        let parse = |text: String| {
+            EnvLoader::with_reader(text.as_bytes()).sequence(EnvSequence::InputOnly).load().map_err(|error| match error
+            {
+                // The error's own text quotes the line, which may hold a secret.
+                dotenv_ng_core::Error::Parse(error, _) => file.at(error.line()).error(error.kind()),
+                error => file.error(error),
+            })
+        };
+        match read_text(&file).and_then(parse) {
+            Ok(variables) => self.own.extend(variables),
+            Err(error) => _ = self.missing.get_or_insert(field.error(error)),
+        }
+        Ok(())
+    }
+
+    /// The host's variable `name`.
+    pub(super) fn optional(&mut self, name: &str) -> Option<String> {
+        (self.lookup)(name).inspect(|value| self.remember(name, value))
+    }
+
+    /// The host's variable `name`, without which the server is left out.
+    pub(super) fn required(&mut self, name: &str, place: &Place) -> String {
+        self.optional(name).unwrap_or_else(|| {
+            self.missing.get_or_insert_with(|| place.error(format!("the environment variable {name} is not set")));
+            String::new()
+        })
+    }
+
+    fn remember(&mut self, name: &str, value: &str) {
+        if !value.is_empty() && !NOT_SECRET.contains(&name) && !is_setting(name, value) {
+            self.secrets.push(value.to_owned());
+        }
+    }
+
+    fn in_home(&mut self, path: &str, place: &Place) -> String {
+        match path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            Some(rest) => self.required("HOME", place) + rest,
+            None => path.to_owned(),
+        }
+    }
+
+    /// The text of a file, by its path from the configuration file.
+    fn file_contents(&mut self, path: &str, place: &Place) -> String {
+        let text = read_text(&Place::file(&place.file.with_file_name("").join(self.in_home(path, place))));
+        let text = text.map_err(|error| _ = self.missing.get_or_insert(place.error(error))).unwrap_or_default();
+        self.remember("secret", text.trim());
+        text.trim().to_owned()
     }
 
     fn expand(&mut self, mut text: &str, place: &Place) -> Result<String, ConfigError> {
@@ -86,33 +146,32 @@ impl<'a> Variables<'a> {
         Ok(expanded + text)
     }
 
-    /// `None` if the text is not a supported variable, such as a shell's `${1%.txt}`.
+    /// `None` for what is not a variable here, such as a shell's `${1%.txt}`.
     fn resolve(&mut self, reference: &str, place: &Place) -> Result<Option<String>, ConfigError> {
+        let workspace = || project(place).map_or_else(std::env::current_dir, Ok).map_err(|error| place.error(error));
         let (name, default) = reference.split_once(":-").map_or((reference, None), |(name, rest)| (name, Some(rest)));
+        let own = self.own.get(name).cloned();
         let name = match name {
             "userHome" => "HOME",
             "pathSeparator" | "/" => return Ok(Some(std::path::MAIN_SEPARATOR.into())),
-            "workspaceFolder" | "workspaceRoot" => return Ok(Some(workspace(place)?.to_string_lossy().into())),
+            "workspaceFolder" | "workspaceRoot" => return Ok(Some(workspace()?.to_string_lossy().into())),
             "workspaceFolderBasename" => {
-                return Ok(Some(workspace(place)?.file_name().unwrap_or_default().to_string_lossy().into()));
+                return Ok(Some(workspace()?.file_name().unwrap_or_default().to_string_lossy().into()));
             }
             _ => name.strip_prefix("env:").unwrap_or(name),
         };
         if ["input:", "config:", "command:", "workspaceFolder:"].iter().any(|kind| name.starts_with(kind)) {
             let message = format!("only an editor can fill ${{{name}}}; use an environment variable, as ${{NAME}}");
-            self.unsupported.get_or_insert_with(|| place.error(message));
+            self.missing.get_or_insert_with(|| place.error(message));
         }
-        if !is_name(name) {
+        if !crate::text::is_identifier(name) || name.contains('$') {
             return Ok(None);
         }
-        match ((self.lookup)(name).filter(|value| !value.is_empty() || default.is_none()), default) {
-            (Some(value), _) => {
-                let is_secret = !value.is_empty() && !NOT_SECRET.contains(&name) && !is_setting(name, &value);
-                self.secrets.extend(is_secret.then(|| value.clone()));
-                Ok(Some(value))
-            }
+        let value = own.inspect(|value| self.remember(name, value)).or_else(|| self.optional(name));
+        match (value.filter(|value| !value.is_empty() || default.is_none()), default) {
+            (Some(value), _) => Ok(Some(value)),
             (None, Some(default)) => self.expand(default, place).map(Some),
-            (None, None) => Err(place.error(format!("the environment variable {name} is not set"))),
+            (None, None) => Ok(Some(self.required(name, place))),
         }
     }
 }
@@ -130,37 +189,4 @@ fn split_at_closing_brace(text: &str) -> Option<(&str, &str)> {
         }
     }
     None
-}
-
-fn is_name(name: &str) -> bool {
-    crate::text::is_identifier(name) && !name.contains('$')
-}
-
-fn assignment(line: &str) -> Option<(&str, &str)> {
-    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
-    let value = match value.trim_start().split_at_checked(1) {
-        Some((quote @ ("\"" | "'"), rest)) => {
-            let (value, after) = rest.split_once(quote)?;
-            (after.is_empty() || after.trim_start().starts_with('#')).then_some(value)?
-        }
-        _ => value.split_once(" #").map_or(value, |(value, _)| value).trim(),
-    };
-    is_name(name.trim()).then_some((name.trim(), value))
-}
-
-/// Where a server without a `cwd` starts, if not in the current folder: VS Code starts it in the workspace.
-pub(super) fn default_cwd(place: &Place) -> Result<Option<PathBuf>, ConfigError> {
-    let file = std::path::absolute(&place.file).map_err(|error| place.error(error))?;
-    file.parent().filter(|folder| folder.ends_with(".vscode")).map(|_| workspace(place)).transpose()
-}
-
-/// The folder that holds the file's `.vscode` or `.cursor`, or else the current one.
-fn workspace(place: &Place) -> Result<PathBuf, ConfigError> {
-    let file = std::path::absolute(&place.file).map_err(|error| place.error(error))?;
-    let settings = file.parent().filter(|folder| folder.ends_with(".vscode") || folder.ends_with(".cursor"));
-    // `~/.cursor` holds the settings for every workspace, and must not make the home folder one.
-    match settings.and_then(Path::parent).filter(|&folder| Some(folder) != std::env::home_dir().as_deref()) {
-        Some(folder) => Ok(folder.to_owned()),
-        None => std::env::current_dir().map_err(|error| place.error(error)),
-    }
 }

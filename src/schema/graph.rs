@@ -168,21 +168,23 @@ impl Graph {
     pub(crate) const LOST: Id = 2;
     pub(crate) const ROOT: Id = 3;
 
-    /// `id` and every node that it includes through `allOf` and references.
+    /// `id` and the nodes that it includes through `allOf` and references. Only the nearest are given, to bound the work.
     pub(super) fn conjuncts(&self, id: Id) -> impl Iterator<Item = &Node> {
-        let mut included: IdSet = self[id].all_of().collect();
+        const MOST: usize = 16;
+        let mut included: Vec<Id> = self[id].all_of().take(MOST).collect();
         let mut next = 0;
-        while let Some(&part) = included.get_index(next) {
-            included.extend(self[part].all_of());
+        while let Some(&part) = included.get(next) {
+            included.extend(self[part].all_of().take(MOST - included.len()));
             next += 1;
         }
         [id].into_iter().chain(included).map(|id| &self[id])
     }
 
-    /// Whether the types and values of the node allow `value`. Other keywords are not checked.
+    /// Whether the types and values of the node may allow `value`. Other keywords and wide unions are not checked.
     pub(super) fn admits(&self, id: Id, value: &Value) -> bool {
+        const WIDE: usize = 32;
         let fits = |id| !self.conjuncts(id).any(|node| node.mismatches(Subject::Exact(value)));
-        let mut unions = self.conjuncts(id).flat_map(Node::unions);
+        let mut unions = self.conjuncts(id).flat_map(Node::unions).filter(|union| union.len() < WIDE);
         (value.is_null() && self[id].nullable) || (fits(id) && unions.all(|union| union.iter().copied().any(fits)))
     }
 }

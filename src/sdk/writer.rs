@@ -119,7 +119,10 @@ impl<'a> Writer<'a> {
     }
 
     fn signature(&mut self, position: usize) -> Signature {
-        let spec = self.directory.spec(position);
+        let (spec, options) = (self.directory.spec(position), &self.directory.options);
+        let of_toolset = spec.toolset.as_ref().and_then(|name| options.toolset_presentations.get(name));
+        self.types.shortens_enums =
+            options.presentation.is_none() && of_toolset.is_none() && !options.always_inline.matches(&spec.name);
         *self.signatures[position].get_or_insert_with(|| Signature::new(&mut self.types, spec))
     }
 

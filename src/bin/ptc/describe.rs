@@ -122,7 +122,7 @@ fn print_servers(host: &Host) -> Result<()> {
         ServerState::Failed { .. } => [server.name, "failed".into()],
         state => [server.name, state.to_string()],
     });
-    let left_out = host.config.unsupported.iter().map(|server| [server.name.clone(), "not supported".into()]);
+    let left_out = host.config.unsupported.iter().map(|server| [server.name.clone(), "left out".into()]);
     let rows: Vec<_> = started.chain(left_out).collect();
     if rows.is_empty() { Ok(()) } else { output::print(&(output::table(["SERVER", "STATE"], rows) + "\n")) }
 }

@@ -14,12 +14,35 @@ pub struct ServerConfig {
     pub transport: Transport,
     /// Text to keep out of logs, errors and descriptions, beside the values of `env` and `headers`.
     pub secrets: Vec<String>,
+    pub(crate) filter: ToolFilter,
+}
+
+/// Which of a server's tools to use, as valid globs over the server's own names. The default uses all.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct ToolFilter {
+    /// Each glob with whether it enables a tool. The last that matches decides.
+    pub(crate) rules: Vec<(String, bool)>,
+    /// A tool must also match a glob in each of these lists.
+    pub(crate) lists: Vec<Vec<String>>,
+}
+
+impl ToolFilter {
+    pub(super) fn compile(&self) -> impl Fn(&str) -> bool + use<> {
+        let compile = |globs: &[String]| NamePatterns::new(globs).expect("the globs are valid");
+        let rules: Vec<_> =
+            self.rules.iter().map(|(glob, enables)| (compile(std::slice::from_ref(glob)), *enables)).collect();
+        let lists: Vec<_> = self.lists.iter().map(|list| compile(list)).collect();
+        move |name| {
+            rules.iter().rfind(|(glob, _)| glob.matches(name)).is_none_or(|(_, enables)| *enables)
+                && lists.iter().all(|list| list.matches(name))
+        }
+    }
 }
 
 impl ServerConfig {
     /// A server with no further secrets.
     pub fn new(name: impl Into<String>, transport: Transport) -> Self {
-        Self { name: name.into(), transport, secrets: Vec::new() }
+        Self { name: name.into(), transport, secrets: Vec::new(), filter: ToolFilter::default() }
     }
 }
 

@@ -29,7 +29,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::config::{ServerConfig, Transport, UpstreamOptions};
 #[cfg(feature = "config")]
-pub(crate) use self::redact::is_setting;
+pub(crate) use self::{config::ToolFilter, redact::is_setting};
 pub(crate) use self::{connection::implementation, relay::Reports};
 pub use self::{
     listing::add_saved,

@@ -98,7 +98,9 @@ impl Supervisor {
 
     async fn publish(&mut self) -> Result<(), String> {
         let link = self.connection.as_ref().and_then(Connection::link).ok_or("the server is not connected")?;
-        let entries = listing::fetch(&link, &self.server).await?;
+        let mut entries = listing::fetch(&link, &self.server).await?;
+        let is_enabled = self.server.config.filter.compile();
+        entries.retain(|entry| is_enabled(&entry.name));
         let tools = self.published.update(&self.server, &link, entries);
         self.server.ready(link, tools);
         Ok(())

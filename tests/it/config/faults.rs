@@ -6,10 +6,7 @@ fn a_fault_names_its_file_line_and_key() {
         ("mcpservers: {}", "1: mcpservers: unknown key; did you mean mcpServers?"),
         ("max_parallel_tool_calls: 2", "1: max_parallel_tool_calls: unknown key; did you mean maxParallelToolCalls?"),
         ("servers:\n a:\n  comand: x", "3: servers.a.comand: unknown key; did you mean command?"),
-        (
-            "servers:\n a:\n  command: x\n  args:\n  - a\n  - ${NONE}",
-            "6: servers.a.args[1]: the environment variable NONE",
-        ),
+        ("servers:\n a:\n  command: x\n  args:\n  - a\n  - ${A", "6: servers.a.args[1]: a ${ has no closing }"),
         ("servers:\n a:\n  command: x\n  args: -y", "4: servers.a.args: expected a list"),
         ("servers:\n a: {}", "2: servers.a: needs a command or a url"),
         ("servers:\n a: { command: x, ask: [b] }", "2: servers.a.ask: belongs under the top-level key tools"),

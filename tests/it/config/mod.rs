@@ -1,5 +1,6 @@
 //! Configuration files, from their text to the runtime that they describe.
 
+mod clients;
 mod faults;
 mod merging;
 mod servers;
@@ -21,6 +22,7 @@ fn load(files: &[(&str, &str)]) -> Result<Config, String> {
     let variable = |name: &str| match name {
         "TOKEN" => Some("s3cret-${HOME}".into()),
         "HOME" => Some("/home/user".into()),
+        "PATH" => Some("/usr/bin:/bin".into()),
         "EMPTY" => Some(String::new()),
         _ => None,
     };

@@ -4,12 +4,12 @@ use ptc_host::{config::Config, mcp::Transport};
 
 use super::{json, load, yaml};
 
-fn stdio(config: &Config) -> (&str, &[String], &BTreeMap<String, String>) {
+pub(super) fn stdio(config: &Config) -> (&str, &[String], &BTreeMap<String, String>) {
     let Transport::Stdio { command, args, env, .. } = &config.servers[0].transport else { panic!("not stdio") };
     (command, args, env)
 }
 
-fn names(config: &Config) -> Vec<&str> {
+pub(super) fn names(config: &Config) -> Vec<&str> {
     config.servers.iter().map(|server| server.name.as_str()).collect()
 }
 
@@ -120,4 +120,50 @@ fn a_server_of_vs_code_starts_in_its_workspace() {
 fn servers_of_single_projects_get_a_warning() {
     let config = yaml("mcpServers: {}\nprojects: { /shop: { mcpServers: { a: { command: x } } } }").unwrap();
     assert!(config.warnings[0].contains("a.yaml:2: projects: the servers of single projects"), "{:?}", config.warnings);
+}
+
+#[test]
+fn a_missing_variable_file_or_sandbox_costs_only_that_server() {
+    for (entry, reason) in [
+        ("{ command: x, env: { KEY: '${NONE}' } }", "servers.a.env.KEY: the environment variable NONE is not set"),
+        ("{ url: '${NONE}/mcp' }", "servers.a.url: the environment variable NONE is not set"),
+        ("{ command: x, envFile: FOLDER/gone.env }", "gone.env: cannot read the file"),
+        ("{ command: x, envFile: FOLDER/.env }", ".env:2: expected `=`"),
+        ("{ command: x, sandboxEnabled: true }", "servers.a.sandboxEnabled: ptc cannot confine"),
+    ] {
+        let text = format!("servers: {{ a: {entry}, b: {{ command: x, sandboxEnabled: false }} }}");
+        let config = load(&[("a.yaml", &text), (".env", "A=1\nB hunter2")]).unwrap();
+        let found = config.unsupported[0].reason.to_string();
+        assert!(names(&config) == ["b"] && found.contains(reason) && !found.contains("hunter2"), "{found}");
+    }
+}
+
+#[test]
+fn a_variable_may_come_from_the_entry_s_own_env() {
+    let entry = "{ command: x, args: ['Auth:${AUTH}', '${TOKEN}', '${env:TOKEN}'], env: { AUTH: 'Bearer ${TOKEN}', TOKEN: own } }";
+    let config = yaml(&format!("servers: {{ a: {entry} }}")).unwrap();
+    assert_eq!(stdio(&config).1, ["Auth:Bearer s3cret-${HOME}", "own", "s3cret-${HOME}"]);
+}
+
+#[test]
+fn an_env_file_keeps_dollars_and_spaces_and_may_have_several_lines_in_a_value() {
+    let file = "A=x\t# note\nB=pa$HOME word\nC=\"one\r\ntwo\\nthree\"\nD=C:\\tools\n";
+    let config = load(&[("a.yml", "servers: { a: { command: x, envFile: FOLDER/.env } }"), (".env", file)]).unwrap();
+    assert_eq!(Vec::from_iter(stdio(&config).2.values()), ["x", "pa$HOME word", "one\ntwo\nthree", "C:\\tools"]);
+}
+
+#[test]
+fn utf_16_is_read_and_other_encodings_are_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let read = |bytes: Vec<u8>| {
+        std::fs::write(folder.path().join("a.json"), bytes).unwrap();
+        Config::load([folder.path().join("a.json")])
+    };
+    for mark in ["\u{feff}", ""] {
+        let text = format!(r#"{mark}{{ "servers": {{ "café": {{ "command": "x" }} }} }}"#);
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert_eq!(names(&read(text.encode_utf16().flat_map(order).collect()).unwrap()), ["café"]);
+        }
+    }
+    assert!(read(b"{ \"caf\xe9\": 1 }".to_vec()).unwrap_err().to_string().ends_with("save it as UTF-8"));
 }

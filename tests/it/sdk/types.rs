@@ -188,3 +188,19 @@ ratio?:number|null,order?:"up"|"down"|null,range:[int,int],tags:{[k:string]:bool
 "#;
     assert_text(&sdk([find]).definition("find").unwrap(), &[expected, "type uint=number"], &[]);
 }
+
+#[test]
+fn a_huge_enum_is_whole_only_in_a_lookup_or_a_chosen_presentation() {
+    let zones = Value::from_iter((0..300).map(|n| format!("zone-{n}")));
+    let tools = super::registry([tool(
+        "get",
+        "",
+        object(json!({ "zone": { "enum": zones }, "unit": { "enum": ["s", "ms"] } })),
+    )]);
+    let default = super::sdk_with(&tools, |options| options.presentation = None);
+    let shown = [r#""zone-0"|"zone-1"|"#, "more, see tool_help*/", r#"unit?:"s"|"ms""#];
+    assert_text(&default.model_input().instructions, &shown, &["zone-299"]);
+    assert_text(&default.definition("get").unwrap(), &["zone-299"], &[]);
+    let full = super::sdk_with(&tools, |options| options.presentation = Some(ptc_host::sdk::Presentation::Full));
+    assert_text(&full.model_input().instructions, &["zone-299"], &[]);
+}

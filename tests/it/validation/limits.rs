@@ -117,3 +117,13 @@ async fn a_wide_object_against_a_wide_union_finishes() {
     (arguments["tag"], arguments["KEY7"]) = (json!(7), arguments.as_object_mut().unwrap().remove("key7").unwrap());
     tool.refuses(arguments, "KEY7: unknown key (did you mean key7?)").await;
 }
+
+#[tokio::test]
+async fn many_defaults_behind_a_long_chain_of_unions_finish() {
+    let link = |next: Value| json!({ "allOf": [next], "anyOf": [next, { "type": "null" }] });
+    let mut schema = chained(2000, link, json!({}));
+    let keys = || (0..2000).map(|n| format!("key{n}"));
+    schema["properties"] = keys().map(|key| (key, json!({ "$ref": "#/$defs/0", "default": 1 }))).collect();
+    schema["required"] = keys().collect();
+    assert_eq!(Checked::new(schema).sent(json!({})).await["key1999"], 1);
+}
