@@ -16,7 +16,7 @@ use super::{
     prompts::{self, run_code_spec, tool_help_spec},
     toolsets,
     typescript::Style,
-    writer::definitions,
+    writer::{definitions, short_definition},
 };
 use crate::{
     limits::Limits,
@@ -138,6 +138,11 @@ impl Sdk {
     /// The complete definition of one tool, as TypeScript.
     pub fn definition(&self, name: &str) -> Option<String> {
         Some(definitions([self.directory.catalog.get(name)?.spec()], Style::Compact).trim_end().to_owned())
+    }
+
+    /// Like [`Self::definition`], with huge enums shortened, to go with an error.
+    pub(crate) fn short_definition(&self, name: &str) -> Option<String> {
+        Some(short_definition(self.directory.catalog.get(name)?.spec()).trim_end().to_owned())
     }
 
     /// The answer of `tool_help`.

@@ -21,6 +21,14 @@ const MAX_READ_RESULT_BYTES: usize = 200;
 /// The keys of an object inside the arguments are listed if it has at most this many.
 const MAX_NESTED_KEYS: usize = 4;
 
+/// The definition of one tool, complete except for the values of a huge enum.
+pub(super) fn short_definition(spec: &ToolSpec) -> String {
+    let mut types = Types::new();
+    types.shortens_enums = true;
+    let member = complete(spec, Signature::new(&mut types, spec));
+    print(&types, &[member], Style::Compact)
+}
+
 /// The complete definitions of `specs`, with the types that they share.
 pub(super) fn definitions<'a>(specs: impl IntoIterator<Item = &'a ToolSpec>, style: Style) -> String {
     let mut types = Types::new();

@@ -162,7 +162,7 @@ fn notes(driver: &Driver<'_>, body: Option<&str>, failure: Option<&Failure>) -> 
     let mut room = session.limits().output_bytes / 2;
     for (tool, _) in calls.misused.iter().filter(|(_, message)| is_shown(message)) {
         let sdk = session.sdk();
-        let Some(definition) = sdk.definition(tool).filter(|_| sdk.detail(tool) != Some(Detail::Complete)) else {
+        let Some(definition) = sdk.short_definition(tool).filter(|_| sdk.detail(tool) != Some(Detail::Complete)) else {
             continue;
         };
         notes.push(match room.checked_sub(definition.len()) {

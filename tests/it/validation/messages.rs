@@ -85,6 +85,18 @@ async fn a_huge_enum_is_shortened_and_its_nearest_value_named() {
 }
 
 #[tokio::test]
+async fn the_definition_that_comes_with_a_refusal_shortens_a_huge_enum() {
+    // So many fields keep the tool's definition out of the SDK.
+    let mut properties: Value = (0..200).map(|n| (format!("field{n}"), json!({ "description": "A field." }))).collect();
+    properties["zone"] = json!({ "enum": Value::from_iter((0..300).map(|n| format!("zone-{n}"))) });
+    let output = Checked::new(object(properties)).0.run("await tools.t({ zone: 'mars' })").await.output;
+    assert!(
+        output.contains("field199") && output.contains("more, see tool_help") && !output.contains("zone-299"),
+        "{output}"
+    );
+}
+
+#[tokio::test]
 async fn huge_values_and_keys_are_shortened_and_stay_on_one_line() {
     let long = "é\n".repeat(50_000);
     let tool = Checked::new(json!({ "additionalProperties": { "type": "number" } }));
