@@ -1,3 +1,4 @@
+use ptc_host::{Tool, ToolSpec};
 use serde_json::{Value, json};
 
 use super::{Checked, field, object};
@@ -89,7 +90,9 @@ async fn the_definition_that_comes_with_a_refusal_shortens_a_huge_enum() {
     // So many fields keep the tool's definition out of the SDK.
     let mut properties: Value = (0..200).map(|n| (format!("field{n}"), json!({ "description": "A field." }))).collect();
     properties["zone"] = json!({ "enum": Value::from_iter((0..300).map(|n| format!("zone-{n}"))) });
-    let output = Checked::new(object(properties)).0.run("await tools.t({ zone: 'mars' })").await.output;
+    let world = crate::support::World::new();
+    world.tools.add(Tool::external(ToolSpec::new("t", "", object(properties)))).unwrap();
+    let output = world.session().run("await tools.t({ zone: 'mars' })").await.output;
     assert!(
         output.contains("field199") && output.contains("more, see tool_help") && !output.contains("zone-299"),
         "{output}"
