@@ -71,11 +71,11 @@ fn literal(value: &Value) -> Literal {
 /// Prepares `data` as a program, maps places back, and explains errors at them.
 pub fn source(data: &[u8]) {
     let source = String::from_utf8_lossy(data);
-    let prepare = || match program::prepare(&source, Limits::default().source_depth) {
+    let prepare = || match program::prepare(&source, &[], Limits::default().source_depth) {
         Err(refusal) => drop(refusal.position.map(|position| program::excerpt(&source, position))),
         Ok(program) => {
             let place = program.locate(1 + data.len() as u32 % 3, data.len() as u32 / 2);
-            program.explain("TypeError", "not a function", place);
+            program.explain("TypeError", "not a function", Vec::from_iter(place));
         }
     };
     std::thread::scope(|scope| {

@@ -20,6 +20,7 @@ mod limits;
 mod literal;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+mod modules;
 mod pool;
 mod program;
 pub mod provider;
@@ -39,6 +40,7 @@ pub use failure::ErrorKind;
 pub use journal::{Journal, JournalError, PendingCall, Suspended};
 pub use json::Json;
 pub use limits::Limits;
+pub use modules::{ModuleError, Modules};
 pub use pool::Placement;
 pub use session::{BuildError, CallSummary, Options, Runtime, RuntimeBuilder, Session, Step, StepError, StoreFull};
 #[cfg(feature = "files")]
@@ -53,5 +55,6 @@ pub use worker::entry::run_if_worker;
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/modules.md")]
 #[doc = include_str!("../docs/state.md")]
 struct Manual;

@@ -3,7 +3,7 @@
 /** @satisfies {Part} */ (
   (native, bridge) => {
     const { host } = bridge;
-    const { Error, Object, Promise, Proxy, TypeError } = globalThis;
+    const { Object, Promise, TypeError } = globalThis;
     const { apply } = Reflect;
     const { then } = Promise.prototype;
     const { asyncIterator, iterator: syncIterator } = Symbol;
@@ -31,20 +31,6 @@
       promise.finally(() => void bridge.unfinished--);
       return promise;
     };
-
-    const tools = /** @type {Record<string | symbol, unknown>} */ (host.tools);
-    /** @type {Record<string | symbol, unknown>} */
-    const named = { __proto__: null, default: tools, tools, ToolCallError: host.ToolCallError, then: undefined };
-    /** The module "tools" also exports each tool by its name. */
-    const toolsModule = new Proxy(tools, { get: (_, key) => (key in named ? named : tools)[key] });
-    /** @param {string} name */
-    function require(name) {
-      if (name !== "tools") throw new Error(`cannot import "${name}": the only module is "tools"`);
-      return toolsModule;
-    }
-    host.require = require;
-    host.import = async (/** @type {string} */ name) => require(name);
-    host.meta = { main: true };
 
     /**
      * Presents a synchronous iterator as an asynchronous one, as `for await` does.

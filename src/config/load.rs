@@ -15,13 +15,16 @@ use super::{
     tree,
     variables::Lookup,
 };
-use crate::sdk::{Summary, ToolsetRule};
+use crate::{
+    modules::Modules,
+    sdk::{Summary, ToolsetRule},
+};
 
 const SERVER_KEYS: [&str; 2] = ["mcpServers", "servers"];
 
 type Setter = fn(&mut Loader, &Field) -> Result<(), ConfigError>;
 
-const SETTERS: [(&str, Setter); 13] = [
+const SETTERS: [(&str, Setter); 14] = [
     ("serverStartupTimeout", |to, field| {
         field.positive(Field::duration).map(|value| to.config.startup_timeout = Some(value))
     }),
@@ -31,6 +34,7 @@ const SETTERS: [(&str, Setter); 13] = [
     }),
     ("tools", |to, field| to.config.rules.merge(field)),
     ("limits", |to, field| limits::merge(&mut to.config.limits, field)),
+    ("modules", Loader::modules),
     ("presentation", |to, field| field.choice().map(|value| to.config.sdk.presentation = Some(value))),
     ("deferSchemaBytes", |to, field| field.size().map(|value| to.config.sdk.defer_schema_bytes = value)),
     ("alwaysInline", |to, field| Globs::read(field).map(|globs| to.config.sdk.always_inline = globs.patterns)),
@@ -119,6 +123,13 @@ impl Loader {
         let entries =
             field.entries()?.into_iter().filter(|(name, entry)| !(is_comment_key(name) && entry.text().is_ok()));
         self.servers.extend(entries.map(|(name, entry)| (name.to_owned(), (entry, file.clone()))));
+        Ok(())
+    }
+
+    /// A relative path starts at the configuration file, because an MCP client starts us in a folder of its choice.
+    fn modules(&mut self, field: &Field) -> Result<(), ConfigError> {
+        let folder = field.place.file.parent().unwrap_or(Path::new("")).join(field.text()?);
+        self.config.modules = Modules::from_folder(folder).map_err(|error| field.error(error))?;
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{error::ConfigError, rules::ToolRules};
 use crate::{
     limits::Limits,
+    modules::Modules,
     sdk::SdkOptions,
     session::{Runtime, RuntimeBuilder},
     sources::mcp::{ServerConfig, UpstreamOptions, Upstreams},
@@ -27,6 +28,8 @@ pub struct Config {
     pub max_parallel_calls: Option<usize>,
     /// `limits`.
     pub limits: Limits,
+    /// The files in the folder `modules`.
+    pub modules: Modules,
     /// `presentation` and the other keys on what a model is shown.
     pub sdk: SdkOptions,
     /// The settings in the files that have no effect, as lines for the user.
@@ -56,7 +59,11 @@ impl Config {
             tools.describe_toolset(Toolset { unavailable, ..Toolset::new(name, "") });
         }
         let upstreams = Upstreams::start(self.servers.clone(), tools, self.upstream_options());
-        let mut builder = Runtime::builder().tools(self.scope(tools)).limits(self.limits.clone()).sdk(self.sdk.clone());
+        let mut builder = Runtime::builder()
+            .tools(self.scope(tools))
+            .limits(self.limits.clone())
+            .sdk(self.sdk.clone())
+            .modules(self.modules.clone());
         if let Some(limit) = self.max_parallel_calls {
             builder = builder.max_parallel_calls(limit);
         }

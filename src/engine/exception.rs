@@ -5,7 +5,7 @@ use rquickjs::{Ctx, Object, Value, function::Constructor};
 use super::{state::RunState, utf8::Text};
 use crate::{
     failure::{ErrorKind, Failure, Position},
-    program::Program,
+    program::{Location, Program},
     text::clip,
 };
 
@@ -24,11 +24,8 @@ pub(super) fn describe<'js>(ctx: &Ctx<'js>, run: &RunState, thrown: Value<'js>) 
     let Ok((name, message, stack)) = read() else {
         return Failure::new(ErrorKind::Exception, "the program threw something that cannot be shown");
     };
-    let mut trace: Vec<Position> = frames(program, &stack).map(|(_, position)| position).collect();
-    let explanation = program.explain(&name, &clip(&message, MESSAGE_BYTES), trace.first().copied());
-    if let Some(corrected) = explanation.position {
-        trace.splice(..trace.len().min(1), [corrected]);
-    }
+    let locations = frames(program, &stack).map(|(_, location)| location).collect();
+    let (explanation, trace) = program.explain(&name, &clip(&message, MESSAGE_BYTES), locations);
     let separator = if explanation.message.is_empty() { "" } else { ": " };
     let message = format!("{}{separator}{}", clip(&name, 200), explanation.message);
     let misread = || hint_for_misread_value(ctx, run).filter(|_| name == "TypeError");
@@ -51,14 +48,17 @@ pub(super) fn throw(ctx: &Ctx<'_>, class: &str, message: &str) -> rquickjs::Erro
     }
 }
 
-/// The lines of QuickJS's `stack` that lie in the program, at their places in its source.
+/// The lines of QuickJS's `stack` that lie in the program or a module, at their places in its source.
 pub(super) fn own_frames(program: &Program, stack: &str) -> String {
-    let line = |(function, Position { line, column })| format!("\n    at {function} ({PROGRAM}:{line}:{column})");
+    let line = |(function, location): (&str, Location)| {
+        let Position { line, column } = location.position;
+        format!("\n    at {function} ({}:{line}:{column})", program.file(location).unwrap_or(PROGRAM))
+    };
     frames(program, stack).map(line).collect()
 }
 
 /// Reads lines such as `    at f (program:3:7)`, and `    at program:3:7` for a syntax error.
-fn frames<'a>(program: &'a Program, stack: &'a str) -> impl Iterator<Item = (&'a str, Position)> {
+fn frames<'a>(program: &'a Program, stack: &'a str) -> impl Iterator<Item = (&'a str, Location)> {
     stack.lines().filter_map(|frame| {
         let frame = frame.trim_start().strip_prefix("at ")?.trim_end_matches(')');
         let (function, place) = frame.rsplit_once(" (").unwrap_or(("<anonymous>", frame));

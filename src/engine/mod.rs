@@ -44,7 +44,7 @@ macro_rules! prelude {
 
 /// In the order of evaluation. A file may use what an earlier one has put on the bridge.
 const PRELUDE: &[(&str, &str)] =
-    prelude!("run" "hints" "tools" "timers" "date" "json" "console" "values" "language" "script" "globals");
+    prelude!("run" "hints" "tools" "timers" "date" "json" "console" "values" "language" "script" "modules" "globals");
 
 pub(crate) struct Engine {
     // Fields drop in this order, which they must: the bridge lives in the context, and the context in the heap.

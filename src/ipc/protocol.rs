@@ -42,6 +42,9 @@ pub(crate) enum Command<'a> {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Start<'a> {
     pub(crate) source: &'a str,
+    /// The file name and the text of each module that the program may import.
+    #[serde(borrow)]
+    pub(crate) modules: Vec<(&'a str, &'a str)>,
     pub(crate) mode: StartMode,
     pub(crate) seed: [u8; 32],
     /// Recorded readings that the clock gives before it follows real time.

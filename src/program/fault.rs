@@ -1,5 +1,6 @@
 //! Why a source cannot run.
 
+use super::source::cite;
 use crate::failure::Position;
 
 /// A syntax error or an exceeded limit, as the model is told of it.
@@ -9,6 +10,14 @@ pub(crate) struct Refusal {
     pub message: String,
     pub position: Option<Position>,
     pub hint: Option<String>,
+}
+
+impl Refusal {
+    /// Moves the position into the message, because it is in this module and not in the program.
+    pub(crate) fn in_module(self, file: &str, source: &str) -> Self {
+        let place = self.position.map_or(file.to_owned(), |at| cite(file, source, at));
+        Self { message: format!("{}\n  at {place}", self.message), position: None, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -66,6 +66,11 @@ pub(super) fn with_plain_line_ends(source: &str) -> String {
     source.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
 }
 
+/// `file:line:column: excerpt`.
+pub(super) fn cite(file: &str, source: &str, at: Position) -> String {
+    format!("{file}:{}:{}: {}", at.line, at.column, excerpt(source, at))
+}
+
 /// The line at `at`, or on a long line the part of it around the column.
 pub(crate) fn excerpt(source: &str, at: Position) -> String {
     const BEFORE: usize = 60;

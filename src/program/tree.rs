@@ -118,10 +118,11 @@ pub(super) fn bound_names(pattern: &Pat) -> Vec<Atom> {
     find_pat_ids(pattern)
 }
 
-/// The variables, the function or the class that `decl` declares.
+/// The variables, the function, the class or the enum that `decl` declares.
 pub(super) fn declared_names(decl: &Decl) -> Vec<Atom> {
     match decl {
         Decl::Fn(FnDecl { ident, .. }) | Decl::Class(ClassDecl { ident, .. }) => vec![ident.sym.clone()],
+        Decl::TsEnum(it) => vec![it.id.sym.clone()],
         Decl::Var(variables) => variables.decls.iter().flat_map(|it| bound_names(&it.name)).collect(),
         _ => Vec::new(),
     }

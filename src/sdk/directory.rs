@@ -10,12 +10,16 @@ use super::{
     search::{Index, Matches},
     toolsets::{self, Groups},
 };
-use crate::tool::{Catalog, ToolSpec};
+use crate::{
+    modules::Modules,
+    tool::{Catalog, ToolSpec},
+};
 
 /// Tools are referred to by their position in the catalog. Each derived part is built on first use.
 pub(super) struct Directory {
     pub(super) catalog: Arc<Catalog>,
     pub(super) options: Arc<SdkOptions>,
+    pub(super) modules: Modules,
     groups: OnceLock<Groups>,
     index: OnceLock<Index>,
     hashes: OnceLock<Vec<u64>>,
@@ -23,8 +27,8 @@ pub(super) struct Directory {
 
 impl Directory {
     pub(super) fn new(catalog: Arc<Catalog>, options: Arc<SdkOptions>) -> Self {
-        let (groups, index, hashes) = Default::default();
-        Self { catalog, options, groups, index, hashes }
+        let (modules, groups, index, hashes) = Default::default();
+        Self { catalog, options, modules, groups, index, hashes }
     }
 
     pub(super) fn spec(&self, position: usize) -> &ToolSpec {

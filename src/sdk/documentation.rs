@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     limits::Limits,
+    modules::Modules,
     tool::{Catalog, Mode, Tool},
 };
 
@@ -44,6 +45,13 @@ impl Sdk {
     #[must_use]
     pub fn time_limit(self, time_limit: Duration) -> Self {
         Self { time_limit, layout: OnceLock::new(), ..self }
+    }
+
+    /// Sets the modules that the SDK lists and `tool_help` describes. A session's SDK has those of its runtime.
+    #[must_use]
+    pub fn modules(mut self, modules: Modules) -> Self {
+        self.directory.modules = modules;
+        Self { layout: OnceLock::new(), ..self }
     }
 
     /// The instructions and tool definitions for a model's request.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     directory::Directory,
+    modules,
     prose::{comment, first_sentence, key, literal},
     toolsets::overview,
     typescript::Style,
@@ -199,17 +200,24 @@ fn select(directory: &Directory, query: &HelpQuery) -> Selection {
         selection
             .notes
             .extend((!groups.is_empty()).then(|| overview(groups, directory.options.max_document_bytes / 2)));
+        let modules = modules::list(&directory.modules, directory.options.max_document_bytes / 4);
+        selection.notes.extend((!modules.is_empty()).then_some(modules));
         return selection;
     }
     let mut by_short_name: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
     for (position, spec) in directory.specs().enumerate() {
         by_short_name.entry(spec.name.rsplit("__").next().unwrap_or_default()).or_default().push(position);
     }
+    let modules =
+        modules::select(&directory.modules, &query.names, query.words().filter(|_| query.toolsets.is_empty()));
+    let module_bytes = directory.options.max_document_bytes / modules.len().max(1);
+    selection.notes.extend(modules.iter().map(|module| modules::describe(module, module_bytes)));
     let mut wrong = Vec::new();
     for name in query.names.iter().collect::<IndexSet<_>>() {
         match (directory.position(name), by_short_name.get(name.as_str())) {
             (Some(position), _) => selection.tools.extend([position]),
             (None, Some(positions)) => selection.tools.extend(positions),
+            (None, None) if modules.iter().any(|module| modules::is_named(module, name)) => {}
             (None, None) => wrong.push(name),
         }
     }
@@ -224,7 +232,9 @@ fn select(directory: &Directory, query: &HelpQuery) -> Selection {
         Some(words) => {
             let admits = |tool| query.toolsets.is_empty() || members.contains(&tool);
             let mut matches = directory.search(words, admits);
-            if !matches.is_good && !matches.tools.is_empty() {
+            if !matches.is_good && !modules.is_empty() {
+                matches.tools.clear();
+            } else if !matches.is_good && !matches.tools.is_empty() {
                 matches.tools.truncate(POOR_MATCHES);
                 selection.notes.push("No good match; these are the nearest. Try other words or the index.".to_owned());
             }
@@ -232,7 +242,7 @@ fn select(directory: &Directory, query: &HelpQuery) -> Selection {
         }
         None => selection.tools.extend(members),
     }
-    if selection.tools.is_empty() {
+    if selection.tools.is_empty() && modules.is_empty() {
         selection.notes.push("No tool matches. With no arguments, tool_help gives an index.".to_owned());
         let missing = groups.iter().filter(|(name, group)| group.members.is_empty() && !known.contains(name));
         selection.notes.extend(missing.take(MAX_WRONG_NAMES).map(|(_, group)| format!("Toolset {}", group.summary())));

@@ -8,6 +8,7 @@ use std::{
 use super::{
     directory::Directory,
     fit::Fit,
+    modules,
     options::{Detail, Presentation},
     prompts,
     prose::comment,
@@ -29,7 +30,8 @@ impl Layout {
     /// `rules_bytes` is the size of the text before the SDK, which shares its budget.
     pub(super) fn new(directory: &Directory, rules_bytes: usize) -> Self {
         let (options, groups) = (&directory.options, directory.groups());
-        let instructions = comment(&groups.values().filter_map(Group::short_instructions).collect::<String>());
+        let instructions = comment(&groups.values().filter_map(Group::short_instructions).collect::<String>())
+            + &comment(&modules::list(&directory.modules, options.max_sdk_bytes / 4));
         let has_long_instructions = groups.values().any(|group| group.long_instructions().is_some());
         let (mut writer, mut presentations) = (Writer::new(directory), set_presentations(directory));
 

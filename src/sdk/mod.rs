@@ -19,6 +19,7 @@ mod fit;
 mod help;
 mod input;
 mod layout;
+mod modules;
 mod options;
 mod prompts;
 mod prose;

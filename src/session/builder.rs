@@ -6,6 +6,7 @@ use super::{runtime::Runtime, settings::Settings};
 use crate::{
     executor::{Approval, CallResult, Decision, EventSender, Parallelism, Policy, Request, boxed},
     limits::Limits,
+    modules::Modules,
     pool::{Placement, Pool},
     sdk::SdkOptions,
     tool::{Mode, NamePatterns, Registry},
@@ -52,6 +53,11 @@ impl RuntimeBuilder {
     /// The bounds on runs and calls.
     pub fn limits(self, limits: Limits) -> Self {
         Self { settings: Settings { limits, ..self.settings }, ..self }
+    }
+
+    /// The files that programs may import, in place of any given before.
+    pub fn modules(self, modules: Modules) -> Self {
+        Self { settings: Settings { modules, ..self.settings }, ..self }
     }
 
     /// How tools are presented to the model.

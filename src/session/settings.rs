@@ -5,6 +5,7 @@ use std::{num::NonZeroUsize, sync::Arc};
 use crate::{
     executor::{AfterCall, Approver, EventSender, Parallelism, Policy},
     limits::Limits,
+    modules::Modules,
     sdk::SdkOptions,
     tool::Registry,
 };
@@ -15,6 +16,7 @@ const PARALLEL_CALLS: NonZeroUsize = NonZeroUsize::new(10).unwrap();
 pub(super) struct Settings {
     pub(super) tools: Registry,
     pub(super) limits: Limits,
+    pub(super) modules: Modules,
     pub(super) sdk: Arc<SdkOptions>,
     pub(super) parallelism: Parallelism,
     pub(super) policy: Option<Policy>,
@@ -30,6 +32,7 @@ impl Default for Settings {
         Self {
             tools: Registry::new(),
             limits: Limits::default(),
+            modules: Modules::default(),
             sdk: Arc::default(),
             parallelism: Parallelism::Fixed(PARALLEL_CALLS),
             policy: None,

@@ -90,8 +90,13 @@ impl SessionState {
 
     pub(super) fn sdk(&self) -> Arc<Sdk> {
         let (catalog, runtime) = (self.shared.scope.catalog(), &self.runtime);
-        let create =
-            || Arc::new(Sdk::new(catalog.clone(), runtime.settings.sdk.clone()).time_limit(self.limits().timeout));
+        let create = || {
+            Arc::new(
+                Sdk::new(catalog.clone(), runtime.settings.sdk.clone())
+                    .time_limit(self.limits().timeout)
+                    .modules(runtime.settings.modules.clone()),
+            )
+        };
         self.shared.sdk.get(&catalog, || runtime.sdk.get(&catalog, create))
     }
 

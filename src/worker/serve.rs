@@ -79,7 +79,8 @@ impl Worker {
 /// Returns whether the worker can take another run.
 fn run(engine: &mut Engine, start: Start<'_>, host: &Rc<HostLink>) -> bool {
     host.begin(start.spin);
-    let program = match program::prepare(start.source, start.bounds.source_depth) {
+    let modules: Vec<_> = start.modules.iter().map(|&(file, source)| program::ModuleSource { file, source }).collect();
+    let program = match program::prepare(start.source, &modules, start.bounds.source_depth) {
         Ok(program) => program,
         Err(Refusal { kind, message, position, hint }) => {
             let kind = if kind == RefusalKind::Limit { ErrorKind::Limit } else { ErrorKind::Syntax };

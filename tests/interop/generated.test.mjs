@@ -23,12 +23,18 @@ test(`Node agrees on ${count} generated programs`, async () => {
     const expected = await new AsyncFunction(source)();
     const { stdout } = spawnSync(process.env.PTC, ["run", "--json", "-"], { input: source, maxBuffer: 1 << 26 });
     const { ok, output, value: actual } = JSON.parse(stdout);
-    assert.ok(ok, `the batch from seed ${seed} failed: ${output}`);
-    assert.equal(actual.length, programs.length);
+    if (!ok) {
+      differences.push({ seed, program: "the whole batch", ptc: output });
+      continue;
+    }
     programs.forEach((program, i) => {
       if (actual[i] !== expected[i]) differences.push({ seed: seed + i, program, node: expected[i], ptc: actual[i] });
     });
   }
   differences.sort((a, b) => a.program.length - b.program.length);
-  assert.equal(differences.length, 0, `${differences.length} differ: ${JSON.stringify(differences.slice(0, 3), null, 2)}`);
+  assert.equal(
+    differences.length,
+    0,
+    `seeds ${differences.map((it) => it.seed).slice(0, 50)} differ: ${JSON.stringify(differences.slice(0, 2), null, 2)}`,
+  );
 });

@@ -12,6 +12,7 @@ mod images;
 mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod modules;
 mod programs;
 mod providers;
 mod runs;

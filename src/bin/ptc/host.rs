@@ -72,6 +72,7 @@ impl Host {
 
     pub(crate) fn sdk(&self) -> Sdk {
         Sdk::new(self.visible_tools().catalog(), Arc::new(self.config.sdk.clone()))
+            .modules(self.config.modules.clone())
             .time_limit(self.config.limits.timeout)
     }
 

@@ -22,6 +22,9 @@ use super::tree::{byte_pos, offset};
 use super::{fault::Fault, hint};
 use crate::text::clip;
 
+/// The stack that parsing needs. Ordinary programs touch little of it.
+pub(crate) const STACK_BYTES: usize = 256 << 20;
+
 /// A tree within the nesting limit, with the text that its spans point into.
 pub(super) struct Parsed<'a> {
     pub text: &'a str,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use swc_ecma_ast::*;
 
 use super::{
+    edit::SourceMap,
     flow::{is_entered, may_jump, may_leave},
     parse::{Parsed, Survey},
     source::Cursor,
@@ -36,8 +37,9 @@ pub(super) struct Site {
     pub offset: usize,
 }
 
-/// Puts `sites` in source order, and gives them positions.
-pub(super) fn locate(mut sites: Vec<Site>, source: &str) -> Vec<CallSite> {
+/// Puts `sites` in source order, and gives them positions. `map` leads from the parsed text to `source`.
+pub(super) fn locate(mut sites: Vec<Site>, map: &SourceMap, source: &str) -> Vec<CallSite> {
+    sites.retain_mut(|site| map.origin(site.offset).map(|offset| site.offset = offset).is_some());
     sites.sort_by_key(|site| site.offset);
     let mut cursor = Cursor::new(source);
     sites
@@ -46,19 +48,17 @@ pub(super) fn locate(mut sites: Vec<Site>, source: &str) -> Vec<CallSite> {
         .collect()
 }
 
-pub(super) fn find(parsed: &Parsed, entry: &Entry) -> Vec<Site> {
-    let code = &parsed.text[parsed.range.clone()];
-    if !code.contains("tools") || code.contains("toJSON") || may_tamper(&parsed.survey) {
-        return Vec::new();
+/// The sites of a program, which has an `entry`; a module has none. `None` if the source might change the tools.
+pub(super) fn find(parsed: &Parsed, entry: Option<&Entry>) -> Option<Vec<Site>> {
+    if parsed.text.contains("toJSON") || may_tamper(&parsed.survey) {
+        return None;
     }
     let mut finder = Finder { survey: &parsed.survey, known: FxHashMap::default(), functions: 0, sites: Vec::new() };
-    for item in &parsed.module.body {
-        if finder.learn(item).is_none() {
-            return Vec::new();
-        }
+    if parsed.text.contains("tools") {
+        parsed.module.body.iter().try_for_each(|item| finder.learn(item))?;
+        entry.and_then(|entry| finder.top_level(parsed, entry));
     }
-    finder.top_level(parsed, entry);
-    finder.sites
+    Some(finder.sites)
 }
 
 /// Whether the program might change what `tools` or `Promise` mean.

@@ -1,20 +1,40 @@
-//! Turns a program, which is written as a module, into the body of an async function.
+//! Turns a source, which is written as a module, into the body of an async function.
 //!
-//! The function's parameter `$ptc` is the object that `js/prelude/script.js` describes.
+//! The variable `$ptc` is the object that `js/prelude/script.js` and `js/prelude/modules.js` describe.
 
 pub(super) mod entry;
 pub(super) mod imports;
+pub(super) mod resolve;
 pub(super) mod result;
 
-use self::entry::Entry;
-use super::{edit::Edits, fault::Fault, parse::Parsed, tree::range};
+use serde_json::json;
+use swc_ecma_ast::Ident;
 
-/// The variable that holds an unnamed default export or a final unnamed function.
-const DEFAULT: &str = "$ptc$default";
+use self::{
+    entry::Entry,
+    imports::{DEFAULT, Links},
+};
+use super::{edit::Edits, parse::Parsed, tree::range};
 
-/// Records the edits, and gives the text to put before and after the program.
-pub(super) fn program(parsed: &Parsed, entry: &Entry, edits: &mut Edits) -> Result<(String, String), Fault> {
-    let imports = imports::replace(parsed, DEFAULT, edits)?;
+/// The text to put before and after the source. A program has an `entry`, and a module has none.
+pub(super) fn function(parsed: &Parsed, entry: Option<&Entry>, links: &Links, edits: &mut Edits) -> (String, String) {
+    let ending = entry.map(|entry| ending(parsed, entry, edits)).unwrap_or_default();
+    // QuickJS reports some errors at the token after their cause, so that token must map to the source too.
+    edits.wrap(parsed.range.clone(), "", "\n;");
+    let head = format!("async function($ptc,{DEFAULT}){{'use strict';{}", links.declarations);
+    // The source starts on a line of its own, because QuickJS counts the columns of the first line differently.
+    if entry.is_some() && links.needed.is_empty() {
+        return (format!("({head}\n"), format!("{ending}}})"));
+    }
+    // Imported variables are getters on the object of a `with`, so they follow the exporter's variables.
+    let exports = links.exports.iter().filter(|_| entry.is_none());
+    let getters: String = exports.map(|(name, variable)| format!("[{},()=>{variable}],", json!(name))).collect();
+    let link = format!("await $ptc$link([{getters}],{});", json!(links.requests));
+    (format!("(function($ptc$scope,$ptc$link){{with($ptc$scope)return {head}{link}\n"), format!("{ending}}}}})"))
+}
+
+/// Records the edits that give a program its result, and gives the code to run after its top level.
+fn ending(parsed: &Parsed, entry: &Entry, edits: &mut Edits) -> String {
     for promise in result::unawaited_tasks(parsed) {
         edits.wrap(range(promise), " $ptc.mustFinish(", ")");
     }
@@ -22,7 +42,7 @@ pub(super) fn program(parsed: &Parsed, entry: &Entry, edits: &mut Edits) -> Resu
         let arguments = if function.is_some_and(entry::takes_tools) { "$ptc.require('tools')" } else { "" };
         format!("return typeof {name}=='function'?{name}({arguments}):{name}")
     };
-    let ending = match *entry {
+    match *entry {
         Entry::Named(name, function) => call(&name.sym, function),
         Entry::Item(item, function) => {
             if item.is_stmt() {
@@ -32,10 +52,8 @@ pub(super) fn program(parsed: &Parsed, entry: &Entry, edits: &mut Edits) -> Resu
         }
         Entry::None => {
             result::keep_last_value(parsed, edits);
-            let note = |name: &swc_ecma_ast::Ident| format!("$ptc.note='`{}` is defined but never called.'", name.sym);
+            let note = |name: &Ident| format!("$ptc.note='`{}` is defined but never called.'", name.sym);
             entry::never_called(parsed).map(note).unwrap_or_default()
         }
-    };
-    // The program starts on a line of its own, because QuickJS counts the columns of the first line differently.
-    Ok((format!("(async function($ptc,{DEFAULT}){{'use strict';{imports}\n"), format!("\n;{ending}}})")))
+    }
 }

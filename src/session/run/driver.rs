@@ -98,7 +98,8 @@ impl<'a> Driver<'a> {
         let &Limits { source_depth, value_bytes, value_depth, printed_bytes, .. } = session.limits();
         let bounds = Bounds { source_depth, value_bytes, value_depth, printed_bytes };
         let spin = lease.may_spin();
-        lease.send(&Command::Run(Start { source: self.source, mode, seed, clock, bounds, spin }));
+        let modules = session.runtime.settings.modules.sources_for(self.source);
+        lease.send(&Command::Run(Start { source: self.source, modules, mode, seed, clock, bounds, spin }));
         watch.start();
     }
 

@@ -8,7 +8,7 @@ const note = (value) => (log.push(value instanceof Error ? value.name : value), 
 const keep = (closure) => (closures.push(closure), closure);
 const more = () => fuel-- > 0;
 const every = (n) => fuel-- % n === 0;
-const risky = (value) => { if (every(3)) throw note("risky"); return value };
+const risky = (value) => { if (every(4)) throw note("risky"); return value };
 const maybeNull = (value) => (every(4) ? null : value);
 const iterator = (failure, wrap) => {
   let n = 0;
@@ -18,7 +18,7 @@ const iterator = (failure, wrap) => {
 const steps = (failure) => ({ [Symbol.iterator]: () => iterator(failure, (step) => step()) });
 const slowSteps = (failure) => ({ [Symbol.asyncIterator]: () => iterator(failure, async (step) => step(await 0)) });
 async function run(program) {
-  [log, closures, fuel] = [[], [], 60];
+  [log, closures, fuel] = [[], [], 200];
   try { note(await program()) } catch (error) { note(error) }
   for (const closure of [...closures, ...closures]) {
     try { note(closure()) } catch (error) { note(error) }
@@ -80,7 +80,10 @@ export function generate(seed) {
       () => [`var ${a} = ${value(scope)}${end()}`, declare(scope, a, "var")],
       () => [`keep(${a}); function ${a}() { return ${variable(scope)} }`, scope],
       () => [`${kind} ${a} = ${pick("() => {}", "class {}")}; keep(() => ${a}.name);`, scope],
-      () => [`class ${a} { static s = risky(fuel); f = ${variable(scope)} } keep(() => [${a}.s, new ${a}().f]);`, scope],
+      () => [
+        `class ${a} { static s = risky(fuel); f = ${variable(scope)} } keep(() => [${a}.s, new ${a}().f]);`,
+        scope,
+      ],
     );
   }
 
@@ -90,6 +93,7 @@ export function generate(seed) {
       let part;
       if (below(3) === 0) [part, scope] = declaration(scope);
       else part = statement(scope, depth);
+      if (below(4) === 0) part += ` keep(${closure(scope)});`;
       text += `${part} `;
     }
     return text;
@@ -108,7 +112,6 @@ export function generate(seed) {
 
   function generator(scope, depth, isAsync) {
     const flags = { isAsync, isGenerator: true, inLoop: false, isStatic: false };
-    // A `finally` that jumps could cancel the generator's `return()`, which `docs/programs.md` lists as a difference.
     const body = block(inFunction(scope, flags), depth);
     const cleanup = `${isAsync ? "await 0; " : ""}note("closed"); ${pick("", "", "risky(0)")}`;
     return `(${isAsync ? "async " : ""}function* () { try { yield 1; ${body} yield 2 } finally { ${cleanup} } })()`;
@@ -120,7 +123,13 @@ export function generate(seed) {
     const inside = { ...scope, inLoop: true, canBreak: true };
     inside.loops = [...scope.loops, ...labels];
     inside.labels = [...scope.labels, ...labels];
-    const body = (scope) => (below(5) ? block(scope, depth) : statement(scope, depth));
+    const body = (scope) =>
+      oneOf(
+        () => block(scope, depth),
+        () => statement(scope, depth),
+        () => `try ${block(scope, depth)} catch { note("caught") }`,
+        () => `{ ${attempt(scope, depth)} }`,
+      );
     // The counter is not writable, so that the loop ends.
     const counted = () => body(declare(inside, name, "const"));
     const each = () => body(declare(inside, name, kind));
@@ -156,7 +165,8 @@ export function generate(seed) {
     const handler = () =>
       oneOf(
         () => `catch ${block(scope, depth)}`,
-        () => `catch (${name}) { ${name} = note(${name})?.name ?? ${name}; ${list(declare(scope, name, "let"), depth)}}`,
+        () =>
+          `catch (${name}) { ${name} = note(${name})?.name ?? ${name}; ${list(declare(scope, name, "let"), depth)}}`,
       );
     const finalizer = () => `finally ${block(scope, depth)}`;
     return `try ${block(scope, depth)} ${oneOf(handler, handler, finalizer, () => `${handler()} ${finalizer()}`)}`;
@@ -171,13 +181,17 @@ export function generate(seed) {
         () => `{ if (every(${2 + below(3)})) ${jump(scope)} }`,
         () => `{ if (every(${2 + below(3)})) ${jump(scope)} }`,
         scope.writable.length > 0 && (() => `${pick(...scope.writable)} += 10${end()}`),
-        scope.isGenerator && (() => `yield${pick(` ${variable(scope)}`, "* [7, 8]")};`),
+        scope.isGenerator && (() => `yield ${variable(scope)};`),
+        // The delegate has a `throw` method, because editions of the standard disagree on what happens without one.
+        scope.isGenerator && (() => "yield* (function* () { yield 7; yield 8 })();"),
       );
     if (depth-- === 0 || below(3) === 0) return simple();
     const label = fresh("B");
     const called = (flags) => inFunction(scope, { inLoop: false, isGenerator: false, isStatic: false, ...flags });
     const inSwitch = { ...scope, canBreak: true };
     const cases = () => ["case 0", "default", "case 1"].map((test) => `${test}: ${list(inSwitch, depth)}`).join("");
+    const moves = () => JSON.stringify(["next", "next", ...[0, 1, 2].map(() => pick("next", "throw", "return"))]);
+    const move = (wait) => `try { note((${wait} g[m](m)).value) } catch (error) { note(error) }`;
     const rare = () =>
       oneOf(
         () => `if (every(2)) ${block(scope, depth)} else ${statement(scope, depth)}`,
@@ -185,6 +199,9 @@ export function generate(seed) {
         () => `switch (fuel % 3) { ${cases()}}`,
         () => `note((() => ${block(called({ isAsync: false }), depth)})());`,
         () => `void class { static ${block(called({ isAsync: false, isStatic: true }), depth)} };`,
+        () => `{ const g = ${generator(scope, depth, false)}; for (const m of ${moves()}) ${move("")} }`,
+        scope.isAsync &&
+          (() => `{ const g = ${generator(scope, depth, true)}; for (const m of ${moves()}) ${move("await")} }`),
         scope.isAsync && (() => `note(await (async () => ${block(called({}), depth)})());`),
       );
     return pick(loop, attempt, rare)(scope, depth);

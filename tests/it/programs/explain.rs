@@ -32,6 +32,7 @@ async fn an_error_is_where_the_source_has_it() {
         "const why = 'a'\nthrow §new Error(\n  'no: ' + why,\n)",
         "const é = '🙂'; console.log(é §2)",
         "let a = 1\nlet §a = 2",
+        "let a\nlet §a",
         "const a = 1\n§a += 1\nconsole.log(a)",
         "const a = {}\nconsole.log(1)\nconst { b } = §a.b",
         "const a = 1\nconst b = null.§b",
