@@ -106,6 +106,9 @@
       if (module.code) await run(module);
       return module.exports;
     };
+    host.refuseImport = async (/** @type {string} */ message) => {
+      throw new Error(message);
+    };
     host.meta = { main: true };
     host.moduleMeta = { main: false };
   }

@@ -1,4 +1,4 @@
-//! One line on what to write instead, for the slips that models make.
+//! One-line hints that tell a model what to write instead of a common mistake.
 
 use swc_ecma_parser::error::SyntaxError;
 
@@ -21,7 +21,7 @@ const NO_FILES: &str = "There is no file access. Use `tools`.";
 const NO_PROCESS: &str =
     "There is no process or environment. Use `tools`; print with console.log; stop with return or throw.";
 
-/// For the label of a code fence, or the interpreter of a shebang.
+/// The hint for the label of a code fence, or the interpreter of a shebang.
 pub(super) fn for_fence_language(language: &str) -> Option<&'static str> {
     match &*language.to_ascii_lowercase() {
         "py" | "python" | "python3" => Some(PYTHON),
@@ -46,7 +46,7 @@ pub(super) fn for_module(name: &str) -> &'static str {
     }
 }
 
-/// For a variable that is not defined.
+/// The hint for a variable that is not defined.
 pub(super) fn for_undefined(name: &str) -> Option<&'static str> {
     Some(match name {
         "fetch" | "XMLHttpRequest" | "WebSocket" | "axios" => NO_NETWORK,
@@ -65,25 +65,25 @@ pub(super) fn for_undefined(name: &str) -> Option<&'static str> {
     })
 }
 
-/// For an assignment to a variable that was never declared, which is how Python declares one.
+/// The hint for an assignment to a variable that was never declared. That may mean that the code is Python.
 pub(super) fn for_undeclared(code: &str) -> &'static str {
     if code.lines().any(|line| line.starts_with("print(")) { PYTHON } else { "Declare it with let or const." }
 }
 
-/// For a callee such as `tools.server.name`.
+/// The hint for a callee such as `tools.server.name`.
 pub(super) fn for_nested_tool(callee: &str) -> Option<&'static str> {
     let path = callee.strip_prefix("tools.").filter(|path| !path.contains('('))?;
     path.contains('.').then_some("A tool has one flat name, such as tools.mcp__server__name.")
 }
 
-/// For the undefined `b` of `tools.a-b(…)`, which is a subtraction.
+/// The hint for `tools.a-b(…)`, which JavaScript reads as a subtraction with an undefined `b`.
 pub(super) fn for_hyphenated_tool(code: &str, undefined: &str) -> Option<String> {
     let mut names = code.split("tools.").skip(1).filter_map(|rest| rest.split(|c| !is_word(c) && c != '-').next());
     let name = names.find(|name| name.split('-').skip(1).any(|part| part == undefined))?;
     Some(format!("A name with a hyphen needs brackets: tools[\"{}\"](…).", clip(name, 200)))
 }
 
-/// For a method that does not exist.
+/// The hint for a method that does not exist.
 pub(super) fn for_method(name: &str) -> Option<&'static str> {
     Some(match name {
         "append" | "extend" | "strip" | "lower" | "upper" | "startswith" | "endswith" | "items" | "dumps" | "loads" => {
@@ -97,13 +97,13 @@ pub(super) fn for_method(name: &str) -> Option<&'static str> {
     })
 }
 
-/// For a regular expression in the dialect of another language.
+/// The hint for a regular expression in the dialect of another language.
 pub(super) fn for_pattern(pattern: &str) -> Option<&'static str> {
     let is_foreign = ["(?P<", "(?i)", "(?s)", "(?m)", "(?x)"].iter().any(|part| pattern.contains(part));
     is_foreign.then_some("Write flags after the closing slash, and a named group as (?<name>…).")
 }
 
-/// For the rest of the engine's messages.
+/// The hint for an engine message that needs no look at the source.
 pub(super) fn for_message(message: &str) -> Option<&'static str> {
     Some(match message {
         "tools is not initialized" => "The program's own `tools` hides the global one. Give it another name.",
@@ -118,7 +118,7 @@ pub(super) fn for_message(message: &str) -> Option<&'static str> {
     })
 }
 
-/// For code that failed to parse at the offset `at`.
+/// The hint for code that failed to parse at the offset `at`.
 pub(super) fn for_syntax(code: &str, at: usize, error: &SyntaxError) -> Option<&'static str> {
     let line_start = code[..at].rfind('\n').map_or(0, |end| end + 1);
     let line = code[line_start..].lines().next().unwrap_or_default().trim();
@@ -158,7 +158,7 @@ pub(super) fn for_syntax(code: &str, at: usize, error: &SyntaxError) -> Option<&
     }
 }
 
-/// For a line that is in another language.
+/// The hint for a line that is in another language.
 pub(super) fn for_language(line: &str) -> Option<&'static str> {
     if is_shell(line) { Some(SHELL) } else { is_python(line).then_some(PYTHON) }
 }

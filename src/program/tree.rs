@@ -94,7 +94,7 @@ pub(super) fn is_type_only(decl: &Decl) -> bool {
     }
 }
 
-/// Whether `item` does anything where it stands.
+/// Whether `item` is code that runs, unlike a type, an import or an empty statement.
 pub(super) fn runs(item: &ModuleItem) -> bool {
     match (declaration(item), item) {
         (Some(decl), _) => !is_type_only(decl),

@@ -128,7 +128,7 @@ async fn an_error_names_the_line_of_the_module_and_of_the_program() {
         ("import 'plain'", ErrorKind::Exception, "at plain.js:2:1: throw 'no'"),
         ("import { maen } from 'stats'; maen()", ErrorKind::Exception, "no export \"maen\"; it exports mean, widest"),
         ("import { mean } from 'stat'; mean()", ErrorKind::Syntax, "did you mean \"stats\"?"),
-        ("await import('lodash')", ErrorKind::Exception, "the modules are tools, "),
+        ("await import('lodash')", ErrorKind::Exception, "the modules are tools, plain, stats, twice"),
     ] {
         assert_fails(&session.run(program).await, kind, &[text]);
     }

@@ -23,7 +23,7 @@ pub(crate) struct Explanation {
 }
 
 impl Explanation {
-    /// What can be said without reading the source.
+    /// The engine's own message, with any hint that needs no look at the source.
     pub(super) fn plain(message: &str, position: Option<Position>) -> Self {
         Self { message: message.to_owned(), hint: hint::for_message(message).map(String::from), position, tool: None }
     }
@@ -45,7 +45,7 @@ pub(super) fn error(source: &str, max_depth: usize, name: &str, message: &str, a
     explanation
 }
 
-/// Methods that throw "not a function" themselves, about their first argument.
+/// Methods that throw "not a function" if their first argument is not one.
 const TAKE_CALLBACKS: [&str; 12] = [
     "every",
     "filter",
@@ -204,7 +204,7 @@ impl Explainer<'_> {
         } else if let Some(meant) = misspelt {
             format!("Did you mean {meant}?")
         } else if name.starts_with(char::is_uppercase) {
-            // More likely a class of some platform than a tool or a variable of an earlier run.
+            // A capitalised name is probably a class that this runtime lacks, and no hint would help.
             return Revision::default();
         } else if after.is_some_and(|it| it.starts_with('(')) {
             format!("If it is a tool, call tools.{name}(…).")
@@ -214,7 +214,7 @@ impl Explainer<'_> {
         Revision { hint: Some(hint), ..Revision::default() }
     }
 
-    /// Blames the latest assignment to `name` that may have run.
+    /// Places the error at the last assignment to `name` before the reported position, or else at the first one.
     fn assignment(&self, name: &str, hint: &str) -> Option<Revision> {
         let offsets = || self.findings.assigned.iter().filter(|it| it.0 == name).map(|it| it.1);
         let offset = offsets().filter(|&offset| offset <= self.at).max().or_else(|| offsets().min())?;
@@ -283,7 +283,7 @@ impl Explainer<'_> {
         subjects.iter().any(|it| self.origin(it) == Some(Source::Promise)).then_some(hint::AWAIT)
     }
 
-    /// `a`, or `a or b` where the position cannot tell them apart.
+    /// Names the operands for a message, as `a` or as `a or b`.
     fn either(&self, subjects: &[&Operand]) -> String {
         subjects.iter().take(3).map(|it| shorten(self.text(it))).collect::<Vec<_>>().join(" or ")
     }

@@ -20,12 +20,12 @@ pub(super) struct Suspect {
     pub subject: Operand,
     /// The offset to report for this operation.
     pub offset: usize,
-    /// A pattern also takes apart what the subject holds, so the fault may lie there.
+    /// The operation is a destructuring that also unpacks values inside the subject, so one of those may be at fault.
     pub has_parts: bool,
 }
 
 pub(super) enum Action {
-    /// With the first argument, unless that is a function written in place.
+    /// Calls the subject. The operand is the first argument, unless that is a function literal.
     Call(Option<Operand>),
     Construct,
     Iterate,
@@ -42,7 +42,7 @@ pub(super) struct Operand {
     pub root: Option<String>,
     /// The `c` of `a.b.c`.
     pub property: Option<String>,
-    /// What the innermost object is, if it is a call.
+    /// Where the start of the chain came from, if it is not a variable: the `f()` of `f().b.c`.
     pub source: Option<Source>,
 }
 
@@ -58,9 +58,9 @@ pub(super) enum Source {
 #[derive(Default)]
 pub(super) struct Findings {
     pub suspects: Vec<Suspect>,
-    /// By name, whatever the scope.
+    /// Where each variable's value came from. Variables of one name count as one, whatever their scope.
     pub variables: FxHashMap<String, Source>,
-    /// The offsets of the variables that are assigned to. QuickJS reports these at some later code.
+    /// The name and offset of each assignment to a variable. QuickJS reports a failed one at a later position.
     pub assigned: Vec<(String, usize)>,
     /// The offsets of the `throw`s without `new`, whose value may have no stack.
     pub plain_throws: Vec<usize>,
@@ -68,11 +68,11 @@ pub(super) struct Findings {
     pub patterns: Vec<Range<usize>>,
 }
 
-/// Without `at`, the error came before the first position was noted.
+/// Finds the operations that QuickJS would report at the offset `at`, or before any position if there is no `at`.
 pub(super) fn find(module: &Module, text: &str, at: Option<usize>) -> Findings {
     let window = at.map_or(NOWHERE..usize::MAX, |at| window(text, at));
     let mut walk = Walk { window, noted: NOWHERE, declaring: None, findings: Findings::default() };
-    // Functions are hoisted.
+    // A function can be called before its declaration, so the top-level ones are recorded first.
     for (name, function) in top_level_functions(module) {
         walk.findings.variables.insert(name.sym.to_string(), of_function(function));
     }
@@ -80,7 +80,7 @@ pub(super) fn find(module: &Module, text: &str, at: Option<usize>) -> Findings {
     walk.findings
 }
 
-/// The tokens that QuickJS reports as `at`: its columns advance only at a word or after a space.
+/// The range of text that QuickJS reports as the offset `at`. It updates its column only at a word or after a space.
 fn window(text: &str, at: usize) -> Range<usize> {
     let is_letter = |c: char| c.is_alphabetic() || matches!(c, '_' | '$');
     let rest = text[at..].trim_start_matches(|c: char| is_letter(c) || c.is_numeric());
@@ -121,7 +121,7 @@ impl Walk {
         }
     }
 
-    /// Suspects a `pattern` that takes apart `value`, or each item of it.
+    /// Records the destructuring of `value`, or of each of its items, by `pattern` as a suspect.
     fn destructure(&mut self, pattern: &Pat, value: &Expr, is_item: bool) {
         let is_nested = |part: &Pat| part.is_array() || part.is_object();
         let (action, is_nested) = match pattern {
@@ -263,7 +263,7 @@ impl Visit for Walk {
         self.declaring = variable.init.as_ref().map(|value| self.source(value));
         variable.name.visit_with(self);
         self.declaring = None;
-        // The code of a pattern comes before that of its value.
+        // QuickJS compiles a pattern before its value, so a failed destructuring has the position noted before both.
         if let Some(value) = &variable.init {
             self.destructure(&variable.name, value, false);
             value.visit_with(self);

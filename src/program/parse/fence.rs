@@ -54,7 +54,7 @@ fn split_language(inside: &str) -> (&str, &str) {
         .iter()
         .any(|name| name.eq_ignore_ascii_case(word));
     let is_word = label.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '+' | '#'));
-    // What follows the language is `title="a.ts"` or `{1,3}` in Markdown, but may be code that starts on this line.
+    // After the language may come Markdown attributes, such as `title="a.ts"` or `{1,3}`. Anything else is code.
     let is_attribute = |part: &str| part.contains("=\"") || part.starts_with([':', '{']) || part.ends_with(".ts");
     if is_ours && !label[word.len()..].split_whitespace().all(is_attribute) {
         (word, &inside.trim_start()[word.len()..])

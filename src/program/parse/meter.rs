@@ -12,7 +12,7 @@ use swc_ecma_parser::{Context, Lexer, SyntaxFlags};
 
 use crate::program::{fault::Fault, hint};
 
-/// More than one level of any construct takes, so that the exact count in `survey` decides near the limit.
+/// The stack allowed for each level of nesting. It is generous, so that near the limit `survey`'s exact count decides.
 const STACK_PER_LEVEL: usize = if cfg!(debug_assertions) { 128 << 10 } else { 32 << 10 };
 const MAX_STACK: usize = 128 << 20;
 /// SWC takes quadratic time over a chain of `else if`.
@@ -64,7 +64,7 @@ struct Counts {
     open: Vec<usize>,
     /// If the last token was `)`, the number of operators since its `(`.
     enclosed: usize,
-    /// The depth of the stack at each `:` that may still be open, ascending.
+    /// The depth of the stack at each `:` that may enclose the current token, ascending. This counts nested labels.
     colons: Vec<usize>,
 }
 

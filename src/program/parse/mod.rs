@@ -69,7 +69,7 @@ impl<'a> Input<'a> {
         let input = StringInput::new(&self.text[start..end], byte_pos(start), byte_pos(end));
         let lexer = Lexer::new(syntax, EsVersion::latest(), input, None);
         let mut parser = Parser::new_from(Meter::new(lexer, self.max_depth));
-        // SWC panics on a few broken inputs, such as `enum A { B "`. The token that it had reached is the fault.
+        // SWC panics on a few broken inputs, such as `enum A { B "`. The error is reported at the last token it read.
         let result = catch_unwind(AssertUnwindSafe(|| goal(&mut parser)))
             .unwrap_or_else(|_| Err(Error::new(parser.input().prev_span, SyntaxError::TS1109)));
         if let Some((excess, at)) = parser.input().iter.excess {
@@ -81,7 +81,7 @@ impl<'a> Input<'a> {
         let Some(first) = errors.iter().min_by_key(|error| error.span().lo) else {
             return tree.ok_or_else(|| Fault::syntax("the program could not be parsed", None));
         };
-        // On the last line of a program that is cut off, SWC first complains of the unfinished declaration.
+        // If a program is cut off, SWC's first error may be about the unfinished declaration. The last one then says more.
         let is_on_last_line = !self.text[self.token_start(first.span().lo)..end].contains('\n');
         let last = errors.iter().max_by_key(|error| error.span().lo).map(|last| self.describe(last));
         let first = self.describe(first);
@@ -125,7 +125,7 @@ impl<'a> Input<'a> {
             SyntaxError::Expected(wanted, _) => format!("expected `{wanted}`, found {}", found()),
             SyntaxError::Eof => "unexpected end of the program".to_owned(),
             _ if rest.is_empty() => "unexpected end of the program".to_owned(),
-            // SWC's own text lists every token that could have come, or guesses at a semicolon.
+            // SWC's messages for these list every possible token or suggest a semicolon, so ours names only what it found.
             SyntaxError::Unexpected { .. }
             | SyntaxError::ExpectedSemiForExprStmt { .. }
             | SyntaxError::TS1005

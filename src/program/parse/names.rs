@@ -13,9 +13,9 @@ pub(in crate::program) struct Usage {
     pub declarations: usize,
     /// The offsets of the first and the last mention as a value.
     pub(super) mentions: Option<(usize, usize)>,
-    /// It is assigned to, or a property under it is.
+    /// The program assigns to the variable or to a property under it.
     pub is_written: bool,
-    /// It is used other than to reach a property, so other code may change its properties.
+    /// The value is handed to other code, which may change its properties.
     pub escapes: bool,
 }
 

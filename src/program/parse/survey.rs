@@ -42,7 +42,7 @@ struct Walk<'a> {
     links: usize,
     /// The next node continues its parent's chain.
     is_link: bool,
-    /// Patterns are the target of an assignment, not of a declaration.
+    /// The pattern being visited assigns to its variables instead of declaring them.
     is_assigning: bool,
     fault: Option<Fault>,
 }
@@ -296,7 +296,7 @@ impl Visit for Walk<'_> {
     }
 
     fn visit_tpl(&mut self, template: &Tpl) {
-        // Three backticks happen to be valid: an empty template, tagged with another.
+        // A stray Markdown fence parses as an empty template followed by another template, so SWC accepts it.
         if self.text[offset(template.span.lo)..].starts_with("```") {
             self.refuse("unexpected code fence", template, hint::ONLY_CODE);
         }

@@ -9,7 +9,7 @@ use crate::{
     program::tree::{bare, string},
 };
 
-/// Deeper parts are left to run time, which keeps a site's message within what JSON parsers accept.
+/// Parts of an argument that are nested deeper are checked at run time, because the host's JSON parser limits depth.
 const MAX_DEPTH: usize = 16;
 
 pub(super) fn of_arguments(arguments: &[ExprOrSpread]) -> Literal {

@@ -48,7 +48,8 @@ pub(super) fn locate(mut sites: Vec<Site>, map: &SourceMap, source: &str) -> Vec
         .collect()
 }
 
-/// The sites of a program, which has an `entry`; a module has none. `None` if the source might change the tools.
+/// Finds the sites of a program, or gives `None` if the source might change what `tools` means. A module has no
+/// `entry`, and is only checked for such changes.
 pub(super) fn find(parsed: &Parsed, entry: Option<&Entry>) -> Option<Vec<Site>> {
     if parsed.text.contains("toJSON") || may_tamper(&parsed.survey) {
         return None;
@@ -85,15 +86,15 @@ enum Known<'a> {
 /// What becomes of an expression's value.
 #[derive(Clone, Copy, PartialEq)]
 enum Use {
-    /// The code waits for it, and fails if it rejects.
+    /// The code awaits the value, and fails if it is a rejected promise.
     Awaited,
-    /// Nothing can handle its rejection, but nothing waits for it either.
+    /// The value is ignored: a rejection fails the run, but nothing waits for the promise.
     Dropped,
-    /// Other code gets it.
+    /// The value is stored or passed on, so other code may handle a rejection.
     Kept,
 }
 
-/// `None` once it is uncertain that the code after this runs.
+/// Whether the following code is sure to run. It is an `Option` so that `?` ends the search when it is not.
 type Flow = Option<()>;
 
 struct Finder<'a> {
@@ -298,7 +299,7 @@ impl<'a> Finder<'a> {
             (None, Some((promise, "then" | "finally")), [ExprOrSpread { spread: None, .. }]) => {
                 self.expr(promise, usage)
             }
-            // A function that nothing waits for may never get past its first `await`.
+            // Only an awaited call is followed, because a run can succeed although an unawaited function never finishes.
             (None, None, _)
                 if usage == Use::Awaited
                     && let Some(function) = self.take_function(callee) =>

@@ -192,7 +192,12 @@ impl Visit for Linker<'_> {
         }
         match name {
             None if is_require => return,
-            // The name is known only at run time, and so is the message if there is no such module.
+            // The program may catch this error, so it is not a syntax error.
+            None if let Some(specifier) = string(&argument.expr) => {
+                let message = serde_json::Value::from(self.resolver.unknown(specifier));
+                return self.edits.replace(range(call), format!("$ptc.refuseImport({message})"));
+            }
+            // The name is known only at run time, so any module may be needed.
             None => self.links.needed.extend(0..self.resolver.modules.len()),
             // `require` cannot wait for a module, so the module is loaded beforehand.
             Some(from) if is_require && from != "tools" => {
