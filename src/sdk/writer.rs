@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::Value;
+use rustc_hash::FxHashMap;
 
 use super::{
     directory::Directory,
@@ -12,7 +11,10 @@ use super::{
     reads::reads,
     typescript::{Converted, Member, OBJECT, Signature, Style, TypeId, Types, outline, print},
 };
-use crate::tool::ToolSpec;
+use crate::{
+    schema::{Graph, Id, Node, Schema},
+    tool::ToolSpec,
+};
 
 /// A schema is not cut to save less than this, since looking it up would cost far more.
 const MIN_DEFERRAL_SAVING: usize = 150;
@@ -143,23 +145,21 @@ impl<'a> Writer<'a> {
 
 /// `(path edits[{old new}] force?)`, with which a model can make a plain call without a lookup.
 fn argument_keys(spec: &ToolSpec) -> String {
-    let small_object = |schema: &Value| {
-        let keys = keys(schema, |_| String::new()).filter(|keys| (1..=MAX_NESTED_KEYS).contains(&keys.len()))?;
+    let graph = Schema::read(&spec.input_schema).graph;
+    let small_object = |id| {
+        let keys = keys(&graph[id], |_| String::new()).filter(|keys| (1..=MAX_NESTED_KEYS).contains(&keys.len()))?;
         Some(format!("{{{}}}", keys.join(" ")))
     };
-    let nested = |schema: &Value| {
-        small_object(schema).or_else(|| Some(format!("[{}]", small_object(&schema["items"])?))).unwrap_or_default()
-    };
-    keys(&spec.input_schema, nested).map(|keys| format!("({})", keys.join(" "))).unwrap_or_default()
+    let nested =
+        |id| small_object(id).or_else(|| Some(format!("[{}]", small_object(graph[id].items?)?))).unwrap_or_default();
+    keys(&graph[Graph::ROOT], nested).map(|keys| format!("({})", keys.join(" "))).unwrap_or_default()
 }
 
 /// The keys of an object, each followed by `suffix` of its schema. `None` if `properties` may not list them all.
-fn keys(schema: &Value, suffix: impl Fn(&Value) -> String) -> Option<Vec<String>> {
-    let is_plain = ["$ref", "allOf", "anyOf", "oneOf"].iter().all(|keyword| schema.get(keyword).is_none());
-    let properties = schema["properties"].as_object().filter(|_| is_plain)?;
-    let required: FxHashSet<_> = schema["required"].as_array().into_iter().flatten().map(Value::as_str).collect();
-    let mark = |key: &str| if required.contains(&Some(key)) { "" } else { "?" };
-    Some(properties.iter().map(|(key, schema)| word(key) + mark(key) + &suffix(schema)).collect())
+fn keys(node: &Node, suffix: impl Fn(Id) -> String) -> Option<Vec<String>> {
+    let mark = |key: &str| if node.required.contains(key) && !node.defaults.contains_key(key) { "" } else { "?" };
+    let keys = node.properties.iter().map(|(key, &id)| word(key) + mark(key) + &suffix(id));
+    (node.lists_properties && node.combinators.is_empty()).then(|| keys.collect())
 }
 
 /// `name` as an item of a list that spaces separate, which takes fewer tokens than one with commas.

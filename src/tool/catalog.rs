@@ -2,7 +2,22 @@
 
 use std::sync::Arc;
 
-use super::{Mode, NamePatterns, Tool};
+use serde::{Deserialize, Serialize};
+
+use super::{definition::Tool, patterns::NamePatterns};
+
+/// How a model reaches tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// It calls them directly, and cannot run programs.
+    Native,
+    /// It calls `run_code`, `tool_help` and the tools named by [`Registry::set_direct`](crate::Registry::set_direct).
+    #[default]
+    Ptc,
+    /// It may do either.
+    Both,
+}
 
 /// A named group of tools, such as those of one MCP server.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -12,7 +12,12 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Access, Call, ErrorCode, ToolError, ToolSpec};
+use super::{
+    access::Access,
+    call::Call,
+    error::{ErrorCode, ToolError},
+    spec::ToolSpec,
+};
 use crate::{
     json::Json,
     literal::Literal,

@@ -2,7 +2,7 @@
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::RegistryError;
+use super::names::RegistryError;
 
 /// A set of globs over tool names, such as `mcp__github__*`. The default matches nothing.
 #[derive(Clone, Debug, Default)]

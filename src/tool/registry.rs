@@ -7,42 +7,15 @@ use std::{
 };
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use super::{Catalog, NamePatterns, RUN_CODE, TOOL_HELP, Tool, Toolset};
+use super::{
+    catalog::{Catalog, Mode, Toolset},
+    definition::Tool,
+    names::{RegistryError, check_name},
+    patterns::NamePatterns,
+};
 use crate::sync::lock;
-
-/// How a model reaches tools.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    /// It calls them directly, and cannot run programs.
-    Native,
-    /// It calls `run_code`, `tool_help` and the tools named by [`Registry::set_direct`].
-    #[default]
-    Ptc,
-    /// It may do either.
-    Both,
-}
-
-/// Why a [`Registry`] refused a change.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RegistryError {
-    /// The scope already has a tool of this name.
-    #[error("this scope already has a tool named {0:?}")]
-    Duplicate(String),
-    /// The name is `run_code` or `tool_help`.
-    #[error("the tool name {0:?} is reserved")]
-    Reserved(String),
-    /// The name is empty or has a control character.
-    #[error("the tool name {0:?} is empty or has a control character")]
-    BadName(String),
-    /// A glob does not parse.
-    #[error("{0}")]
-    BadPattern(String),
-}
 
 /// A scope of tools. Clones share it, and it may change while programs run.
 ///
@@ -231,16 +204,6 @@ impl Registry {
         drop(contents);
         self.0.changes.send_replace(());
         result
-    }
-}
-
-fn check_name(name: &str) -> Result<(), RegistryError> {
-    if name == RUN_CODE || name == TOOL_HELP {
-        Err(RegistryError::Reserved(name.to_owned()))
-    } else if name.is_empty() || name.contains(char::is_control) {
-        Err(RegistryError::BadName(name.to_owned()))
-    } else {
-        Ok(())
     }
 }
 

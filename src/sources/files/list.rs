@@ -8,14 +8,12 @@ use std::{
 use globset::{GlobBuilder, GlobSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
-
-use super::{
-    invalid,
-    root::{Root, failure, or_dot, require_file},
-    stop_if_cancelled, without_defaults,
-};
 use tokio_util::sync::CancellationToken;
 
+use super::{
+    common::{invalid, stop_if_cancelled, without_defaults},
+    root::{Root, failure, or_dot, require_file},
+};
 use crate::tool::ToolError;
 
 pub(super) const DESCRIPTION: &str = "List the files under a folder, at any depth, sorted. Paths are from the root.";

@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod common;
 mod list;
 mod read;
 mod root;
@@ -20,16 +21,12 @@ mod write;
 
 use std::{io, path::Path, sync::Arc};
 
-use schemars::{JsonSchema, Schema, transform::transform_subschemas};
+use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
-
 use tokio_util::sync::CancellationToken;
 
-use crate::tool::{ErrorCode, Tool, ToolError};
+use crate::tool::{Tool, ToolError};
 use root::Root;
-
-/// The most that one call reads into memory. In base64 it still fits the default limit on a value.
-const MAX_BYTES: usize = 32 << 20;
 
 /// The file tools for one folder.
 #[derive(Clone, Debug)]
@@ -84,18 +81,4 @@ impl FileTools {
         })
         .toolset("files")
     }
-}
-
-/// An empty default stands for an absent argument, and would only cost a model tokens.
-fn without_defaults(schema: &mut Schema) {
-    schema.remove("default");
-    transform_subschemas(&mut without_defaults, schema);
-}
-
-fn stop_if_cancelled(cancel: &CancellationToken) -> Result<(), ToolError> {
-    if cancel.is_cancelled() { Err(ToolError::with_code(ErrorCode::Aborted, "cancelled")) } else { Ok(()) }
-}
-
-fn invalid(message: impl ToString) -> ToolError {
-    ToolError::with_code(ErrorCode::InvalidArgs, message.to_string())
 }

@@ -5,13 +5,12 @@ use std::io::{self, Read};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use super::{
-    MAX_BYTES,
-    root::{Root, failure},
-};
 use tokio_util::sync::CancellationToken;
 
+use super::{
+    common::MAX_BYTES,
+    root::{Root, failure},
+};
 use crate::{text::byte_size, tool::ToolError};
 
 pub(super) const DESCRIPTION: &str = "Read a whole file.";

@@ -8,16 +8,14 @@ use std::{
 use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
 use super::{
-    MAX_BYTES, invalid,
+    common::{MAX_BYTES, invalid, stop_if_cancelled, without_defaults},
     list::{Selection, list},
     read::BOM,
     root::{Root, reason},
-    stop_if_cancelled, without_defaults,
 };
-use tokio_util::sync::CancellationToken;
-
 use crate::{text::byte_size, tool::ToolError};
 
 pub(super) const DESCRIPTION: &str =

@@ -10,15 +10,13 @@ use cap_std::fs::{Metadata, MetadataExt};
 use cap_tempfile::TempFile;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use super::{
-    invalid,
-    read::{BOM, Encoding},
-    root::{Root, failure, or_dot, require_file},
-    stop_if_cancelled,
-};
 use tokio_util::sync::CancellationToken;
 
+use super::{
+    common::{invalid, stop_if_cancelled},
+    read::{BOM, Encoding},
+    root::{Root, failure, or_dot, require_file},
+};
 use crate::tool::ToolError;
 
 pub(super) const DESCRIPTION: &str = "Create or replace a file, atomically. Creates missing folders.";
