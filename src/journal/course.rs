@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::{
     entry::{CallEntry, Effect, Settled},
     record::Journal,
+    rehearsal::Rehearsal,
     replay::Replay,
     resume::Resume,
     steering::{Moment, Next, Route, Stop},
@@ -43,11 +44,16 @@ impl Course {
         }
     }
 
+    /// Makes a resumed run a rehearsal, in which no call is executed and every new one seems to succeed.
+    pub(crate) fn rehearse(&mut self) {
+        self.resume.iter_mut().for_each(|resume| resume.rehearsal = Some(Rehearsal::new(&resume.matching.effects)));
+    }
+
     /// Says how a call of the program gets its result.
     pub(crate) fn add_call(&mut self, number: u32, call: &CallEntry) -> Result<Route, Stop> {
         match (&mut self.replay, &mut self.resume) {
             (Some(replay), _) => replay.add_call(number, call).map(|()| Route::Replayed),
-            (None, Some(resume)) => Ok(resume.add_call(number, call)),
+            (None, Some(resume)) => resume.add_call(number, call),
             (None, None) => Ok(Route::Live),
         }
     }

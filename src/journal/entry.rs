@@ -24,6 +24,21 @@ pub(crate) struct Start {
     /// The writes of another failed program, whose record this one has replaced.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) superseded: Vec<CallEntry>,
+    /// Whether the source has more `catch`es than that of the run which this one resumes.
+    #[serde(default, rename = "addsCatch", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) adds_catch: bool,
+    #[serde(default)]
+    pub(crate) retries: Retries,
+}
+
+/// Which failed calls a resumed run makes again, of those that failed before a finished write was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Retries {
+    #[default]
+    All,
+    Writes,
+    None,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -161,6 +176,12 @@ pub(crate) struct Suspension {
 const OVERHEAD: usize = 128;
 
 impl Start {
+    /// Whether the earlier run made a finished write after a failure, so that the write may be a response to it.
+    pub(crate) fn has_writes_after_a_failure(&self) -> bool {
+        let last_write = self.effects.iter().filter(|effect| effect.is_write()).map(|effect| effect.number).max();
+        self.effects.iter().any(|effect| effect.outcome == Outcome::Failed && Some(effect.settled_at) <= last_write)
+    }
+
     pub(super) fn weight(&self) -> usize {
         self.source.len() + size_of_val(&*self.clock) + self.effects.iter().map(Effect::weight).sum::<usize>()
     }

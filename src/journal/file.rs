@@ -2,10 +2,11 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File, OpenOptions},
+    fs::{self, File, OpenOptions, TryLockError},
     io::{self, Read, Write},
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use super::{
@@ -14,6 +15,9 @@ use super::{
     format::MAGIC,
     record::Journal,
 };
+
+/// How often, and how far apart, a run tries to lock its file. A run that has just been dropped may still hold it.
+const LOCK_TRIES: (u32, Duration) = (100, Duration::from_millis(20));
 
 impl Journal {
     /// Reads the file that [`Options::journal`](crate::Options::journal) wrote, however that run ended.
@@ -36,11 +40,13 @@ pub(crate) enum Flush {
     End { has_writes: bool },
 }
 
-/// The file in which a run is recorded.
+/// The file in which a run is recorded. It is locked, so that two processes cannot resume from it at once.
 pub(crate) struct JournalFile {
     path: PathBuf,
     /// `None` until the file has been replaced by this run's journal.
     file: Option<File>,
+    /// The file that was there at first, kept open for its lock.
+    _existing: Option<File>,
     unwritten: String,
     /// What the file held, if that records writes which this run's journal lacks.
     earlier: Option<Vec<u8>>,
@@ -50,13 +56,20 @@ impl JournalFile {
     /// Looks at what is at `path`, and changes nothing yet. If it is the record of another program that failed,
     /// `journal` takes over its list of writes.
     pub(crate) fn prepare(path: PathBuf, journal: &mut Journal) -> Result<Self, JournalError> {
-        let bytes = read_existing(&path).map_err(|error| JournalError::Io { path: path.clone(), error })?;
+        let failure = |error| JournalError::Io { path: path.clone(), error };
+        let (existing, bytes) = lock_existing(&path).map_err(failure)?.unzip();
+        let bytes = bytes.unwrap_or_default();
         let is_needed = match String::from_utf8_lossy(&bytes).parse::<Journal>() {
             Ok(existing) => {
                 let known: HashSet<_> = journal.writes().iter().map(CallEntry::key).collect();
                 let others: Vec<_> =
                     existing.writes().into_iter().filter(|call| !known.contains(&call.key())).collect();
                 let is_needed = !others.is_empty();
+                if is_needed && existing.start.seed == journal.start.seed {
+                    return Err(failure(io::Error::other(
+                        "another run has gone on from it meanwhile, so this one would repeat writes",
+                    )));
+                }
                 if is_needed && !matches!(existing.entries.last(), Some(Entry::Finished)) {
                     journal.start.superseded = others;
                 }
@@ -65,7 +78,13 @@ impl JournalFile {
             // A journal that cannot be read may record writes too.
             Err(_) => !bytes.is_empty(),
         };
-        Ok(Self { path, file: None, unwritten: String::new(), earlier: is_needed.then_some(bytes) })
+        Ok(Self {
+            path,
+            file: None,
+            _existing: existing,
+            unwritten: String::new(),
+            earlier: is_needed.then_some(bytes),
+        })
     }
 
     /// After an error the file may end in a torn line, so nothing more may be written to it.
@@ -92,17 +111,29 @@ impl JournalFile {
     }
 }
 
-/// The journal at `path`, or no bytes if nothing is there.
-fn read_existing(path: &Path) -> io::Result<Vec<u8>> {
-    let Ok(existing) = fs::metadata(path) else { return Ok(Vec::new()) };
-    let mut opening = Vec::new();
-    if existing.is_file() {
-        File::open(path)?.take(64).read_to_end(&mut opening)?;
+/// The journal at `path`, locked, and its bytes.
+fn lock_existing(path: &Path) -> io::Result<Option<(File, Vec<u8>)>> {
+    let not_a_journal = || io::Error::other("something that is not a journal is already there");
+    for _ in 0..LOCK_TRIES.0 {
+        let Ok(existing) = fs::metadata(path) else { return Ok(None) };
+        let mut file = if existing.is_file() { File::open(path)? } else { return Err(not_a_journal()) };
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_TRIES.1),
+            Err(TryLockError::Error(error)) => return Err(error),
+            // The run that held the lock has put another file in its place.
+            Ok(()) if fs::metadata(path)?.ino() != file.metadata()?.ino() => {}
+            Ok(()) => {
+                let mut bytes = Vec::new();
+                (&file).take(64).read_to_end(&mut bytes)?;
+                if !bytes.is_empty() && !String::from_utf8_lossy(&bytes).contains(MAGIC) {
+                    return Err(not_a_journal());
+                }
+                file.read_to_end(&mut bytes)?;
+                return Ok(Some((file, bytes)));
+            }
+        }
     }
-    if !existing.is_file() || !(opening.is_empty() || String::from_utf8_lossy(&opening).contains(MAGIC)) {
-        return Err(io::Error::other("something that is not a journal is already there"));
-    }
-    fs::read(path)
+    Err(io::Error::other("another run is using it"))
 }
 
 /// Puts a file in place by a rename, so that a kill leaves either the old one or the new one.
@@ -110,7 +141,11 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<File> {
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let draft = path.with_added_extension(format!("{:08x}.tmp", fastrand::u32(..)));
     let mut file = OpenOptions::new().append(true).create_new(true).mode(0o600).open(&draft)?;
-    let placed = file.write_all(bytes).and_then(|()| file.sync_data()).and_then(|()| fs::rename(&draft, &path));
+    let placed = file
+        .lock()
+        .and_then(|()| file.write_all(bytes))
+        .and_then(|()| file.sync_data())
+        .and_then(|()| fs::rename(&draft, &path));
     placed.inspect_err(|_| drop(fs::remove_file(&draft)))?;
     path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())?;
     Ok(file)

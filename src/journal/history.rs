@@ -3,7 +3,7 @@
 use std::{collections::HashSet, mem::take, sync::Arc};
 
 use super::{
-    entry::{CallEntry, Effect, Entry, Outcome, Start},
+    entry::{CallEntry, Effect, Entry, Outcome, Retries, Start},
     record::Journal,
     resume::{Resume, replaces},
 };
@@ -15,6 +15,8 @@ impl Journal {
         let clock = if self.has_new_writes() { self.clock() } else { self.start.clock.clone() };
         let effects = self.history();
         Start {
+            adds_catch: source.matches("catch").count() > self.start.source.matches("catch").count(),
+            retries: Retries::All,
             step,
             source,
             resumed: true,

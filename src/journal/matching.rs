@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    entry::{CallEntry, Effect, Outcome, Settled},
+    entry::{CallEntry, Effect, Outcome, Retries, Settled, Start},
     steering::Stop,
     target::{Target, scalars},
 };
@@ -27,6 +27,9 @@ pub(super) struct Matching {
     /// The live calls that were made while a finished write was unmatched, each with `matched_up_to` at that time.
     early_calls: HashMap<u32, (CallEntry, u32)>,
     recoveries: Vec<Recovery>,
+    retries: Retries,
+    /// The number of the last finished write.
+    last_write: Option<u32>,
 }
 
 /// A call that failed in the earlier run, or its stand-in, which has now succeeded.
@@ -39,7 +42,8 @@ struct Recovery {
 }
 
 impl Matching {
-    pub(super) fn new(effects: Vec<Effect>) -> Self {
+    pub(super) fn new(start: &Start) -> Self {
+        let effects = start.effects.clone();
         let in_order: BTreeSet<(u32, usize)> = effects.iter().map(|effect| effect.number).zip(0..).collect();
         let mut unmatched: HashMap<_, VecDeque<_>> = HashMap::new();
         in_order
@@ -54,6 +58,8 @@ impl Matching {
             matched_up_to: 0,
             early_calls: HashMap::new(),
             recoveries: Vec::new(),
+            retries: start.retries,
+            last_write: effects.iter().filter(|effect| effect.is_write()).map(|effect| effect.number).max(),
             effects,
         }
     }
@@ -113,6 +119,11 @@ impl Matching {
         }
     }
 
+    /// Whether the call was made before the last finished write was matched, and got no recorded result.
+    pub(super) fn is_early(&self, call: u32) -> bool {
+        self.early_calls.contains_key(&call)
+    }
+
     /// The result that [`add_call`](Self::add_call) gave for this call.
     pub(super) fn reused_by(&self, number: u32, call: &CallEntry) -> Option<Recorded> {
         self.recorded(self.effect_of(number).filter(|_| !self.early_calls.contains_key(&number))?, call)
@@ -135,7 +146,7 @@ impl Matching {
             Outcome::Unknown => {
                 let message = format!(
                     "{tool} was started by the earlier run, and its outcome is unknown. \
-                     Check whether it took effect; if it did not, catch this error and call it again"
+                     Check whether it took effect, and catch this error; call it again only if it did not"
                 );
                 (CallStatus::Unknown, Err(ToolError::with_code(ErrorCode::Aborted, message)))
             }
@@ -143,8 +154,14 @@ impl Matching {
         Some(Recorded { access: effect.access, status, result, images: effect.images.clone() })
     }
 
-    /// A failed call is usually made again. But if the program dealt with the failure and then went on to the same
-    /// target, as with a retry, a fallback or "create it if it is missing", the call must fail as it did before.
+    /// Whether a rehearsal has shown that finished writes may depend on this failure.
+    fn has_consequences(&self, failed: &Effect) -> bool {
+        let is_retried = self.retries == Retries::All || (self.retries == Retries::Writes && failed.access.may_write());
+        !is_retried && Some(failed.settled_at) <= self.last_write
+    }
+
+    /// A failed call is usually made again. But it must fail as it did before if finished writes depend on that, or if
+    /// the program went on to the same target, as with a retry or "create it if it is missing".
     fn must_fail_again(&self, index: usize) -> bool {
         let failed = &self.effects[index];
         let is_write = failed.access.may_write();
@@ -154,7 +171,8 @@ impl Matching {
                 && (is_write || later.is_write() || later.call == failed.call)
                 && self.target(index).overlaps(self.target(other))
         };
-        (failed.handled || !is_write) && self.effects.iter().enumerate().any(builds_on_it)
+        self.has_consequences(failed)
+            || ((failed.handled || !is_write) && self.effects.iter().enumerate().any(builds_on_it))
     }
 
     /// Notes the result of a live call. Returns whether it succeeded where the earlier run's call had failed.
@@ -189,7 +207,10 @@ impl Matching {
             return Err(Stop::SameTarget { new: new.clone(), later: self.effects[later].call.clone() });
         }
         let Some(&(next_finished, finished)) = self.unmatched_writes.first() else { return Ok(None) };
-        let is_retry = self.effect_of(call).is_some_and(|effect| self.effects[effect].number < next_finished);
+        let is_retry = self
+            .effect_of(call)
+            .map(|effect| &self.effects[effect])
+            .is_some_and(|failed| failed.number < next_finished && !self.has_consequences(failed));
         // The failure kept the earlier run from making this write, which carries on with the same thing.
         let follows_up =
             |recovery: &Recovery| recovery.target.overlaps(&target) || target.is_named_by(&recovery.values);
@@ -216,6 +237,7 @@ impl Matching {
                 && self.call_of[index].is_none()
                 && effect.outcome == Outcome::Failed
                 && effect.access.may_write()
+                && !self.has_consequences(effect)
                 && (effect.call.tool == new.tool || self.target(index).overlaps(target))
                 && recovered.iter().all(|recovery| self.effects[recovery.effect].call != effect.call)
         };

@@ -13,12 +13,14 @@ use super::{
     matching::Matching,
     order::{Order, Place},
     record::Journal,
+    rehearsal::Rehearsal,
     staleness::OwnWrites,
     steering::{Moment, Next, Route, Stop},
+    target::without_generated_values,
 };
 use crate::{
     json::Json,
-    tool::{CallStatus, ErrorCode, ToolError},
+    tool::{Access, CallStatus, ErrorCode, ToolError},
 };
 
 pub(super) struct Resume {
@@ -38,6 +40,11 @@ pub(super) struct Resume {
     waiting_write: Option<u32>,
     reads: ReadCheck,
     repeats_clock: bool,
+    adds_catch: bool,
+    /// The writes of unknown outcome that the program has been told of since it last read anything. It is empty if
+    /// the mend has added a `catch`, which is taken to be for such a write.
+    unchecked_writes: HashSet<(String, String)>,
+    pub(super) rehearsal: Option<Rehearsal>,
 }
 
 /// How far the check has got that reused reads still hold.
@@ -51,7 +58,7 @@ impl Resume {
     /// The state of the resumed run after all that `journal` records of it.
     pub(super) fn new(journal: &Journal) -> Self {
         let mut resume = Self {
-            matching: Matching::new(journal.start.effects.clone()),
+            matching: Matching::new(&journal.start),
             order: Order::new(&journal.start.effects),
             held: BTreeMap::new(),
             unplaced: VecDeque::new(),
@@ -61,6 +68,9 @@ impl Resume {
             waiting_write: None,
             reads: if journal.has_new_writes() { ReadCheck::Passed } else { ReadCheck::NotStarted },
             repeats_clock: !journal.start.clock.is_empty(),
+            adds_catch: journal.start.adds_catch,
+            unchecked_writes: HashSet::new(),
+            rehearsal: None,
         };
         let mut calls = 0..;
         for entry in &journal.entries {
@@ -84,18 +94,26 @@ impl Resume {
         resume
     }
 
-    pub(super) fn add_call(&mut self, number: u32, call: &CallEntry) -> Route {
+    pub(super) fn add_call(&mut self, number: u32, call: &CallEntry) -> Result<Route, Stop> {
         let is_past_checks = self.matching.is_complete() && matches!(self.reads, ReadCheck::Passed);
-        match self.matching.add_call(number, call) {
-            Some(recorded) => Route::Reused(recorded),
-            None if is_past_checks => Route::Live,
-            None => {
-                if self.matching.is_added(number) {
-                    self.added_calls.insert(number);
-                }
-                Route::LiveOnceSafe
+        if let Some(recorded) = self.matching.add_call(number, call) {
+            if !self.adds_catch && recorded.status == CallStatus::Unknown {
+                self.unchecked_writes.insert(without_generated_values(call));
             }
+            return Ok(Route::Reused(recorded));
         }
+        // A loop that retries after any error was not written with an unknown outcome in mind.
+        if !self.unchecked_writes.is_empty() && self.unchecked_writes.contains(&without_generated_values(call)) {
+            return Err(Stop::BlindRetry { new: call.clone() });
+        }
+        if self.matching.is_added(number) {
+            self.added_calls.insert(number);
+        }
+        Ok(match &self.rehearsal {
+            Some(rehearsal) => Route::Reused(rehearsal.result(call)),
+            None if is_past_checks => Route::Live,
+            None => Route::LiveOnceSafe,
+        })
     }
 
     /// The route of a call that was made before the run was suspended.
@@ -106,7 +124,10 @@ impl Resume {
     /// Keeps a result until its turn, or gives it back if the order no longer matters.
     pub(super) fn add_result(&mut self, mut settled: Settled, is_reused: bool) -> Option<Settled> {
         let effect = self.matching.effect_of(settled.call);
-        settled.reused = effect.filter(|_| is_reused);
+        settled.reused = effect.filter(|_| is_reused && !self.matching.is_early(settled.call));
+        if settled.reused.is_none() && settled.access == Some(Access::ReadOnly) && settled.result.is_ok() {
+            self.unchecked_writes.clear();
+        }
         if self.matching.is_complete() && !self.holds_results() {
             return Some(settled);
         }
@@ -146,7 +167,8 @@ impl Resume {
         let is_same = matches!(&read.outcome, Outcome::Finished(old) if old == fresh);
         let is_answer = status == CallStatus::Ok
             || (status == CallStatus::Error && fresh.as_ref().is_err_and(|error| error.code != ErrorCode::Timeout));
-        if !is_same && !(is_answer && own_writes.explain(read, fresh)) {
+        let still_holds = is_same || (is_answer && own_writes.explain(read, fresh));
+        if !still_holds {
             return Err(match fresh {
                 Ok(_) => Stop::Stale { read: read.call.clone() },
                 Err(error) => Stop::Unverified { read: read.call.clone(), reason: error.message.clone() },
@@ -187,6 +209,9 @@ impl Resume {
         if !self.matching.is_complete() {
             let must_wait = !moment.is_idle || matches!(self.reads, ReadCheck::Running { .. });
             return Ok(Some(if must_wait { Next::Wait(None) } else { self.retrace(moment)? }));
+        }
+        if self.rehearsal.is_some() {
+            return Ok(Some(Next::EndRehearsal));
         }
         if std::mem::take(&mut self.repeats_clock) {
             return Ok(Some(Next::UseRealClock));
@@ -257,6 +282,12 @@ impl Resume {
         Ok(match (first, moment.timers.iter().next()) {
             // The mend has changed the length of this sleep.
             (Some((place, Some(_))), Some(timer)) => self.fire(place, timer, moment),
+            (_, Some((_, timer))) if self.rehearsal.is_some() => {
+                match self.rehearsal.as_mut().is_some_and(Rehearsal::allows_timer) {
+                    true => Next::Fire(timer),
+                    false => Next::EndRehearsal,
+                }
+            }
             (_, timer) => Next::when_due(timer, moment.now),
         })
     }

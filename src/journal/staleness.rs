@@ -6,9 +6,12 @@ use serde_json::Value;
 
 use super::{
     entry::{Effect, Outcome},
-    target::{Target, scalars},
+    target::{Target, ends_with_one_of, rows_named_in, scalars, words},
 };
 use crate::{json::Json, tool::ToolError};
+
+/// The last words of keys whose number a program is likely to compute with. A change to one must add up exactly.
+const QUANTITIES: &[&str] = &["balance", "amount", "quantity", "qty", "stock", "available", "credit", "value"];
 
 /// The finished writes of the earlier runs.
 pub(super) struct OwnWrites {
@@ -47,11 +50,11 @@ impl OwnWrites {
             let (target, values, result) = (Target::of(&arguments), scalars(&arguments), recorded(effect));
             let created = if result.is_object() { Target::of(&result).names } else { Vec::new() };
             for name in target.names.iter().chain(&created) {
-                // A listing shows a file without its folder, and an SQL statement has the row's id among its words.
-                let words = name.contains(' ').then(|| words(name)).into_iter().flatten();
-                for mention in words.chain([name.as_str(), name.rsplit('/').next().unwrap_or(name)]) {
-                    own.mentions.insert(mention.to_owned(), effect.settled_at);
-                }
+                // A listing shows a file without its folder.
+                let forms = [name.clone(), name.rsplit('/').next().unwrap_or(name).to_owned()];
+                own.mentions.extend(
+                    forms.into_iter().chain(rows_named_in(name, &arguments)).map(|form| (form, effect.settled_at)),
+                );
             }
             values.iter().for_each(|value| own.by_value.entry(value.clone()).or_default().push(own.writes.len()));
             own.writes.push(Write { settled_at: effect.settled_at, arguments, target, values, result });
@@ -77,7 +80,10 @@ impl OwnWrites {
         match fresh {
             Ok(fresh) => {
                 let (old, new) = (recorded(read), parse(fresh));
-                old == new || (!comparison.has_foreign_content(&old, &new) && comparison.explains(&old, &new))
+                // Any further argument may be a limit or an offset.
+                let is_whole = scalars(&read.call.parsed_arguments()).len() == target.names.len();
+                old == new
+                    || (!comparison.has_foreign_content(&old, &new, is_whole) && comparison.explains("", &old, &new))
             }
             // It failed before too, or the run has removed what it read.
             Err(_) => read.outcome == Outcome::Failed || !comparison.naming.is_empty(),
@@ -86,55 +92,73 @@ impl OwnWrites {
 }
 
 impl Comparison<'_> {
-    fn explains(&self, old: &Value, new: &Value) -> bool {
+    /// `key` is that of the field which holds the values, and is empty for the whole result.
+    fn explains(&self, key: &str, old: &Value, new: &Value) -> bool {
         match (old, new) {
-            _ if old == new || self.is_rewritten => true,
+            _ if old == new => true,
+            (Value::Array(old), Value::Array(new)) if self.is_rewritten => {
+                let known = self.written_texts();
+                let known: HashSet<&str> = known.iter().flat_map(|text| words(text)).collect();
+                let is_own =
+                    |item: &Value| scalars(item).iter().flat_map(|text| words(text)).any(|word| known.contains(word));
+                differing(old, new).filter(|item| new.contains(item)).all(is_own)
+            }
             (Value::Array(old), Value::Array(new)) => {
                 differing(old, new).all(|item| self.is_written(&Target::of(item).names))
             }
             (Value::Object(old_fields), Value::Object(new_fields)) => {
-                if self.is_written(&Target::of(&plain_fields(old_fields)).names)
-                    && !old_fields.values().any(Value::is_array)
-                {
+                let is_one_record = self.naming.is_empty() && !old_fields.values().any(Value::is_array);
+                if is_one_record && self.is_written(&Target::of(&plain_fields(old_fields)).names) {
                     return true;
                 }
                 let keys = old_fields.keys().chain(new_fields.keys().filter(|key| !old_fields.contains_key(*key)));
-                let changed = keys.filter(|key| old[key] != new[key] && !self.is_written([key]));
-                let (lists, others): (Vec<_>, Vec<_>) =
-                    changed.partition(|key| old[key].is_array() && new[key].is_array());
+                let changed: Vec<_> = keys.filter(|key| old[key] != new[key] && !self.is_written([key])).collect();
                 // A total or a cursor changes along with the list beside it.
-                let follows_list = |key: &String| !lists.is_empty() && !new[key].is_object();
-                lists.iter().all(|key| self.explains(&old[key], &new[key]))
-                    && others.iter().all(|key| follows_list(key) || self.explains(&old[key], &new[key]))
+                let has_list = changed.iter().any(|key| new[key].is_array());
+                let follows_list = |key: &String| {
+                    has_list && !new[key].is_object() && !new[key].is_array() && !ends_with_one_of(key, QUANTITIES)
+                };
+                changed.iter().all(|key| follows_list(key) || self.explains(key, &old[key], &new[key]))
+            }
+            (Value::Number(old), Value::Number(new))
+                if self.naming.is_empty() || key.is_empty() || ends_with_one_of(key, QUANTITIES) =>
+            {
+                let change = new.as_f64().zip(old.as_f64()).map(|(new, old)| (new - old).abs());
+                self.was_set_to(&new.to_string()) || change.is_some_and(|change| self.adds_up_to(change))
             }
             _ if !self.naming.is_empty() => true,
             (Value::String(old), Value::String(new)) => {
-                let (old_lines, new_lines): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+                // A heading such as "Found 4:" changes along with the lines below it.
+                let lines = |text| {
+                    str::lines(text)
+                        .skip(usize::from(str::lines(text).next().is_some_and(|line| line.ends_with(':'))))
+                        .collect::<Vec<_>>()
+                };
                 let is_written = |line: &&str| {
                     self.is_written(line.split(|c: char| c.is_whitespace() || "\"',:;#()[]{}|".contains(c)))
                 };
-                differing(&old_lines, &new_lines).all(is_written) || self.was_set_to(new)
-            }
-            (Value::Number(old), Value::Number(new)) => {
-                self.was_set_to(&new.to_string())
-                    || new.as_f64().zip(old.as_f64()).is_some_and(|(new, old)| self.adds_up_to((new - old).abs()))
+                differing(&lines(old), &lines(new)).all(is_written) || self.was_set_to(new)
             }
             _ => false,
         }
     }
 
-    /// Whether the run wrote the whole of a text or a value, which now holds words that the run never wrote.
-    fn has_foreign_content(&self, old: &Value, new: &Value) -> bool {
-        let sets_content = |write: &&Write| ["content", "value"].iter().any(|key| write.arguments.get(key).is_some());
-        if new.is_object() || new.is_array() || !self.naming.last().is_some_and(sets_content) {
-            return false;
-        }
-        let written = self.naming.iter().flat_map(|write| write.values.iter().cloned().chain(scalars(&write.result)));
-        let texts: Vec<String> = written.chain(scalars(old)).collect();
+    /// All that the writes which name the read have sent or got back.
+    fn written_texts(&self) -> Vec<String> {
+        self.naming.iter().flat_map(|write| write.values.iter().cloned().chain(scalars(&write.result))).collect()
+    }
+
+    /// Whether the run wrote the whole of a text, which now has words that the run never wrote, or lacks some that it did.
+    fn has_foreign_content(&self, old: &Value, new: &Value, is_whole: bool) -> bool {
+        let content =
+            self.naming.last().and_then(|write| write.arguments.get("content").or(write.arguments.get("value")));
+        let (Some(content), Some(new)) = (content.and_then(Value::as_str), new.as_str()) else { return false };
+        let texts = [self.written_texts(), scalars(old)].concat();
         let known: HashSet<&str> = texts.iter().flat_map(|text| words(text)).collect();
-        // A number in a longer text may be a line number, a size or a time that the tool adds.
-        let counts = |word: &&str| !new.is_string() || !word.contains(|c: char| c.is_ascii_digit());
-        scalars(new).iter().flat_map(|text| words(text)).filter(counts).any(|word| !known.contains(word))
+        let present: HashSet<&str> = words(new).collect();
+        // A number may be a line number, a size or a time that the tool adds.
+        present.iter().any(|word| !known.contains(word) && !word.contains(|c: char| c.is_ascii_digit()))
+            || (is_whole && words(content).any(|word| !present.contains(word)))
     }
 
     /// Whether a later write acted on something by one of these names.
@@ -142,25 +166,29 @@ impl Comparison<'_> {
         names.into_iter().any(|name| self.own.mentions.get(name.as_ref()).is_some_and(|&at| at > self.read_number))
     }
 
-    fn later_writes(&self) -> impl DoubleEndedIterator<Item = &Write> {
-        self.own.writes.iter().filter(|write| write.settled_at > self.read_number)
+    /// The writes that may have changed a plain value which was read.
+    fn causes(&self) -> Vec<&Write> {
+        match self.is_global {
+            true => self.own.writes.iter().filter(|write| write.settled_at > self.read_number).collect(),
+            false => self.naming.clone(),
+        }
     }
 
+    /// Whether a write sent `value`, or the last one reported it.
     fn was_set_to(&self, value: &str) -> bool {
-        self.is_global && self.later_writes().any(|write| write.values.iter().any(|written| written == value))
+        let causes = self.causes();
+        let reported = causes.last().map(|write| scalars(&write.result)).unwrap_or_default();
+        causes.iter().flat_map(|write| &write.values).any(|sent| sent == value)
+            || reported.iter().any(|text| text == value || words(text).any(|word| word == value))
     }
 
-    /// Whether `change` is the number of later writes, as for a count, or the sum of one argument, as for a balance.
+    /// Whether `change` is the number of writes, as for a count, or the sum of one argument, as for a balance.
     fn adds_up_to(&self, change: f64) -> bool {
-        let mut sums: HashMap<&str, f64> = HashMap::new();
-        for (key, value) in self.later_writes().filter_map(|write| write.arguments.as_object()).flatten() {
+        let (causes, mut sums) = (self.causes(), HashMap::<&str, f64>::new());
+        for (key, value) in causes.iter().filter_map(|write| write.arguments.as_object()).flatten() {
             *sums.entry(key).or_default() += value.as_f64().unwrap_or(0.0);
         }
-        self.is_global
-            && sums
-                .into_values()
-                .chain([self.later_writes().count() as f64])
-                .any(|sum| (sum.abs() - change).abs() < 1e-6)
+        sums.into_values().chain([causes.len() as f64]).any(|sum| sum != 0.0 && (sum.abs() - change).abs() < 1e-6)
     }
 }
 
@@ -188,8 +216,4 @@ fn differing<'a, T: Eq + std::hash::Hash>(old: &'a [T], new: &'a [T]) -> impl It
     old.iter().for_each(|item| *surplus.entry(item).or_default() += 1);
     new.iter().for_each(|item| *surplus.entry(item).or_default() -= 1);
     surplus.into_iter().filter(|(_, count)| *count != 0).map(|(item, _)| item)
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }

@@ -50,6 +50,8 @@ pub(crate) enum Next {
         calls: Vec<(u32, CallEntry, Route)>,
         timers: Vec<Timer>,
     },
+    /// The rehearsal has shown all that it can.
+    EndRehearsal,
     /// Nothing, until something happens or this time comes.
     Wait(Option<Instant>),
 }
@@ -72,6 +74,8 @@ pub(crate) enum Stop {
     Unmatched { new: CallEntry, finished: CallEntry },
     /// A new write would land after a call that the program makes later on the same target.
     SameTarget { new: CallEntry, later: CallEntry },
+    /// The program repeats a write of unknown outcome, and has read nothing that could tell that outcome.
+    BlindRetry { new: CallEntry },
     /// A reused read now gives another result, and the run's own writes do not explain it.
     Stale { read: CallEntry },
     /// A reused read could not be made again.

@@ -2,6 +2,9 @@
 //!
 //! Tools do not declare this, so the guess goes by the names of the arguments.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::entry::CallEntry;
@@ -45,15 +48,11 @@ impl Target {
     pub(super) fn of(value: &Value) -> Self {
         let (mut target, mut first) = (Self::default(), None);
         visit_scalars(value, "", &mut |key, text| {
-            let word = last_word(key);
-            let is_one_of = |words: &[&str]| {
-                words.contains(&&*word) || word.strip_suffix('s').is_some_and(|word| words.contains(&word))
-            };
-            let is_locator = is_one_of(LOCATORS) || key == "id";
+            let is_locator = ends_with_one_of(key, LOCATORS) || key == "id";
             if is_locator {
                 target.locators.push(text.clone());
             }
-            if is_locator || is_one_of(IDENTIFIERS) {
+            if is_locator || ends_with_one_of(key, IDENTIFIERS) {
                 target.names.push(text);
             } else {
                 first.get_or_insert(text);
@@ -80,6 +79,45 @@ impl Target {
     pub(super) fn is_named_by(&self, values: &[String]) -> bool {
         !self.names.is_empty() && self.names.iter().all(|name| values.contains(name))
     }
+}
+
+/// A key that is equal for two tries of one call, even if each makes its own UUID, random number or timestamp.
+pub(super) fn without_generated_values(call: &CallEntry) -> (String, String) {
+    static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|0\.[0-9]{10,}|[0-9]{13}|T[0-9:]{8}\.[0-9]{3}Z")
+            .expect("the pattern is valid")
+    });
+    let (tool, arguments) = call.key();
+    (tool, GENERATED.replace_all(&arguments, "").into_owned())
+}
+
+/// The values in an SQL statement and its parameters that identify the rows which it writes.
+pub(super) fn rows_named_in(statement: &str, arguments: &Value) -> Vec<String> {
+    let lower = statement.to_ascii_lowercase();
+    let parameters = arguments
+        .as_object()
+        .and_then(|fields| fields.values().find(|value| value.is_array()))
+        .map(scalars)
+        .unwrap_or_default();
+    let Some(start) = lower.rfind(" where ").or_else(|| lower.find("values")) else { return Vec::new() };
+    let (before, naming) = statement.split_at(start);
+    // Parameters before the condition are the new values, and say nothing of which row is meant.
+    let parameters = parameters.into_iter().skip(before.matches(['?', '$']).count());
+    let literals = naming
+        .split('\'')
+        .enumerate()
+        .flat_map(|(index, part)| if index % 2 == 1 { vec![part] } else { words(part).collect() });
+    literals.map(str::to_owned).chain(parameters).collect()
+}
+
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// Whether the last word of `key`, or its singular, is one of `words`.
+pub(super) fn ends_with_one_of(key: &str, words: &[&str]) -> bool {
+    let word = last_word(key);
+    words.contains(&&*word) || word.strip_suffix('s').is_some_and(|word| words.contains(&word))
 }
 
 /// Every string and number in `value`, as text.

@@ -20,6 +20,7 @@ pub(super) struct CallRecord {
     /// The beginning of the arguments.
     pub(super) arguments: String,
     pub(super) access: Option<Access>,
+    pub(super) is_denied: bool,
     /// What the whole arguments take in memory, until the call has its result.
     pub(super) weight: usize,
 }
@@ -39,15 +40,24 @@ pub(super) fn of_failure(calls: &[CallRecord]) -> Vec<String> {
     let with = |status| calls.iter().filter(move |call| call.summary.status == status);
     [
         line("Finished writes", with(CallStatus::Ok).filter(|call| call.is_write()), true),
-        line("Outcome unknown", with(CallStatus::Unknown), true),
+        of_unknown_outcomes(calls),
         line("Interrupted", with(CallStatus::Interrupted), true),
         line("Failed", with(CallStatus::Error), false),
-        line("Never started", with(CallStatus::NotStarted).chain(with(CallStatus::Pending)), false),
+        line(
+            "Never started",
+            with(CallStatus::NotStarted).chain(with(CallStatus::Pending)).filter(|call| !call.is_denied),
+            false,
+        ),
+        line("Denied", calls.iter().filter(|call| call.is_denied), false),
         line("Finished reads", with(CallStatus::Ok).filter(|call| !call.is_write()), false),
     ]
     .into_iter()
     .flatten()
     .collect()
+}
+
+pub(super) fn of_unknown_outcomes(calls: &[CallRecord]) -> Option<String> {
+    line("Outcome unknown", calls.iter().filter(|call| call.summary.status == CallStatus::Unknown), true)
 }
 
 pub(super) fn of_silence(calls: &[CallRecord]) -> String {
@@ -74,7 +84,7 @@ pub(super) fn of_reuse(calls: &[CallRecord], unrepeated: Vec<&Effect>) -> String
             text += &format!(" {label}: {list}.");
         }
     }
-    let label = "Failed before and not tried again, because a later call has the same target";
+    let label = "Failed before and not tried again, because later calls build on that";
     text.extend(
         line(label, calls.iter().filter(|call| call.is_repeated_failure()), true).map(|line| format!(" {line}.")),
     );
@@ -90,12 +100,21 @@ pub(super) fn of_stop(stop: &Stop, calls: &[CallRecord]) -> String {
     let why = match stop {
         Stop::Diverged(how) => how.clone(),
         Stop::Unmatched { new, finished } => {
-            format!("it called {} before repeating {}, which had finished", spell_call(new), spell_call(finished))
+            format!(
+                "it called {} before repeating {}, which the failed run had sent",
+                spell_call(new),
+                spell_call(finished)
+            )
         }
         Stop::SameTarget { new, later } => {
             format!("{} would land after {}, which has the same target", spell_call(new), spell_call(later))
         }
-        Stop::Stale { read } => format!("{} now gives another result than the failed run got", spell_call(read)),
+        Stop::BlindRetry { new } => {
+            format!("it retries {}, whose outcome is unknown, without checking", spell_call(new))
+        }
+        Stop::Stale { read } => {
+            format!("{} now gives another result than the failed run got, so read it again", spell_call(read))
+        }
         Stop::Unverified { read, reason } => {
             format!("{} had to be checked for changes, and failed: {}", spell_call(read), clip(reason, 300))
         }

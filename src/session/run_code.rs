@@ -115,6 +115,13 @@ impl Programs {
             return Err(format!("there are more than {MOST_EDITS} edits; send the whole program as code"));
         }
         let last = lock(&self.session.shared.last_program).clone().filter(|_| !self.options.one_shot);
+        let has_written = matches!(&*lock(&self.session.shared.last_failure), LastFailure::Recorded { journal, .. }
+            if Some(&journal.start.source) == last.as_ref() && journal.has_writes());
+        if has_written && !arguments.contains_key("resume") {
+            return Err("the last program has finished writes. Send these edits with resume: true to reuse them, \
+                        or resume: false to repeat them. Nothing was run"
+                .into());
+        }
         // A model may have looked at some data between the failure and its mend.
         let failed = self.failed_program().filter(|_| arguments.get("resume") == Some(&Value::Bool(true)));
         let attempts: Vec<_> = last

@@ -5,6 +5,7 @@ use crate::{
     json::Json,
 };
 
+#[expect(clippy::large_enum_variant, reason = "the queue is a few actions long, and a box would cost every call")]
 pub(super) enum Action {
     /// Tell the worker whether the program has passed the preflight check.
     Proceed(bool),

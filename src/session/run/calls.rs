@@ -54,7 +54,7 @@ impl Calls {
             reused: false,
         };
         let arguments = clip(&call.arguments, ARGUMENT_BYTES).into_owned();
-        self.records.push(CallRecord { summary, arguments, access: None, weight });
+        self.records.push(CallRecord { summary, arguments, access: None, is_denied: false, weight });
         Ok(number)
     }
 
@@ -73,6 +73,7 @@ impl Calls {
         if error.code == ErrorCode::InvalidArgs {
             self.misused.entry(record.summary.tool.clone()).or_insert_with(|| error.message.clone());
         } else if error.code == ErrorCode::Denied && settled.status == CallStatus::NotStarted {
+            record.is_denied = true;
             self.denials.insert(settled.call, error.message.clone());
         }
     }

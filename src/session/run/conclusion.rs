@@ -36,7 +36,7 @@ pub(super) async fn conclude(driver: &mut Driver<'_>, end: End) -> Result<Step, 
         _ if driver.machine.course.is_replaying() => {
             return Err(JournalError::Diverged("it ends earlier than was recorded".into()));
         }
-        End::Checked => return Ok(Step::new(true, "No faults found.".into())),
+        End::Checked | End::Rehearsed => return Ok(Step::new(true, "No faults found.".into())),
         End::Suspended => match suspend(driver).await {
             Ok(step) => return Ok(step),
             Err(error) => (None, None, Some(Failure::new(ErrorKind::Limit, format!("cannot suspend: {error}")))),
@@ -151,8 +151,10 @@ fn notes(driver: &Driver<'_>, body: Option<&str>, failure: Option<&Failure>) -> 
             notes.push(describe_failure(failure, driver.source));
             notes.extend(account::of_failure(&calls.records));
         }
-        None if is_silent => notes.push(account::of_silence(&calls.records)),
-        None => {}
+        None => {
+            notes.extend(is_silent.then(|| account::of_silence(&calls.records)));
+            notes.extend(account::of_unknown_outcomes(&calls.records));
+        }
     }
     notes.extend(calls.notes.iter().cloned());
     notes.extend(course.unmatched_writes().map(|unmatched| account::of_reuse(&calls.records, unmatched)));

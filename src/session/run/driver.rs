@@ -92,7 +92,7 @@ impl<'a> Driver<'a> {
         let mode = match task {
             Task::Check => StartMode::Check,
             Task::Run if !course.is_replaying() && session.runtime.settings.preflight => StartMode::Preflight,
-            Task::Run => StartMode::Unchecked,
+            Task::Run | Task::Rehearse => StartMode::Unchecked,
         };
         let (seed, clock) = recorder.journal().map(|journal| (journal.start.seed, journal.clock())).unwrap_or_default();
         let &Limits { source_depth, value_bytes, value_depth, printed_bytes, .. } = session.limits();

@@ -12,12 +12,15 @@ pub(crate) enum Task {
     Run,
     /// Only parse the program and check its calls.
     Check,
+    /// Run a resumed program without tools, to see whether it retraces.
+    Rehearse,
 }
 
 /// Why a run is over. Functions return it as their error, so that `?` ends the run.
 pub(super) enum End {
     Finished { text: Option<String>, value: Option<Json> },
     Checked,
+    Rehearsed,
     Suspended,
     Failed(Failure),
     Stopped(Stop),
@@ -34,7 +37,7 @@ impl End {
         match self {
             Self::Finished { .. } | Self::Checked => true,
             Self::Failed(failure) => matches!(failure.kind, Syntax | Preflight | Exception | Stalled),
-            Self::Suspended | Self::Stopped(_) => false,
+            Self::Rehearsed | Self::Suspended | Self::Stopped(_) => false,
         }
     }
 }

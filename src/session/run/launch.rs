@@ -20,7 +20,7 @@ use super::{
 use crate::{
     executor::{Answer, Caller, Event, Pipeline},
     failure::{ErrorKind, Failure},
-    journal::{Entry, Journal, JournalError, LastFailure, Start, Suspended},
+    journal::{Entry, Journal, JournalError, LastFailure, Retries, Start, Suspended},
     session::{
         help::tool_help,
         options::{Options, Resume},
@@ -40,7 +40,10 @@ pub(crate) async fn start(session: &SessionState, id: String, source: &str, task
             _ => opening(session, id.clone(), source, &options),
         };
         match start {
-            Ok(start) => {
+            Ok(mut start) => {
+                if start.has_writes_after_a_failure() {
+                    start.retries = Box::pin(safe_retries(session, &pipeline, &start, &options)).await;
+                }
                 let machine = Machine::new(session, pipeline.clone(), task, Journal::new(start), HashMap::new());
                 complete(Driver::new(machine, source, &options)).await
             }
@@ -61,6 +64,26 @@ pub(crate) async fn continue_from(
     check_answers(suspended, &answers, &pipeline)?;
     let machine = Machine::new(session, pipeline.clone(), Task::Run, Journal::clone(journal), answers);
     announced(&pipeline, id, complete(Driver::new(machine, &journal.start.source, &options))).await
+}
+
+/// Rehearses the program to find which failed calls can be made again without changing its finished writes.
+async fn safe_retries(session: &SessionState, pipeline: &Pipeline, start: &Start, options: &Options) -> Retries {
+    let pipeline = Arc::new(Pipeline { policy: None, events: None, ..pipeline.clone() });
+    let options = Options::new().cancel(options.cancel.clone());
+    for retries in [Retries::All, Retries::Writes] {
+        let journal = Journal::new(Start { retries, ..start.clone() });
+        let machine = Machine::new(session, pipeline.clone(), Task::Rehearse, journal, HashMap::new());
+        let mut driver = Driver::new(machine, &start.source, &options);
+        let end = driver.run().await;
+        if driver.machine.course.unmatched_writes().is_some_and(|unmatched| unmatched.is_empty()) {
+            return retries;
+        }
+        // A program that passed a limit would only take as long again.
+        if !end.leaves_worker_reusable() {
+            break;
+        }
+    }
+    Retries::None
 }
 
 fn pipeline(session: &SessionState, id: &str, options: &Options) -> Arc<Pipeline> {

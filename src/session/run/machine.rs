@@ -62,7 +62,10 @@ impl<'a> Machine<'a> {
         mut journal: Journal,
         answers: HashMap<String, Answer>,
     ) -> Self {
-        let course = Course::new(&journal);
+        let mut course = Course::new(&journal);
+        if task == Task::Rehearse {
+            course.rehearse();
+        }
         journal.entries.pop();
         Self {
             id: journal.start.step.as_str().into(),
@@ -200,6 +203,7 @@ impl<'a> Machine<'a> {
                     stands_in_for.into_iter().for_each(|effect| self.record(Entry::StandIn { call, effect }));
                     self.actions.push_back(Action::ReleaseWrite);
                 }
+                Next::EndRehearsal => return Err(End::Rehearsed),
                 Next::EndReplay { calls, timers } => self.end_replay(calls, timers)?,
                 Next::Wait(_)
                     if is_idle && !has_running_calls && !self.calls.pending.is_empty() && self.course.can_suspend() =>

@@ -40,7 +40,11 @@ async fn edits_resume_the_failed_program_and_the_policy_sees_the_whole_of_it() {
     };
     let session = world.builder().policy(policy).build().unwrap().session();
     call(&session, "run_code", json!({ "code": "await tools.save({ tag: 'a' }); return oops" })).await;
-    assert!(call(&session, "run_code", json!({ "edits": edits(&[("oops", "forbidden")]) })).await.contains("denied"));
+    assert!(
+        call(&session, "run_code", json!({ "edits": edits(&[("oops", "1")]) })).await.contains("has finished writes")
+    );
+    let forbidden = json!({ "edits": edits(&[("oops", "forbidden")]), "resume": false });
+    assert!(call(&session, "run_code", forbidden).await.contains("denied"));
     call(&session, "run_code", json!({ "code": "return 'a look at the data'" })).await;
     let mend = json!({ "edits": edits(&[("oops", "tools.save({ tag: 'b' })")]), "resume": true });
     assert_eq!(call(&session, "run_code", mend).await, "b\nResumed: 1 call reused.");

@@ -116,6 +116,20 @@ async fn a_later_program_does_not_destroy_the_record_of_writes() {
     assert_eq!(world.log.started().len(), 2);
 }
 
+#[tokio::test]
+async fn two_runs_cannot_resume_from_one_file() {
+    let (world, folder) = (World::new(), tempfile::tempdir().unwrap());
+    let (path, code) = (folder.path().join("journal"), "await tools.save({ tag: 'a' });");
+    world.session().run_with(format!("{code} throw 1"), Options::new().journal(&path)).await;
+    let options = Options::new().resume_from(Journal::open(&path).unwrap());
+    let resume = async || {
+        world.session().run_with(format!("{code} await tools.save({{ tag: 'b', ms: 50 }})"), options.clone()).await
+    };
+    let (one, other) = tokio::join!(resume(), resume());
+    assert_fails(if one.ok { &other } else { &one }, ErrorKind::Aborted, &["another run"]);
+    assert_eq!(world.log.started(), ["a", "b"]);
+}
+
 /// A program whose output and writes do not depend on timing, but whose course does.
 fn random_program(rng: &mut fastrand::Rng) -> String {
     let mut program =

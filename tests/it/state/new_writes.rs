@@ -65,6 +65,36 @@ async fn a_changed_read_stops_the_run_unless_its_own_writes_explain_the_change()
             text(rows(["b", "a"])),
             text(rows(["b", "b"])),
         ),
+        ("{ path: 'd/a' }", file, json!("old"), json!("old\nmine"), json!("mine")),
+        (
+            "{ sql: 'select * from t' }",
+            "{ sql: 'update t set x = 2 where id = 1' }",
+            rows(["a", "a"]),
+            rows(["b", "a"]),
+            rows(["b", "b"]),
+        ),
+        (
+            "{ sql: 'select * from t' }",
+            "{ sql: 'update t set x = ? where id = ?', params: [2, 1] }",
+            rows(["a", "a"]),
+            rows(["b", "a"]),
+            rows(["b", "b"]),
+        ),
+        (
+            "{ account: 'a' }",
+            "{ account: 'a', amount: 10 }",
+            json!({ "balance": 90, "at": 1 }),
+            json!({ "balance": 80, "at": 9 }),
+            json!({ "balance": 5, "at": 9 }),
+        ),
+        (
+            "{ id: 7 }",
+            "{ id: 7, label: 'mine' }",
+            json!({ "labels": [] }),
+            json!({ "labels": ["mine"] }),
+            json!({ "labels": ["mine", "theirs"] }),
+        ),
+        ("{ state: 'open' }", "{ id: 7 }", json!("Found 2:\n#7 a\n#8 b"), json!("Found 1:\n#8 b"), json!("Found 0:")),
         ("{ key: 'k' }", "{ key: 'k', value: 6 }", json!(5), json!(6), json!(9)),
         (
             "{}",
@@ -116,14 +146,13 @@ async fn a_failed_write_is_tried_again_or_mended_between_finished_ones() {
 }
 
 #[tokio::test]
-async fn a_failed_write_leaves_room_for_one_new_write_in_its_own_place() {
+async fn a_failed_write_leaves_no_room_for_finished_ones_that_are_spelt_anew() {
     let each = |ids: &str| format!("for (const id of {ids}) await tools.put({{ id }}).catch(() => {{}})");
-    for (mended, writes) in [("['good', 'B', 'C']", "{id:b}{id:c}{id:good}"), ("['b', 'C']", "{id:b}{id:c}")] {
+    for mended in ["['good', 'B', 'C']", "['B', 'c']", "['b', 'C']"] {
         let service = Service::new(Value::Null, "bad");
         let step = service.fail_then_resume(&each("['bad', 'b', 'c']"), Value::Null, &each(mended)).await;
-        assert_fails(&step, ErrorKind::Diverged, &["before repeating"]);
-        assert_fails(&service.session.run_with(each(mended), Options::new().resume()).await, ErrorKind::Diverged, &[]);
-        assert_eq!(service.writes(), writes);
+        assert_fails(&step, ErrorKind::Diverged, &["before it wrote anything new", "before repeating"]);
+        assert_eq!(service.writes(), "{id:b}{id:c}");
     }
 }
 
@@ -149,10 +178,25 @@ async fn no_write_lands_after_a_later_one_on_the_same_target() {
 }
 
 #[tokio::test]
-async fn a_failure_that_led_to_a_fallback_is_retraced_and_not_tried_again() {
+async fn a_failure_that_led_to_a_fallback_or_a_retry_is_retraced_and_not_tried_again() {
+    for code in [
+        "await tools.put({ order: 1, card: 'bad' }).catch(() => tools.put({ order: 1, card: 'spare' }))",
+        "try { await tools.put({ to: 'bad' }) } catch { await tools.save({ tag: 'by post' }) }",
+        "for (const card of ['bad', 'good']) try { await tools.put({ id: crypto.randomUUID(), card }); break } catch {}",
+        "const [it] = await Promise.allSettled([tools.put({ to: 'bad' }), tools.echo()]); if (it.reason) await tools.put({ to: 'b' })",
+    ] {
+        let service = Service::new(Value::Null, "bad");
+        let step = service.fail_then_resume(code, Value::Null, code).await;
+        assert!(output(&step).contains("not tried again"), "{}", step.output);
+        assert_eq!(service.world.log.started().len(), 1, "{code}");
+    }
+}
+
+#[tokio::test]
+async fn a_read_that_was_missing_does_not_keep_a_failed_write_from_being_tried_again() {
     let service = Service::new(Value::Null, "bad");
-    let code = "await tools.put({ order: 1, card: 'bad' }).catch(() => tools.put({ order: 1, card: 'spare' }))";
-    let step = service.fail_then_resume(code, Value::Null, code).await;
-    assert!(output(&step).contains("not tried again"), "{}", step.output);
-    assert_eq!(service.writes(), "{order:1,card:spare}");
+    let code = "const first = await tools.get({ key: 'setting' }).catch(() => 'a')
+        for (const id of [first, 'bad', 'c']) await tools.put({ id }).catch(() => {})";
+    output(&service.fail_then_resume(code, Value::Null, code).await);
+    assert_eq!(service.writes(), "{id:a}{id:c}{id:bad}");
 }

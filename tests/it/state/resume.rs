@@ -178,6 +178,19 @@ async fn a_write_of_unknown_outcome_is_neither_repeated_nor_assumed() {
 }
 
 #[tokio::test]
+async fn an_unedited_retry_loop_does_not_repeat_a_write_of_unknown_outcome() {
+    let world = World::new();
+    let session = world.session();
+    let code = "for (;;) try { await tools.save({ tag: 'w', ms: 60000, id: crypto.randomUUID() }); break } catch {}";
+    tokio::select! {
+        _ = session.run(code) => unreachable!(),
+        () = world.log.until("+w") => {}
+    }
+    assert_fails(&resume(&session, code).await, ErrorKind::Diverged, &["without checking", "unknown outcome:\nsave("]);
+    assert_eq!(world.log.started(), ["w"]);
+}
+
+#[tokio::test]
 async fn generated_ids_match_whatever_order_calls_finished_in() {
     let world = World::new();
     let session = world.session();

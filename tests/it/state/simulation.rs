@@ -74,14 +74,17 @@ fn tools(service: &Arc<Mutex<Service>>, kill: &Arc<Notify>) -> Registry {
             let mut service = service.lock().unwrap();
             let (delay, is_killed) = (service.rng.u64(..3), service.has_mishap(25));
             let result = match name {
-                _ if service.has_mishap(10) => Err(ToolError::new("busy")),
+                _ if name != "happened" && service.has_mishap(10) => Err(ToolError::new("busy")),
                 "get" => service
                     .values
                     .get(arguments["key"].as_str().unwrap())
                     .map(|values| json!(values.last().unwrap().0))
                     .ok_or("missing".into()),
                 "happened" => Ok(json!(service.effects.iter().any(|op| arguments["op"] == *op))),
-                _ => Ok(json!(service.apply(&arguments))),
+                _ => {
+                    service.apply(&arguments);
+                    Ok(json!("done"))
+                }
             };
             let kill = kill.clone();
             async move {
@@ -133,13 +136,17 @@ impl Program {
     fn lane(&mut self, rng: &mut Rng, name: &str, own_key: &str) -> String {
         let mut body = String::new();
         for step in 0..rng.usize(1..5) {
-            let (op, kind) = (format!("{name}x{step}"), rng.usize(..9));
+            let (op, kind) = (format!("{name}x{step}"), rng.usize(..11));
             body += &match kind {
                 0 => format!("seen.push(await get('{own_key}'));"),
                 1 => "seen.push(await get('west'));".into(),
                 2 => "await sleep(Math.random() * 4);".into(),
                 3 => "await get('absent').catch(() => {});".into(),
                 4 => format!("try {{ await add('{op}', seen) }} catch {{}}"),
+                9 => format!(
+                    "for (let n = 0; ; n++) try {{ await add('{op}', seen); break }} catch (e) {{ if (n) throw e; await sleep(Math.random()) }}"
+                ),
+                10 => format!("await add('{op}', seen).catch(() => put('{op}', '{own_key}', seen));"),
                 5 | 6 => format!("await add('{op}', seen);"),
                 _ => format!("await put('{op}', '{own_key}', [...seen, await get('{own_key}')]);"),
             };

@@ -1,0 +1,46 @@
+//! Stands in for the tools while a program is rehearsed.
+//!
+//! A write that followed a failure may be the next item of a loop, or a fallback for the call that failed. In the first
+//! case the call should be made again, and in the second it must not be. To find out, the program is first run with no
+//! tools, as if every such call succeeded. If it still matches every finished write, they do not depend on the failures.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use super::entry::{CallEntry, Effect, Outcome};
+use crate::{
+    json::Json,
+    tool::{Access, CallStatus, Recorded},
+};
+
+/// A rehearsal waits for no timer, so one that is stuck beside a `setInterval` needs another bound.
+const MOST_NEW_TIMERS: usize = 10_000;
+
+pub(super) struct Rehearsal {
+    /// A real result of each tool, which has the shape that the program expects.
+    samples: HashMap<String, Json>,
+    new_timers: usize,
+}
+
+impl Rehearsal {
+    pub(super) fn new(effects: &[Effect]) -> Self {
+        let sample = |effect: &Effect| match &effect.outcome {
+            Outcome::Finished(Ok(result)) => Some((effect.call.tool.clone(), result.clone())),
+            _ => None,
+        };
+        Self { samples: effects.iter().filter_map(sample).collect(), new_timers: 0 }
+    }
+
+    /// A made-up success for a call that would be executed.
+    pub(super) fn result(&self, call: &CallEntry) -> Recorded {
+        let result = self.samples.get(&call.tool).cloned().unwrap_or_else(|| json!({}).into());
+        Recorded { access: Access::ReadOnly, status: CallStatus::Ok, result: Ok(result), images: Vec::new() }
+    }
+
+    /// Whether one more timer that the earlier run did not have may fire.
+    pub(super) fn allows_timer(&mut self) -> bool {
+        self.new_timers += 1;
+        self.new_timers <= MOST_NEW_TIMERS
+    }
+}
