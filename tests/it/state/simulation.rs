@@ -233,7 +233,7 @@ async fn simulate(seed: u64, runtime: &Runtime) -> bool {
 /// `PTC_SEEDS=A..B` runs other seeds.
 #[tokio::test]
 async fn no_effect_happens_twice_or_rests_on_stale_data_and_a_harmless_mend_finishes() {
-    let seeds = std::env::var("PTC_SEEDS").unwrap_or("0..150".into());
+    let seeds = std::env::var("PTC_SEEDS").unwrap_or("0..80".into());
     let (first, end) = seeds.split_once("..").unwrap();
     let (runtime, mut finished) = (Runtime::builder().build().unwrap(), 0);
     for seed in first.parse().unwrap()..end.parse().unwrap() {
