@@ -9,7 +9,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use ptc_host::{Placement, Registry, config::Config};
+use ptc_host::{Placement, Registry, Runtime, config::Config};
 
 fn process_state() -> String {
     let status = fs::read_to_string("/proc/self/status").unwrap();
@@ -29,13 +29,13 @@ async fn use_ptc_host() {
         let mut byte = [0];
         server.accept().unwrap().0.read_exact(&mut byte).map(|()| byte[0]).unwrap()
     });
-    let (builder, upstreams) = Config::load(&[file]).unwrap().start(&Registry::new());
+    let (_, upstreams) = Config::load(&[file]).unwrap().start(&Registry::new());
     upstreams.settled().await;
     assert!(first_byte.is_finished(), "{:?}", upstreams.status());
     assert_eq!(first_byte.join().unwrap(), 22, "not a TLS handshake");
 
     for placement in [Placement::Process, Placement::Thread] {
-        let session = builder.clone().placement(placement).build().unwrap().session();
+        let session = Runtime::builder().placement(placement).build().unwrap().session();
         assert_eq!(session.run("return (1234.5).toLocaleString('de')").await.output, "1.234,5");
         assert!(!session.run("const = ;").await.ok);
         // With `parallel`, rquickjs resets the stack limit whenever Rust calls JavaScript.
@@ -59,6 +59,7 @@ async fn the_process_and_other_libraries_are_left_alone() {
     assert!(panic::catch_unwind(|| panic!("on purpose")).is_err() && HOOK_RAN.load(Relaxed));
 
     reqwest::Client::new();
+    #[expect(deprecated, reason = "much code still calls it")]
     rustls::ClientConfig::builder();
     // That has installed this crate's provider, which ptc-host now uses too.
     use_ptc_host().await;
