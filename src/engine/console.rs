@@ -53,6 +53,7 @@ fn convert<'js>(encoder: &mut Encoder<'_, 'js>, specifier: char, value: &Value<'
         'i' | 'f' if !value.is_big_int() => {
             let parse: rquickjs::Function<'js> =
                 ctx.globals().get(if specifier == 'i' { "parseInt" } else { "parseFloat" })?;
+            super::raw::check_stack(ctx)?;
             encoder.value(&parse.call((value.clone(),))?)
         }
         _ => encoder.value(value),

@@ -42,7 +42,8 @@ pub(super) fn hint_for_misread_value(ctx: &Ctx<'_>, run: &RunState) -> Option<St
 
 /// Throws an error of the global class `class`. QuickJS's own functions for this cut a message at 255 bytes.
 pub(super) fn throw(ctx: &Ctx<'_>, class: &str, message: &str) -> rquickjs::Error {
-    match ctx.globals().get::<_, Constructor<'_>>(class).and_then(|class| class.construct((message,))) {
+    let class = super::raw::check_stack(ctx).and_then(|()| ctx.globals().get::<_, Constructor<'_>>(class));
+    match class.and_then(|class| class.construct((message,))) {
         Ok(error) => ctx.throw(error),
         Err(error) => error,
     }

@@ -1,16 +1,31 @@
 //! The few QuickJS calls that rquickjs does not wrap.
 #![expect(unsafe_code, reason = "calls into C")]
 
-use rquickjs::{Ctx, Object, TypedArray, Value, qjs};
+use std::cell::Cell;
+
+use rquickjs::{Ctx, Exception, Object, TypedArray, Value, qjs};
 
 /// Enough for 10,000 nested calls, even if QuickJS is built without optimisation.
 const JS_STACK_BYTES: usize = 40 << 20;
 
+thread_local! {
+    /// An address near the start of the engine's stack.
+    static STACK_START: Cell<usize> = const { Cell::new(0) };
+}
+
 pub(super) fn configure(ctx: &Ctx<'_>, heap_bytes: usize) {
+    STACK_START.set((&raw const heap_bytes).addr());
     // SAFETY: the context is alive, and the thread's stack is larger than the limit.
     unsafe { qjs::JS_SetMaxStackSize(runtime(ctx), JS_STACK_BYTES as _) };
     // Reference counting frees most garbage, so a small run can do without the cycle collector.
     set_gc_threshold(ctx, (heap_bytes / 8).min(16 << 20));
+}
+
+/// Call this before a native function calls code that a program controls. If another crate turns on rquickjs's
+/// `parallel`, each call from Rust restarts QuickJS's count of the stack, so QuickJS misses a recursion through Rust.
+pub(super) fn check_stack(ctx: &Ctx<'_>) -> rquickjs::Result<()> {
+    let is_full = STACK_START.get().saturating_sub((&raw const ctx).addr()) > JS_STACK_BYTES + (2 << 20);
+    if is_full { Err(Exception::throw_range(ctx, "Maximum call stack size exceeded")) } else { Ok(()) }
 }
 
 /// Runs `work` even if the program has used up its stack.

@@ -95,6 +95,7 @@ impl RunState {
         name: &str,
         arguments: A,
     ) -> rquickjs::Result<R> {
+        super::raw::check_stack(ctx)?;
         self.bridge(ctx)?.get::<_, Function<'js>>(name)?.call(arguments)
     }
 

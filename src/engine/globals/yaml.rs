@@ -184,6 +184,7 @@ impl<'js> Builder<'js> {
         if number.abs() <= MAX_SAFE_INTEGER {
             return Ok(Value::new_number(self.ctx.clone(), number));
         }
+        crate::engine::raw::check_stack(&self.ctx)?;
         self.ctx.globals().get::<_, Function<'js>>("BigInt")?.call((string,))
     }
 
