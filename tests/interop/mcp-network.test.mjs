@@ -36,7 +36,13 @@ async function mcp(request, response) {
 }
 
 async function who(url, env = {}) {
-  const flags = ["run", "--config", saveConfig({ mcpServers: { s: { url } } }, folder), "-e", "await tools.mcp__s__who()"];
+  const flags = [
+    "run",
+    "--config",
+    saveConfig({ mcpServers: { s: { url } } }, folder),
+    "-e",
+    "await tools.mcp__s__who()",
+  ];
   const { stdout, stderr } = await promisify(execFile)(PTC, flags, { env }).catch((failed) => failed);
   return (stderr + stdout).trim();
 }
