@@ -37,6 +37,7 @@ pub(super) async fn conclude(driver: &mut Driver<'_>, end: End) -> Result<Step, 
             return Err(JournalError::Diverged("it ends earlier than was recorded".into()));
         }
         End::Checked | End::Rehearsed => return Ok(Step::new(true, "No faults found.".into())),
+        End::Refused(failure) => return Ok(refusal(session, failure, None, options)),
         End::Suspended => match suspend(driver).await {
             Ok(step) => return Ok(step),
             Err(error) => (None, None, Some(Failure::new(ErrorKind::Limit, format!("cannot suspend: {error}")))),

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     executor::Progress,
+    failure::{ErrorKind, Failure},
     ipc::protocol::{Bounds, Command, Report, Start, StartMode},
     journal::{Flush, JournalError, JournalFile},
     limits::Limits,
@@ -53,7 +54,7 @@ impl<'a> Driver<'a> {
         if !self.machine.course.is_replaying()
             && let Err(error) = self.open_journal().await
         {
-            return error.into();
+            return End::Refused(Failure::new(ErrorKind::Aborted, format!("{error}; nothing was run")));
         }
         let mut lease = tokio::select! {
             biased;

@@ -22,6 +22,8 @@ pub(super) enum End {
     Checked,
     Rehearsed,
     Suspended,
+    /// The program was not started.
+    Refused(Failure),
     Failed(Failure),
     Stopped(Stop),
 }
@@ -37,7 +39,7 @@ impl End {
         match self {
             Self::Finished { .. } | Self::Checked => true,
             Self::Failed(failure) => matches!(failure.kind, Syntax | Preflight | Exception | Stalled),
-            Self::Rehearsed | Self::Suspended | Self::Stopped(_) => false,
+            Self::Rehearsed | Self::Refused(_) | Self::Suspended | Self::Stopped(_) => false,
         }
     }
 }
