@@ -157,7 +157,7 @@ impl Program {
 }
 
 /// Changes the program as a model might. A harmless mend leaves its writes as they were.
-fn mend(rng: &mut Rng, statements: &mut Vec<String>, spelling: &mut u32, is_harmless: bool) {
+fn mend(rng: &mut Rng, statements: &mut [String], spelling: &mut u32, is_harmless: bool) {
     let (here, there) = (rng.usize(..statements.len()), rng.usize(..statements.len()));
     match rng.usize(..if is_harmless { 4 } else { 8 }) {
         0 => statements[here].insert_str(0, "console.log('here');\n"),
