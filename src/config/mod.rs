@@ -1,4 +1,4 @@
-//! Configuration files: JSON with comments or YAML, including an MCP client's own file.
+//! Configuration files: JSON with comments, YAML or TOML, including an MCP client's own file.
 //!
 //! ```no_run
 //! use ptc_host::{Registry, config::Config};

@@ -25,7 +25,7 @@ const WORTH_CACHING: usize = 1024;
 pub(super) enum LongAs {
     /// The nearest number, as `JSON.parse` must give.
     Number,
-    /// A bigint, if the integer fits in 64 bits.
+    /// A bigint if the integer fits in 64 bits, and otherwise the nearest number.
     BigInt,
 }
 

@@ -75,7 +75,7 @@ pub(crate) enum Plan {
     Run,
     /// Run it, but if it is a write, only after [`Scheduler::release`](super::Scheduler::release).
     RunWhenReleased,
-    /// Run it if the policy asks for approval. Otherwise its answer fits nothing: refuse it with this reason.
+    /// The call has an approval. Run it if the policy asks for one, and otherwise refuse it with this reason.
     RunIfAsked(&'static str),
     /// Validate it and show it to the policy, then give this result without running it.
     Reuse(Recorded),

@@ -161,7 +161,7 @@ impl LastFailure {
     pub(crate) fn remember(&mut self, journal: Option<Journal>, writes: u64) {
         let Some(mut journal) = journal else { return *self = Self::Outgrown };
         match self {
-            // A step that fails while it looks into a failure must not cost the record of that failure's writes.
+            // A failed run without writes, such as a look at the damage, must not replace a record that has writes.
             Self::Outgrown if !journal.has_writes() => return,
             Self::Recorded { journal: earlier, .. } if earlier.has_writes() && !journal.has_writes() => return,
             Self::Recorded { journal: earlier, .. }

@@ -22,7 +22,7 @@ pub(super) struct Matching {
     unmatched_writes: BTreeSet<(u32, usize)>,
     effect_of: HashMap<u32, usize>,
     call_of: Vec<Option<u32>>,
-    /// The number that follows that of the last finished write which has been matched.
+    /// The number of the last finished write that has been matched, plus one.
     matched_up_to: u32,
     /// The live calls that were made while a finished write was unmatched, each with `matched_up_to` at that time.
     early_calls: HashMap<u32, (CallEntry, u32)>,
@@ -211,27 +211,27 @@ impl Matching {
             .effect_of(call)
             .map(|effect| &self.effects[effect])
             .is_some_and(|failed| failed.number < next_finished && !self.has_consequences(failed));
-        // The failure kept the earlier run from making this write, which carries on with the same thing.
+        // A call that now succeeds may lead to further writes on its target, which the earlier run never reached.
         let follows_up =
             |recovery: &Recovery| recovery.target.overlaps(&target) || target.is_named_by(&recovery.values);
         if is_retry || self.recoveries.iter().any(follows_up) {
             return Ok(None);
         }
-        let vacancy = self.vacancy(*matched_up_to..next_finished, new, &target);
-        vacancy
+        let replaced = self.failed_write_to_replace(*matched_up_to..next_finished, new, &target);
+        replaced
             .map(Some)
             .ok_or_else(|| Stop::Unmatched { new: new.clone(), finished: self.effects[finished].call.clone() })
     }
 
     /// A failed write with its number in `gap` that `new` looks like a mended form of.
-    fn vacancy(&self, gap: std::ops::Range<u32>, new: &CallEntry, target: &Target) -> Option<usize> {
+    fn failed_write_to_replace(&self, gap: std::ops::Range<u32>, new: &CallEntry, target: &Target) -> Option<usize> {
         let in_gap = |index: usize| gap.contains(&self.effects[index].number);
         let recovered: Vec<&Recovery> = self.recoveries.iter().filter(|recovery| in_gap(recovery.effect)).collect();
-        // Once a call has succeeded, the failures after it may only be its further tries, and leave no room.
+        // If an unchanged call now succeeds, the failures after it may be its retries, so none may be replaced.
         if recovered.iter().any(|recovery| recovery.is_unchanged) {
             return None;
         }
-        let is_vacant = |&index: &usize| {
+        let is_replaceable = |&index: &usize| {
             let effect = &self.effects[index];
             in_gap(index)
                 && self.call_of[index].is_none()
@@ -241,7 +241,7 @@ impl Matching {
                 && (effect.call.tool == new.tool || self.target(index).overlaps(target))
                 && recovered.iter().all(|recovery| self.effects[recovery.effect].call != effect.call)
         };
-        (0..self.effects.len()).find(is_vacant)
+        (0..self.effects.len()).find(is_replaceable)
     }
 
     /// The recorded reads on which a new write may rest: those that were reused, or may yet be. Of several reads

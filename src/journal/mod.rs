@@ -1,7 +1,7 @@
 //! The record of a run, from which a mended program resumes and a suspended one continues.
 //!
 //! A run writes its [`Entry`]s to a [`Recorder`], and asks its [`Course`] whether a call is live or reused, and what
-//! the program gets next. Nothing here waits or talks to a worker. `docs/state.md` has the rules and the format.
+//! the program gets next. Only `file` does I/O. `docs/state.md` has the rules and the format.
 
 mod course;
 mod entry;

@@ -22,7 +22,7 @@ impl Place {
 /// The recorded results and timers that the program has not had again.
 #[derive(Default)]
 pub(super) struct Order {
-    /// Each place, with its timer if it is not that of a result.
+    /// Every place that is left. The value is `Some` for a timer and `None` for a result.
     left: BTreeMap<Place, Option<Timer>>,
     timers_by_delay: HashMap<u32, BTreeSet<Place>>,
 }

@@ -4,7 +4,7 @@
 //! A new write waits for as long as that makes progress, and until the reused reads have been made again.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
     time::Instant,
 };
 
@@ -30,9 +30,10 @@ pub(super) struct Resume {
     held: BTreeMap<Place, Settled>,
     /// Results that have no place. They are delivered when the recorded order cannot go on without them.
     unplaced: VecDeque<Settled>,
-    /// The calls that a mend has added and that have no result yet, and the results of the others. These come before
-    /// any recorded input, so that the code after an added call runs at the same point in the order as it did before.
+    /// The calls that a mend has added, while they run.
     added_calls: HashSet<u32>,
+    /// Their results. They are delivered before any recorded input, so that the code after an added call draws the
+    /// same random values as it did without that call.
     added_results: VecDeque<Settled>,
     /// The calls that wait for an answer from outside.
     pending: HashSet<u32>,
@@ -41,13 +42,14 @@ pub(super) struct Resume {
     reads: ReadCheck,
     repeats_clock: bool,
     adds_catch: bool,
-    /// The writes of unknown outcome that the program has been told of since it last read anything. It is empty if
+    /// The writes of unknown outcome that the program has been told of since it last read anything, each with its
+    /// `settled_at`. It is empty if
     /// the mend has added a `catch`, which is taken to be for such a write.
-    unchecked_writes: HashSet<(String, String)>,
+    unchecked_writes: HashMap<(String, String), u32>,
     pub(super) rehearsal: Option<Rehearsal>,
 }
 
-/// How far the check has got that reused reads still hold.
+/// The progress of making the reused reads again, to see whether they have changed.
 enum ReadCheck {
     NotStarted,
     Running { left: BTreeSet<usize>, own_writes: Box<OwnWrites> },
@@ -69,7 +71,7 @@ impl Resume {
             reads: if journal.has_new_writes() { ReadCheck::Passed } else { ReadCheck::NotStarted },
             repeats_clock: !journal.start.clock.is_empty(),
             adds_catch: journal.start.adds_catch,
-            unchecked_writes: HashSet::new(),
+            unchecked_writes: HashMap::new(),
             rehearsal: None,
         };
         let mut calls = 0..;
@@ -98,12 +100,14 @@ impl Resume {
         let is_past_checks = self.matching.is_complete() && matches!(self.reads, ReadCheck::Passed);
         if let Some(recorded) = self.matching.add_call(number, call) {
             if !self.adds_catch && recorded.status == CallStatus::Unknown {
-                self.unchecked_writes.insert(without_generated_values(call));
+                let told_at =
+                    self.matching.effect_of(number).map_or(0, |effect| self.matching.effects[effect].settled_at);
+                self.unchecked_writes.insert(without_generated_values(call), told_at);
             }
             return Ok(Route::Reused(recorded));
         }
         // A loop that retries after any error was not written with an unknown outcome in mind.
-        if !self.unchecked_writes.is_empty() && self.unchecked_writes.contains(&without_generated_values(call)) {
+        if !self.unchecked_writes.is_empty() && self.unchecked_writes.contains_key(&without_generated_values(call)) {
             return Err(Stop::BlindRetry { new: call.clone() });
         }
         if self.matching.is_added(number) {
@@ -125,8 +129,10 @@ impl Resume {
     pub(super) fn add_result(&mut self, mut settled: Settled, is_reused: bool) -> Option<Settled> {
         let effect = self.matching.effect_of(settled.call);
         settled.reused = effect.filter(|_| is_reused && !self.matching.is_early(settled.call));
-        if settled.reused.is_none() && settled.access == Some(Access::ReadOnly) && settled.result.is_ok() {
-            self.unchecked_writes.clear();
+        if settled.access == Some(Access::ReadOnly) && settled.result.is_ok() {
+            // A reused read is a check only if it was first made after the program had been told of the write.
+            let made_at = settled.reused.map_or(u32::MAX, |effect| self.matching.effects[effect].number);
+            self.unchecked_writes.retain(|_, told_at| *told_at > made_at);
         }
         if self.matching.is_complete() && !self.holds_results() {
             return Some(settled);

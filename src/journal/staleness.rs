@@ -35,7 +35,7 @@ struct Comparison<'a> {
     own: &'a OwnWrites,
     read_number: u32,
     /// The later writes whose arguments hold every name in the read's.
-    naming: Vec<&'a Write>,
+    same_target: Vec<&'a Write>,
     /// Whether one of those acts on the whole of what was read, and not on one record in it.
     is_rewritten: bool,
     /// Whether the read names nothing, as for a count or a balance, so that any write may have changed it.
@@ -67,13 +67,14 @@ impl OwnWrites {
         let target = Target::of_call(&read.call);
         let candidates = target.names.iter().map(|name| self.by_value.get(name).map_or(&[][..], Vec::as_slice));
         let candidates = candidates.min_by_key(|writes| writes.len()).unwrap_or_default();
-        let is_naming = |write: &&Write| write.settled_at > read.number && target.is_named_by(&write.values);
-        let naming: Vec<&Write> = candidates.iter().map(|&index| &self.writes[index]).filter(is_naming).collect();
-        let is_rewritten = naming.iter().any(|write| write.target.is_named_by(&target.names));
+        let has_same_target = |write: &&Write| write.settled_at > read.number && target.is_named_by(&write.values);
+        let same_target: Vec<&Write> =
+            candidates.iter().map(|&index| &self.writes[index]).filter(has_same_target).collect();
+        let is_rewritten = same_target.iter().any(|write| write.target.is_named_by(&target.names));
         let comparison = Comparison {
             own: self,
             read_number: read.number,
-            naming,
+            same_target,
             is_rewritten,
             is_global: target.names.is_empty(),
         };
@@ -86,7 +87,7 @@ impl OwnWrites {
                     || (!comparison.has_foreign_content(&old, &new, is_whole) && comparison.explains("", &old, &new))
             }
             // It failed before too, or the run has removed what it read.
-            Err(_) => read.outcome == Outcome::Failed || !comparison.naming.is_empty(),
+            Err(_) => read.outcome == Outcome::Failed || !comparison.same_target.is_empty(),
         }
     }
 }
@@ -107,7 +108,7 @@ impl Comparison<'_> {
                 differing(old, new).all(|item| self.is_written(&Target::of(item).names))
             }
             (Value::Object(old_fields), Value::Object(new_fields)) => {
-                let is_one_record = self.naming.is_empty() && !old_fields.values().any(Value::is_array);
+                let is_one_record = self.same_target.is_empty() && !old_fields.values().any(Value::is_array);
                 if is_one_record && self.is_written(&Target::of(&plain_fields(old_fields)).names) {
                     return true;
                 }
@@ -121,12 +122,12 @@ impl Comparison<'_> {
                 changed.iter().all(|key| follows_list(key) || self.explains(key, &old[key], &new[key]))
             }
             (Value::Number(old), Value::Number(new))
-                if self.naming.is_empty() || key.is_empty() || ends_with_one_of(key, QUANTITIES) =>
+                if self.same_target.is_empty() || key.is_empty() || ends_with_one_of(key, QUANTITIES) =>
             {
                 let change = new.as_f64().zip(old.as_f64()).map(|(new, old)| (new - old).abs());
                 self.was_set_to(&new.to_string()) || change.is_some_and(|change| self.adds_up_to(change))
             }
-            _ if !self.naming.is_empty() => true,
+            _ if !self.same_target.is_empty() => true,
             (Value::String(old), Value::String(new)) => {
                 // A heading such as "Found 4:" changes along with the lines below it.
                 let lines = |text| {
@@ -145,13 +146,13 @@ impl Comparison<'_> {
 
     /// All that the writes which name the read have sent or got back.
     fn written_texts(&self) -> Vec<String> {
-        self.naming.iter().flat_map(|write| write.values.iter().cloned().chain(scalars(&write.result))).collect()
+        self.same_target.iter().flat_map(|write| write.values.iter().cloned().chain(scalars(&write.result))).collect()
     }
 
     /// Whether the run wrote the whole of a text, which now has words that the run never wrote, or lacks some that it did.
     fn has_foreign_content(&self, old: &Value, new: &Value, is_whole: bool) -> bool {
         let content =
-            self.naming.last().and_then(|write| write.arguments.get("content").or(write.arguments.get("value")));
+            self.same_target.last().and_then(|write| write.arguments.get("content").or(write.arguments.get("value")));
         let (Some(content), Some(new)) = (content.and_then(Value::as_str), new.as_str()) else { return false };
         let texts = [self.written_texts(), scalars(old)].concat();
         let known: HashSet<&str> = texts.iter().flat_map(|text| words(text)).collect();
@@ -170,7 +171,7 @@ impl Comparison<'_> {
     fn causes(&self) -> Vec<&Write> {
         match self.is_global {
             true => self.own.writes.iter().filter(|write| write.settled_at > self.read_number).collect(),
-            false => self.naming.clone(),
+            false => self.same_target.clone(),
         }
     }
 
@@ -185,7 +186,12 @@ impl Comparison<'_> {
     /// Whether `change` is the number of writes, as for a count, or the sum of one argument, as for a balance.
     fn adds_up_to(&self, change: f64) -> bool {
         let (causes, mut sums) = (self.causes(), HashMap::<&str, f64>::new());
-        for (key, value) in causes.iter().filter_map(|write| write.arguments.as_object()).flatten() {
+        for (key, value) in causes
+            .iter()
+            .filter_map(|write| write.arguments.as_object())
+            .flatten()
+            .filter(|(key, _)| !ends_with_one_of(key, &["id", "number"]))
+        {
             *sums.entry(key).or_default() += value.as_f64().unwrap_or(0.0);
         }
         sums.into_values().chain([causes.len() as f64]).any(|sum| sum != 0.0 && (sum.abs() - change).abs() < 1e-6)

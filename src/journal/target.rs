@@ -93,7 +93,7 @@ pub(super) fn without_generated_values(call: &CallEntry) -> (String, String) {
 
 /// The values in an SQL statement and its parameters that identify the rows which it writes.
 pub(super) fn rows_named_in(statement: &str, arguments: &Value) -> Vec<String> {
-    let lower = statement.to_ascii_lowercase();
+    let lower = statement.to_ascii_lowercase().replace(['\n', '\r', '\t'], " ");
     let parameters = arguments
         .as_object()
         .and_then(|fields| fields.values().find(|value| value.is_array()))

@@ -56,7 +56,7 @@ impl Dialect for Anthropic {
             let text = if output.is_error && output.text.trim().is_empty() { "Error" } else { &output.text };
             let mut content =
                 Vec::from_iter((!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text })));
-            // A failed result may hold only text, and every result must precede other blocks.
+            // Anthropic allows no images in a failed result, so its images go after all the results of the turn.
             let place = if output.is_error { &mut trailing } else { &mut content };
             place.extend(output.images.iter().map(|&it| image(it)));
             results.push(compact(json!({

@@ -8,7 +8,7 @@ use super::{
     rule::Rule,
 };
 
-/// The most subschemas that may apply, one through another, to the same value.
+/// The longest chain of `allOf`, `not`, `$ref` and the like that may apply to one value.
 pub(super) const MAX_CHAIN: usize = 64;
 
 /// How deeply the subschemas of a graph can nest while a value is checked.

@@ -17,9 +17,9 @@ pub(super) fn apply(program: &str, edits: &[Edit], max_bytes: usize) -> Result<S
     let mut program = program.to_owned();
     for (Edit { old, new }, number) in edits.iter().zip(1..) {
         let problem = |what: &str| format!("the old text of edit {number}, {:?}, {what}", clip(old, 80));
-        let start = program.find(old).ok_or_else(|| problem("is not in the last program"))?;
+        let start = program.find(old).ok_or_else(|| problem("is not in the program"))?;
         if program.rfind(old) != Some(start) {
-            return Err(problem("is in the last program more than once; add the text around it"));
+            return Err(problem("is in the program more than once; add the text around it"));
         }
         program.replace_range(start..start + old.len(), new.as_deref().unwrap_or_default());
         if program.len() > max_bytes {

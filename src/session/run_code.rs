@@ -1,7 +1,7 @@
 //! `run_code`: from a model's call to a new, an edited or a continued program, and back to a call's result.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, Mutex},
 };
 
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     executor::{Answer, Arguments, CallResult, Caller, Plan, ToolCall, invalid_arguments, review_call},
-    journal::{JournalError, LastFailure, Suspended},
+    journal::{Journal, JournalError, LastFailure, Suspended},
     json::Json,
     sync::lock,
     tool::{Call, CallStatus, Need, RUN_CODE, Tool, ToolError},
@@ -115,20 +115,20 @@ impl Programs {
             return Err(format!("there are more than {MOST_EDITS} edits; send the whole program as code"));
         }
         let last = lock(&self.session.shared.last_program).clone().filter(|_| !self.options.one_shot);
-        let has_written = matches!(&*lock(&self.session.shared.last_failure), LastFailure::Recorded { journal, .. }
-            if Some(&journal.start.source) == last.as_ref() && journal.has_writes());
-        if has_written && !arguments.contains_key("resume") {
-            return Err("the last program has finished writes. Send these edits with resume: true to reuse them, \
+        let (resume, failure) = (arguments.get("resume"), self.failed_run());
+        let written: HashSet<String> =
+            failure.iter().flat_map(|journal| journal.writes()).map(|call| call.tool).collect();
+        let may_repeat_writes = |program: &String| written.iter().any(|tool| program.contains(tool));
+        if resume.is_none() && last.as_ref().is_some_and(may_repeat_writes) {
+            return Err("the failed run has finished writes. Send these edits with resume: true to reuse them, \
                         or resume: false to repeat them. Nothing was run"
                 .into());
         }
-        // A model may have looked at some data between the failure and its mend.
-        let failed = self.failed_program().filter(|_| arguments.get("resume") == Some(&Value::Bool(true)));
-        let attempts: Vec<_> = last
-            .iter()
-            .chain(&failed)
-            .map(|program| edits::apply(program, &edits, self.session.limits().source_bytes))
-            .collect();
+        // A model may have looked at some data between the failure and its mend. That look is not what it resumes.
+        let failed = failure.filter(|_| resume == Some(&Value::Bool(true))).map(|journal| journal.start.source.clone());
+        let last = last.filter(|last| failed.is_none() || written.is_empty() || may_repeat_writes(last));
+        let limit = self.session.limits().source_bytes;
+        let attempts: Vec<_> = last.iter().chain(&failed).map(|program| edits::apply(program, &edits, limit)).collect();
         match attempts.iter().find(|attempt| attempt.is_ok()).or(attempts.first()) {
             Some(attempt) => {
                 attempt.clone().map(Some).map_err(|problem| problem + ". Nothing was run, and no edit was kept")
@@ -137,11 +137,12 @@ impl Programs {
         }
     }
 
-    fn failed_program(&self) -> Option<String> {
-        match (&self.options.resume, &*lock(&self.session.shared.last_failure)) {
-            (Some(Resume::From(journal)), _) | (_, LastFailure::Recorded { journal, .. }) => {
-                Some(journal.start.source.clone())
-            }
+    /// The failed run that `resume` could go on from.
+    fn failed_run(&self) -> Option<Arc<Journal>> {
+        let shared = &self.session.shared;
+        match (&self.options.resume, &*lock(&shared.last_failure)) {
+            (Some(Resume::From(journal)), _) => Some(journal.clone()),
+            (_, LastFailure::Recorded { journal, writes }) if shared.gate.writes() <= *writes => Some(journal.clone()),
             _ => None,
         }
     }

@@ -106,7 +106,7 @@ impl ToolError {
     }
 
     /// Says that the work may have been done all the same, as when a request was sent and no reply came.
-    /// A resumed run never repeats such a write.
+    /// A resumed run does not repeat such a write, but gives the program an error that says so.
     #[must_use]
     pub fn outcome_unknown(mut self) -> Self {
         self.outcome_unknown = true;

@@ -46,7 +46,7 @@ pub(crate) enum Command {
 #[derive(Args)]
 #[command(next_help_heading = "Tools")]
 pub(crate) struct Sources {
-    /// Read servers and settings from this JSON or YAML file; repeatable, and a later file wins
+    /// Read servers and settings from this JSON, YAML or TOML file; repeatable, and a later file wins
     #[arg(short, long, value_name = "FILE")]
     pub(crate) config: Vec<PathBuf>,
     /// Add tools that list, read and search the files under this folder

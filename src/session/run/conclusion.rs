@@ -67,8 +67,8 @@ pub(super) async fn conclude(driver: &mut Driver<'_>, end: End) -> Result<Step, 
     });
     let mut notes = notes(driver, body.as_deref(), failure.as_ref());
     let images = take(&mut driver.machine.transcript.images).finish(session.limits(), !options.one_shot);
-    notes.extend(images.note);
-    if !images.loadable.is_empty() {
+    if let Some(note) = images.note {
+        notes.push(note);
         lock(&session.shared.store).left_out_images = images.loadable;
     }
     let output = fit(session, body.unwrap_or_default(), &notes.join("\n"), session.limits().output_bytes, options);
@@ -108,7 +108,7 @@ async fn close(driver: &mut Driver<'_>, succeeded: bool) {
     if succeeded {
         driver.machine.record(Entry::Finished);
         driver.is_resumable = false;
-        if driver.machine.course.unmatched_writes().is_some() {
+        if driver.machine.course.unmatched_writes().is_some_and(|unmatched| unmatched.is_empty()) {
             *lock(&driver.machine.session.shared.last_failure) = LastFailure::None;
         }
     }

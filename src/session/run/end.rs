@@ -18,7 +18,10 @@ pub(crate) enum Task {
 
 /// Why a run is over. Functions return it as their error, so that `?` ends the run.
 pub(super) enum End {
-    Finished { text: Option<String>, value: Option<Json> },
+    Finished {
+        text: Option<String>,
+        value: Option<Json>,
+    },
     Checked,
     Rehearsed,
     Suspended,

@@ -78,7 +78,7 @@ async fn safe_retries(session: &SessionState, pipeline: &Pipeline, start: &Start
         if driver.machine.course.unmatched_writes().is_some_and(|unmatched| unmatched.is_empty()) {
             return retries;
         }
-        // A program that passed a limit would only take as long again.
+        // The rehearsal passed a limit, and a second one would too.
         if !end.leaves_worker_reusable() {
             break;
         }
@@ -157,7 +157,8 @@ fn check_answers(
         return Err(JournalError::UnexpectedAnswer(id.clone()));
     }
     let Some(Entry::Suspend(suspension)) = suspended.journal.entries.last() else { return Ok(()) };
-    // A denial must always work, so a tool matters only if some pending call is not denied, and one of its own if any.
+    // A denial must always work. So no tool is checked if every pending call is denied, and otherwise a tool is
+    // skipped if all of its own pending calls are.
     let (denied, others): (Vec<_>, Vec<_>) =
         suspended.pending().iter().partition(|call| matches!(answers.get(&call.id), Some(Answer::Deny(_))));
     let matters = |name: &String| {

@@ -1,6 +1,6 @@
 //! One run, on the host's side.
 //!
-//! `machine` makes every decision and does no I/O: it turns the worker's reports and the scheduler's progress into
+//! `machine` makes every decision and never waits: it turns the worker's reports and the scheduler's progress into
 //! actions. `driver` carries them out and waits for more. `launch` sets a run up, and `conclusion` makes its step.
 
 mod action;

@@ -54,7 +54,7 @@ impl Watch {
         self.compute.set_running(true, self.now);
     }
 
-    /// A person's time to answer is not the run's.
+    /// Pauses the run's time limit while an approver is being asked.
     pub(super) fn set_asking(&mut self, asking: bool) {
         if self.run.since.is_some() == asking {
             self.now = Instant::now();

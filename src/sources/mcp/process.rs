@@ -100,7 +100,7 @@ pub(super) struct Process {
     exited: CancellationToken,
 }
 
-/// The command of a server, in a process group of its own and with only the inherited variables beside `env`.
+/// A server's command, in a process group of its own. Its environment is `env` and the few allowed host variables.
 pub(super) fn command(
     program: &str,
     args: &[String],

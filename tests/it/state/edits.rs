@@ -45,7 +45,7 @@ async fn edits_resume_the_failed_program_and_the_policy_sees_the_whole_of_it() {
     );
     let forbidden = json!({ "edits": edits(&[("oops", "forbidden")]), "resume": false });
     assert!(call(&session, "run_code", forbidden).await.contains("denied"));
-    call(&session, "run_code", json!({ "code": "return 'a look at the data'" })).await;
+    call(&session, "run_code", json!({ "code": "return 'a look at the oops'" })).await;
     let mend = json!({ "edits": edits(&[("oops", "tools.save({ tag: 'b' })")]), "resume": true });
     assert_eq!(call(&session, "run_code", mend).await, "b\nResumed: 1 call reused.");
     assert_eq!(world.log.started().concat(), "ab");

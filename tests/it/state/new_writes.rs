@@ -68,7 +68,7 @@ async fn a_changed_read_stops_the_run_unless_its_own_writes_explain_the_change()
         ("{ path: 'd/a' }", file, json!("old"), json!("old\nmine"), json!("mine")),
         (
             "{ sql: 'select * from t' }",
-            "{ sql: 'update t set x = 2 where id = 1' }",
+            "{ sql: 'update t set x = 2\\nWHERE id = 1' }",
             rows(["a", "a"]),
             rows(["b", "a"]),
             rows(["b", "b"]),

@@ -60,6 +60,9 @@ async fn resuming_twice_keeps_everything_and_names_what_was_left_out() {
         output(&step),
         "1\nResumed: 2 calls reused. Earlier writes that stand, though not repeated: save({\"tag\":\"c\"})."
     );
+    assert!(
+        output(&steps(&session, true, "for (const tag of 'abc') await save(tag)").await).contains("3 calls reused")
+    );
     assert_eq!(world.log.started().concat(), "abcx");
 }
 
