@@ -11,7 +11,7 @@ use crate::sources::mcp::ToolFilter;
 /// The client that a file was written for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
-    /// This crate's own, which is also that of Claude and Cursor.
+    /// This crate's own format, which Claude and Cursor use too.
     Common,
     VsCode,
     Codex,
@@ -32,7 +32,7 @@ pub(super) struct ClientFile {
 pub(super) struct Restrictions {
     pub(super) is_excluded: bool,
     pub(super) filter: ToolFilter,
-    /// Globs over the server's own names of the tools that need approval.
+    /// Globs for the tools that need approval. They match tool names without the `mcp__<server>__` prefix.
     pub(super) ask: Vec<(String, Place)>,
     /// The setting that puts local servers in a sandbox, which this crate cannot do.
     pub(super) sandbox: Option<Place>,
@@ -78,7 +78,7 @@ impl ClientFile {
         !matches!(self.format, Format::Common | Format::VsCode)
     }
 
-    /// The servers, where the client does not keep them under one of this crate's keys.
+    /// The file's map of servers, if the client keeps it under a key other than `mcpServers` or `servers`.
     pub(super) fn servers(&self) -> Option<Field> {
         self.root.get(match self.format {
             Format::Codex => &["mcp_servers"],
@@ -152,7 +152,7 @@ fn gemini(root: &Field, server: &str, found: &mut Restrictions) -> Result<(), Co
     Ok(())
 }
 
-/// opencode calls a tool `<server>_<tool>`, and the last rule that matches wins.
+/// Reads opencode's `tools` and `permission` rules. They name a tool `<server>_<tool>`, and the last match wins.
 fn opencode(root: &Field, server: &str, found: &mut Restrictions) -> Result<(), ConfigError> {
     let prefix = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_") + "_";
     let for_all = root.get(&["permission"]).filter(|it| it.text().is_ok()).map(|it| ("*".to_owned(), it));
@@ -169,11 +169,12 @@ fn opencode(root: &Field, server: &str, found: &mut Restrictions) -> Result<(), 
     Ok(())
 }
 
-/// The ends of `pattern` that can match the rest of a name which starts with `prefix`.
+/// The suffixes of the glob `pattern` that can be left after it has matched `prefix`. For the pattern `git_log*` and
+/// the prefix `git_`, that is `log*`.
 fn remainders<'a>(pattern: &'a str, prefix: &str) -> impl Iterator<Item = &'a str> {
     let mut rests = std::collections::BTreeSet::from([pattern]);
     for letter in prefix.chars() {
-        // A `*` either takes the letter and stays, or matches nothing.
+        // A leading `*` either matches this letter and stays in the pattern, or matches nothing and is dropped.
         let step = |rest: &'a str| {
             [rest.starts_with('*').then_some(rest), rest.trim_start_matches('*').strip_prefix([letter, '?'])]
         };

@@ -14,7 +14,7 @@ pub struct ConfigError {
 pub(super) struct Place {
     pub(super) file: Arc<Path>,
     pub(super) line: Option<usize>,
-    /// Such as `mcpServers.github.args[2]`; empty for the file as a whole.
+    /// The path to the value, such as `mcpServers.github.args[2]`. Empty for the file as a whole.
     pub(super) key: String,
 }
 

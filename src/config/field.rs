@@ -1,4 +1,4 @@
-//! One value of a file, read as the type that its key calls for.
+//! One value of a configuration file, with methods that read it as text, a number, a list or a map.
 
 use std::{fmt::Display, time::Duration};
 
@@ -49,7 +49,7 @@ impl Field {
         count.map_err(|_| self.error(format!("expected a whole number, found {:?}", clip(text, 40))))
     }
 
-    /// Reads a quantity for which zero makes no sense.
+    /// Reads a count, size or duration with `read`, and refuses zero.
     pub(super) fn positive<T: Default + PartialEq>(
         &self,
         read: fn(&Self) -> Result<T, ConfigError>,
@@ -66,7 +66,7 @@ impl Field {
         parse_duration(self.scalar("a duration such as 30s")?).map_err(|error| self.error(error))
     }
 
-    /// One of an enum's names, in any letter case.
+    /// Reads the name of one of the enum `T`'s variants, in any letter case.
     pub(super) fn choice<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         T::deserialize(StrDeserializer::<serde::de::value::Error>::new(&self.text()?.trim().to_lowercase()))
             .map_err(|error| self.error(error.to_string().replace("variant", "value")))
@@ -85,12 +85,12 @@ impl Field {
         if matches!(self.value, Value::Scalar(_)) { Ok(vec![self.clone()]) } else { self.items() }
     }
 
-    /// The texts of [`Self::one_or_more`].
+    /// Reads a list of strings, or a single string as a list of one.
     pub(super) fn texts(&self) -> Result<Vec<String>, ConfigError> {
         self.one_or_more()?.iter().map(|item| item.text().map(str::to_owned)).collect()
     }
 
-    /// The value at `path` in nested maps. Of a key that is given twice, the last counts, as it does for clients.
+    /// The value at `path` in nested maps. If a key is given twice, the last value is used, as in MCP clients.
     pub(super) fn get(&self, path: &[&str]) -> Option<Self> {
         path.iter().try_fold(self.clone(), |map, &name| {
             let Value::Map(entries) = &map.value else { return None };
@@ -131,7 +131,7 @@ impl Field {
         Ok(entries)
     }
 
-    /// The values of a map that may have the `keys` and no others.
+    /// The value of each of `keys` in this map. Any other key is an error.
     pub(super) fn record<const N: usize>(&self, keys: [&str; N]) -> Result<[Option<Self>; N], ConfigError> {
         let mut entries = self.settings()?;
         let values = keys.map(|key| entries.shift_remove(key));

@@ -1,4 +1,4 @@
-//! The keys under `limits`.
+//! Reads the settings under a configuration file's `limits` key.
 
 use super::{error::ConfigError, field::Field};
 use crate::limits::Limits;

@@ -1,4 +1,4 @@
-//! The top level of a file, and how several files merge.
+//! Reads the top-level keys of configuration files, and merges several files into one configuration.
 
 use std::path::Path;
 
@@ -118,7 +118,8 @@ impl Loader {
         Ok(())
     }
 
-    /// An entry replaces an earlier one whole, so that one server's credentials never go to another.
+    /// Collects a file's server entries. An entry completely replaces an earlier one of the same name, so that one
+    /// server's credentials never go to another.
     fn servers(&mut self, field: &Field, file: &ClientFile) -> Result<(), ConfigError> {
         let entries =
             field.entries()?.into_iter().filter(|(name, entry)| !(is_comment_key(name) && entry.text().is_ok()));
@@ -126,7 +127,8 @@ impl Loader {
         Ok(())
     }
 
-    /// A relative path starts at the configuration file, because an MCP client starts us in a folder of its choice.
+    /// Loads the modules folder. A relative path starts at the configuration file's folder, because an MCP client may
+    /// start the gateway in any working directory.
     fn modules(&mut self, field: &Field) -> Result<(), ConfigError> {
         let folder = field.place.file.parent().unwrap_or(Path::new("")).join(field.text()?);
         self.config.modules = Modules::from_folder(folder).map_err(|error| field.error(error))?;

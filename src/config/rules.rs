@@ -1,4 +1,4 @@
-//! The globs under `tools`.
+//! The rules under a configuration file's `tools` key: globs that choose the tools to hide, ask about, and so on.
 
 use super::{
     clients::{literal, with_wildcards},
@@ -55,7 +55,7 @@ struct Disabled {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct ToolRules {
-    /// One list for each file that has one. A tool must be in all of them.
+    /// The `tools.only` list of each file that has one. A tool is visible only if it matches every list.
     only: Vec<Globs>,
     hide: Globs,
     disabled: Vec<Disabled>,
@@ -67,7 +67,8 @@ pub(super) struct ToolRules {
 }
 
 impl ToolRules {
-    /// Lists that restrict tools add up, so that a later file cannot drop one by accident. The others are replaced.
+    /// Merges one file's `tools` rules. `only`, `hide`, `ask` and `exclusive` add to the lists of earlier files, so
+    /// that a later file cannot drop a restriction by accident. The other lists are replaced.
     pub(super) fn merge(&mut self, field: &Field) -> Result<(), ConfigError> {
         for (key, field) in field.settings()? {
             match key {
@@ -84,7 +85,7 @@ impl ToolRules {
         Ok(())
     }
 
-    /// Adds to `ask` some globs over the own names of a server's tools.
+    /// Requires approval for the tools of `server` that match `globs`, which lack the `mcp__<server>__` prefix.
     pub(super) fn ask_about(&mut self, server: &str, globs: Vec<(String, Place)>) -> Result<(), ConfigError> {
         for (glob, place) in globs {
             self.ask.written.push((literal(&format!("mcp__{server}__")) + &glob, place.clone()));
@@ -147,7 +148,7 @@ fn no_match(place: &Place, written: &str, meant: Option<&str>) -> String {
 
 /// Refuses a rule such as `ask` or `hide` outside `tools`, where it would be ignored as another program's key.
 pub(super) fn refuse_misplaced(key: &str, field: &Field) -> Result<(), ConfigError> {
-    // Other programs have a `readOnly` of their own, and ignoring a misplaced one of ours is safe.
+    // `readOnly` is exempt: other programs use that key too, and ignoring it only makes tools count as writes.
     if KEYS.contains(&key) && key != "readOnly" {
         Err(field.error("belongs under the top-level key tools"))
     } else {

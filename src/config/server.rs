@@ -17,7 +17,7 @@ use crate::{
     text::{clip, fold},
 };
 
-// Each setting, under the names that clients have for it.
+// MCP clients use different keys for the same setting. Each list holds the keys for one setting.
 const URL: &[&str] = &["httpUrl", "url", "serverUrl"];
 const TYPE: &[&str] = &["type", "transport", "transportType"];
 const ENV: &[&str] = &["env", "environment"];
@@ -38,11 +38,11 @@ const OTHER_KEYS: &[&str] = &[
     "bearer_token_env_var",
 ];
 
-/// Why an entry gives no server.
+/// Why a server's entry in a configuration file does not become a server to start.
 enum Skip {
-    /// It is disabled, or it is the gateway that is reading this very file.
+    /// The server is disabled or excluded, or is the gateway that is reading this file.
     Off,
-    /// It is valid, but cannot be used here. The other servers still start.
+    /// The entry is valid, but its server cannot be used here. The other servers still start.
     Unusable(ConfigError),
     Fault(ConfigError),
 }
@@ -101,7 +101,7 @@ impl Reader<'_> {
 
         // Under `tools`, Copilot lists the enabled tools, and Codex has a map that `restrictions` reads.
         for list in keys.all(ENABLED_TOOLS).chain(keys.all(&["tools"]).filter(|it| it.entries().is_err())) {
-            // Gemini CLI allows `name(arguments)`.
+            // Gemini CLI allows a tool to be listed as `name(arguments)`. Only the name is used.
             filter.lists.push(list.texts()?.iter().filter_map(|it| it.split('(').next()).map(with_wildcards).collect());
         }
         for list in keys.all(DISABLED_TOOLS) {
@@ -129,7 +129,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Whether the command is `… serve --config <one of our files>`.
+    /// Whether the server is this gateway itself: its command is `… serve --config <one of the files being read>`.
     fn is_this_gateway(&self, transport: &Transport) -> bool {
         let Transport::Stdio { args, cwd, .. } = transport else { return false };
         let is_ours = |argument: &String| {
@@ -175,7 +175,7 @@ fn transport(
         (Some(_), Some(_), None) => "has both a command and a url; remove one",
         (_, _, Some(true)) => "needs a url",
         (_, _, Some(false)) => "needs a command",
-        // Zed gets the rest of such an entry from an extension, and opencode from another file.
+        // An entry may lack both command and URL: Zed then gets them from an extension, and opencode from another file.
         (None, None, None) if matches!(file.format, Format::Zed | Format::OpenCode) => {
             return Err(Skip::Unusable(entry.error("has no command or url in this file")));
         }

@@ -20,19 +20,19 @@ pub struct Config {
     pub servers: Vec<ServerConfig>,
     /// The enabled servers that cannot be used, such as those with another transport or an unset variable.
     pub unsupported: Vec<UnsupportedServer>,
-    /// `serverStartupTimeout`.
+    /// The time that a server has to start and list its tools, from the key `serverStartupTimeout`.
     pub startup_timeout: Option<Duration>,
-    /// `mode`.
+    /// Whether the model calls tools through programs, directly or both, from the key `mode`.
     pub mode: Mode,
-    /// `maxParallelToolCalls`.
+    /// How many calls may run at once, from the key `maxParallelToolCalls`.
     pub max_parallel_calls: Option<usize>,
-    /// `limits`.
+    /// The bounds on programs and calls, from the key `limits`.
     pub limits: Limits,
-    /// The files in the folder `modules`.
+    /// The modules that programs can import, from the folder that the key `modules` names.
     pub modules: Modules,
-    /// `presentation` and the other keys on what a model is shown.
+    /// What a model is told about the tools, from `presentation` and related keys.
     pub sdk: SdkOptions,
-    /// The settings in the files that have no effect, as lines for the user.
+    /// A message for the user about each setting in the files that has no effect.
     pub warnings: Vec<String>,
     pub(super) rules: ToolRules,
 }
@@ -41,9 +41,9 @@ pub struct Config {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct UnsupportedServer {
-    /// Its key in `mcpServers`.
+    /// The server's name, which is its key in `mcpServers`.
     pub name: String,
-    /// Why it cannot be used, and where the file says so.
+    /// Why the server cannot be used, with the file and line of the setting at fault.
     pub reason: ConfigError,
 }
 
@@ -98,8 +98,8 @@ impl Config {
         self.rules.ask.patterns.matches(tool)
     }
 
-    /// A warning for each glob under `tools`, or name in `disabledTools`, that matches nothing in `tools`. Ask once the
-    /// servers have settled: a misspelt `ask` or `hide` protects nothing.
+    /// A warning for each glob under the key `tools`, or name in `disabledTools`, that matches no registered tool. A
+    /// misspelt `ask` or `hide` protects nothing. Call this once every server has started or failed.
     pub fn unmatched_globs(&self, tools: &Registry) -> Vec<String> {
         self.rules.unmatched(tools)
     }

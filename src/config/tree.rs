@@ -1,4 +1,4 @@
-//! JSON, YAML or TOML, read into one tree that remembers lines.
+//! Reads JSON, YAML or TOML into one kind of tree, in which each value has its line number for error messages.
 //!
 //! Scalars keep their spelling, so that `PORT: 0755` or `VERSION: 1.10` reaches a server as written.
 
@@ -25,7 +25,7 @@ pub(super) struct Node {
     pub(super) value: Value,
 }
 
-/// A clone shares its contents, so that YAML's aliases cannot multiply the memory that a file takes.
+/// A parsed value. Clones share their contents, so that YAML's aliases cannot multiply the memory that a file takes.
 #[derive(Clone)]
 pub(super) enum Value {
     Null,
@@ -151,7 +151,7 @@ struct Open {
     line: usize,
     anchor: usize,
     items: Vec<Node>,
-    /// Levels in the deepest item, aliases included.
+    /// The nesting depth of the deepest item, including the depth of what its aliases refer to.
     depth: usize,
 }
 

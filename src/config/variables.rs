@@ -26,7 +26,7 @@ pub(super) struct Variables<'a> {
     pub(super) own: BTreeMap<String, String>,
     /// The substituted values that may be secrets.
     pub(super) secrets: Vec<String>,
-    /// The first value that is not available, such as an unset variable. The server is then left out.
+    /// The error for the first value that is not available, such as an unset variable. If set, the server is left out.
     pub(super) missing: Option<ConfigError>,
 }
 
@@ -62,7 +62,7 @@ impl<'a> Variables<'a> {
         }
     }
 
-    /// Like [`Self::text`], with a leading `~` for the home folder.
+    /// Substitutes variables as [`Self::text`] does, and replaces a leading `~` with the home folder.
     pub(super) fn path(&mut self, field: &Field) -> Result<String, ConfigError> {
         let text = self.text(field)?;
         Ok(if field.text()?.starts_with('~') { self.in_home(&text, &field.place) } else { text })
@@ -73,7 +73,7 @@ impl<'a> Variables<'a> {
         entries.into_iter().map(|(key, value)| Ok((key.to_owned(), self.text(&value)?))).collect()
     }
 
-    /// Adds the variables of the `.env` file that `field` names to the server's own.
+    /// Adds the variables of the `.env` file that `field` names to the server's environment.
     pub(super) fn read_env_file(&mut self, field: &Field) -> Result<(), ConfigError> {
         let file = Place::file(Path::new(&self.path(field)?));
         let parse = |text: String| {
@@ -91,12 +91,12 @@ impl<'a> Variables<'a> {
         Ok(())
     }
 
-    /// The host's variable `name`.
+    /// The host's environment variable `name`, if it is set.
     pub(super) fn optional(&mut self, name: &str) -> Option<String> {
         (self.lookup)(name).inspect(|value| self.remember(name, value))
     }
 
-    /// The host's variable `name`, without which the server is left out.
+    /// The host's environment variable `name`. If it is unset, the error is recorded so that the server is left out.
     pub(super) fn required(&mut self, name: &str, place: &Place) -> String {
         self.optional(name).unwrap_or_else(|| {
             self.missing.get_or_insert_with(|| place.error(format!("the environment variable {name} is not set")));
@@ -117,7 +117,7 @@ impl<'a> Variables<'a> {
         }
     }
 
-    /// The text of a file, by its path from the configuration file.
+    /// The trimmed text of the file at `path`, which is relative to the configuration file's folder.
     fn file_contents(&mut self, path: &str, place: &Place) -> String {
         let text = read_text(&Place::file(&place.file.with_file_name("").join(self.in_home(path, place))));
         let text = text.map_err(|error| _ = self.missing.get_or_insert(place.error(error))).unwrap_or_default();
@@ -146,7 +146,7 @@ impl<'a> Variables<'a> {
         Ok(expanded + text)
     }
 
-    /// `None` for what is not a variable here, such as a shell's `${1%.txt}`.
+    /// The value of `${reference}`, or `None` if that is not a variable to substitute, such as a shell's `${1%.txt}`.
     fn resolve(&mut self, reference: &str, place: &Place) -> Result<Option<String>, ConfigError> {
         let workspace = || project(place).map_or_else(std::env::current_dir, Ok).map_err(|error| place.error(error));
         let (name, default) = reference.split_once(":-").map_or((reference, None), |(name, rest)| (name, Some(rest)));

@@ -27,7 +27,7 @@ use crate::{
     text::{clip, count},
 };
 
-/// After this the call is denied, so that a forgotten dialog does not hold a worker for ever.
+/// A call is denied if its approval takes longer than this, so that a forgotten dialog does not hold a worker for ever.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(15 * 60);
 const SHOWN_ARGUMENT_BYTES: usize = 8000;
 
@@ -36,7 +36,7 @@ pub(super) struct Question {
     approval: oneshot::Sender<Approval>,
 }
 
-/// An approver for the calls of one request, and the questions that it has.
+/// An approver for the calls of one request, and the channel on which it sends its questions for the user.
 pub(super) fn approver(
     context: &Context,
 ) -> (impl Fn(Request) -> BoxFuture<'static, Approval> + Send + Sync + use<>, mpsc::UnboundedReceiver<Question>) {
@@ -87,7 +87,7 @@ fn to_approval(answer: Option<ElicitResult>) -> Approval {
     }
 }
 
-/// The calls that wait for their clients to come back, by ticket.
+/// The calls that wait for approval, by ticket: a random string that the client sends back with the user's answers.
 pub(super) struct Tickets<C>(Arc<Mutex<HashMap<String, Held<C>>>>);
 
 struct Held<C> {
@@ -120,7 +120,7 @@ impl<C: Send + 'static> Tickets<C> {
         Ok(InputRequiredResult::new(Some(forms), Some(ticket)))
     }
 
-    /// Hands the answers to the call. A ticket works once.
+    /// Gives the user's answers to the call that waits under `ticket`, and returns that call. A ticket works once.
     pub(super) fn redeem(&self, ticket: &str, mut answers: InputResponses) -> Result<C, ErrorData> {
         let Some(Held { call, questions, .. }) = lock(&self.0).remove(ticket) else {
             return Err(ErrorData::invalid_params("the requestState is unknown, used or expired", None));

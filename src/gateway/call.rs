@@ -65,7 +65,8 @@ impl ActiveCall {
         Self { task, questions, progress, _cancel: cancel.drop_guard() }
     }
 
-    /// Waits for the call's result. From protocol 2026-07-28, an approval ends the request early with a ticket.
+    /// Waits for the call's result. From protocol 2026-07-28, a call that needs approval ends the request early, with
+    /// the question and a ticket that the client sends back with the answer.
     pub(super) async fn respond(
         mut self,
         tickets: &Tickets<Self>,
@@ -94,8 +95,8 @@ impl ActiveCall {
     }
 }
 
-/// Waits for the starting servers that a call names, however long they take. A call that names no server may be
-/// looking for one, and waits for all, but only in the gateway's first seconds.
+/// Waits until the servers that a call names have started or failed. A call that names no server may be searching for a
+/// tool, so it waits for all servers, but only in the gateway's first seconds.
 async fn wait_for_servers(shared: &Shared, name: &str, arguments: &Value) {
     let servers = shared.servers.status();
     if servers.iter().all(|server| server.state != ServerState::Starting) {

@@ -1,4 +1,4 @@
-//! What the handling of a request depends on: the listener's shared state, and how the client speaks.
+//! The state that a gateway's requests share, and checks for a request's protocol version and session.
 
 use std::{io, sync::Arc, time::Duration};
 

@@ -29,7 +29,7 @@ pub(super) struct Handler {
     shared: Arc<Shared>,
     tickets: Arc<Tickets<ActiveCall>>,
     session: Session,
-    /// Tells a client of an older protocol when the list that it last saw is out of date.
+    /// The task that tells a client when its tool list is out of date. Only protocols before 2026-07-28 use it.
     announcer: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 

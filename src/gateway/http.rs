@@ -38,7 +38,7 @@ const MOST_SESSIONS: usize = 4096;
 const SESSION_IDLE: Duration = Duration::from_secs(60 * 60);
 const LOOPBACK_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
-/// Where and for whom to serve HTTP.
+/// The address on which the gateway serves HTTP, and which requests it accepts.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct HttpOptions {
@@ -46,8 +46,8 @@ pub struct HttpOptions {
     pub address: SocketAddr,
     /// What every request must send as `Authorization: Bearer …`. Required unless the address is loopback.
     pub bearer_token: Option<String>,
-    /// `Host` values to accept beside the address and loopback's names, such as that of a reverse proxy. With none,
-    /// an address other than loopback accepts any, and relies on the token.
+    /// `Host` values to accept besides the bound address and loopback's names, such as that of a reverse proxy. If the
+    /// list is empty and the address is not loopback, any `Host` is accepted, and the bearer token guards access.
     pub allowed_hosts: Vec<String>,
     /// `Origin` values to accept beside the gateway's own, such as `http://localhost:6274`.
     pub allowed_origins: Vec<String>,
@@ -56,7 +56,7 @@ pub struct HttpOptions {
 }
 
 impl HttpOptions {
-    /// No token, and no further hosts or origins.
+    /// Options for `address`, with no bearer token and no extra hosts or origins.
     pub fn new(address: SocketAddr) -> Self {
         let (allowed_hosts, allowed_origins) = Default::default();
         Self { address, bearer_token: None, allowed_hosts, allowed_origins, request_bytes: REQUEST_BYTES }
@@ -103,7 +103,7 @@ impl HttpGateway {
     pub(super) async fn bind(runtime: Runtime, servers: ServerSet, mut options: HttpOptions) -> io::Result<Self> {
         let address = options.address;
         let invalid = |message: String| Err(io::Error::new(io::ErrorKind::InvalidInput, message));
-        // A token read from a file ends in a newline.
+        // Trim the token, because one that was read from a file often ends in a newline.
         options.bearer_token = options.bearer_token.map(|token| token.trim().to_owned());
         match &options.bearer_token {
             Some(token) if token.is_empty() => return invalid("the bearer token is empty".to_owned()),
@@ -143,7 +143,7 @@ impl HttpGateway {
         let service = Arc::new(Service { options, sessions, protocol, bodies: Semaphore::new(MOST_BODIES_AT_ONCE) });
         let router = Router::new().route(PATH, any(answer)).route("/", any(answer)).with_state(service);
 
-        // Without this, the second small write of a reply waits 40 ms for an acknowledgement.
+        // Without `TCP_NODELAY`, the second small write of a reply waits 40 ms for an acknowledgement.
         let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
         let serving = axum::serve(listener, router).with_graceful_shutdown(shared.stop.clone().cancelled_owned());
         let served = shared.stop.run_until_cancelled(serving.into_future()).await;
@@ -155,7 +155,7 @@ impl HttpGateway {
 struct Service {
     options: HttpOptions,
     sessions: Arc<LocalSessionManager>,
-    /// Also checks `Host` and `Origin`.
+    /// rmcp's service, which handles MCP messages and checks the `Host` and `Origin` headers.
     protocol: StreamableHttpService<Handler, LocalSessionManager>,
     bodies: Semaphore,
 }

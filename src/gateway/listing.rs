@@ -16,10 +16,10 @@ use crate::{
 /// Servers tend to become ready together, so a change is announced after this delay, once for all of them.
 const TIME_TO_SETTLE: Duration = Duration::from_millis(50);
 
-/// The instructions' line on `store` and `load` starts with this.
+/// The start of the line about `store` and `load` in the model's instructions.
 const STATE_RULE: &str = "- No variable survives a run";
 
-/// The list as of one moment.
+/// The tool list as it was at one moment, kept so that a change can be detected.
 pub(super) struct Listing {
     runtime: Runtime,
     one_shot: bool,
@@ -36,9 +36,9 @@ impl Listing {
         &self.tools
     }
 
-    /// Waits until the list differs, and takes the new one.
+    /// Waits until the tool list has changed, and stores the new list.
     pub(super) async fn changed(&mut self) {
-        // The runtime keeps the registry, and so the sender, alive.
+        // The channel never closes, because `self.runtime` keeps alive the registry that holds its sender.
         while self.changes.changed().await.is_ok() {
             sleep(TIME_TO_SETTLE).await;
             let before = std::mem::replace(&mut self.tools, list(&self.runtime, self.one_shot));
@@ -74,7 +74,8 @@ fn list(runtime: &Runtime, one_shot: bool) -> Vec<model::Tool> {
     sdk.model_input().tools.into_iter().map(describe).collect()
 }
 
-/// Clients pass names on to a model's API, which refuses the whole request for one name with a dot or a space.
+/// Aliases for tool names that model APIs refuse. Clients pass names on to such an API, where one name with a dot or a
+/// space fails the whole request.
 fn aliases(catalog: &Catalog) -> Aliases {
     Aliases::new(catalog.tools().iter().map(|tool| tool.name()), "_-")
 }
@@ -85,7 +86,7 @@ pub(super) fn original_name(tools: &Registry, name: String) -> String {
     if is_own { name } else { aliases(&tools.catalog()).original(&name) }
 }
 
-/// Removes the mentions of `load` and `resume`, which need a session.
+/// Removes `store`, `load`, `resume` and `edits` from the definition of `run_code`, because they need a session.
 fn forget_state(description: &mut String, input_schema: &mut Value) {
     if let Some(line) = description.lines().find(|line| line.starts_with(STATE_RULE)) {
         *description = description.replacen(line, &format!("{STATE_RULE}."), 1);
@@ -101,7 +102,8 @@ pub(super) fn output_schema(tool: &Tool) -> Option<&Value> {
     tool.spec().output_schema.as_ref().filter(|schema| schema["type"] == "object")
 }
 
-/// Strict clients refuse a whole list for one schema without `"type": "object"`, or with `true` as a property's.
+/// Sets `"type": "object"` and rewrites properties whose schema is `true` or `false`. Strict clients would otherwise
+/// refuse the whole tool list.
 fn object_schema(schema: Value) -> JsonObject {
     let mut fields = if let Value::Object(fields) = schema { fields } else { JsonObject::new() };
     fields.insert("type".to_owned(), "object".into());
@@ -117,7 +119,8 @@ fn hints(tool: &Tool) -> ToolAnnotations {
     given.unwrap_or_default().read_only(tool.fixed_access() == Some(Access::ReadOnly))
 }
 
-/// A program can do whatever any tool can, and a server that is missing now may bring any tool.
+/// The annotations of `run_code`. A program can call any tool, so these combine the annotations of all tools. A server
+/// that is unavailable now is assumed to have destructive tools.
 fn program_hints(catalog: &Catalog) -> ToolAnnotations {
     let missing = catalog.toolsets().iter().filter(|set| set.unavailable.is_some()).map(|_| ToolAnnotations::new());
     let all: Vec<ToolAnnotations> = catalog.tools().iter().map(|tool| hints(tool)).chain(missing).collect();

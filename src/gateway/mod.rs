@@ -1,4 +1,4 @@
-//! The server half: a runtime offered to MCP clients as `run_code`, `tool_help` and any direct tools.
+//! The MCP server, which offers a runtime to clients as `run_code`, `tool_help` and any direct tools.
 
 mod approval;
 mod call;
@@ -50,8 +50,8 @@ impl Gateway {
         Self { runtime, servers: ServerSet::default() }
     }
 
-    /// Names the servers behind the runtime's tools, so that early requests wait for those that are starting, and their
-    /// progress and whole results reach the client.
+    /// Tells the gateway which MCP servers provide the runtime's tools. Early requests then wait for servers that are
+    /// starting, and the servers' progress reports and whole replies reach the client.
     #[must_use]
     pub fn upstreams(self, upstreams: &Upstreams) -> Self {
         Self { servers: upstreams.servers().clone(), ..self }
@@ -85,7 +85,7 @@ impl Gateway {
         self.bind_http(options).await?.serve(stop).await
     }
 
-    /// Binds the address without serving yet, which tells the port when any will do.
+    /// Binds the address without serving yet, so that a caller who asked for port 0 can learn the actual port.
     ///
     /// Fails for an address other than loopback unless there is a bearer token.
     pub async fn bind_http(&self, options: HttpOptions) -> io::Result<HttpGateway> {

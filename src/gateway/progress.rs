@@ -14,15 +14,15 @@ use crate::{
     tool::RUN_CODE,
 };
 
-/// Clients restart their timeout on progress, so a quiet program reports this often.
+/// Clients restart their timeout at each progress report, so one is sent this often even if a program makes no calls.
 const HEARTBEAT: Duration = Duration::from_secs(5);
-/// A program can finish thousands of calls in a second.
+/// The shortest time between reports about a program's calls, since thousands of calls can finish in a second.
 const BETWEEN_CALL_REPORTS: Duration = Duration::from_millis(100);
 
 pub(super) enum Update {
     /// A report from the server that runs a direct tool. Its numbers are passed on unchanged.
     Relayed(ProgressNotificationParam),
-    /// A message about a program. The total is unknown, so the number just counts the reports.
+    /// A message about a program. The total work is unknown, so the progress value just counts the reports sent.
     Counted(String),
 }
 
@@ -36,13 +36,14 @@ pub(super) struct Progress {
 struct Program {
     events: Events,
     finished_calls: usize,
-    /// What to add to the count, if something has happened since the last report.
+    /// The text to show after the number of finished calls. `None` if no call has started or ended since the last
+    /// report.
     news: Option<String>,
     reported: Instant,
 }
 
 impl Progress {
-    /// Also returns `options`, with the run's events directed here.
+    /// Starts tracking a call's progress. Also returns `options`, changed if needed to send a program's events here.
     pub(super) fn new(
         context: &Context,
         servers: &ServerSet,
@@ -62,7 +63,7 @@ impl Progress {
         (progress, options.events(sender))
     }
 
-    /// The next thing to report, if ever. Nothing is lost if the future is dropped.
+    /// Waits for the next update, for ever if the client asked for no progress. Dropping the future loses no update.
     pub(super) async fn next(&mut self) -> Update {
         let Some(upstream) = &mut self.upstream else { return pending().await };
         let Some(program) = &mut self.program else { return Update::Relayed(upstream.next().await) };

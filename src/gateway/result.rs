@@ -1,4 +1,4 @@
-//! From a call's result to MCP's.
+//! Converts a call's result to the result of an MCP `tools/call` request.
 
 use rmcp::{
     ErrorData,
@@ -17,7 +17,8 @@ use crate::{
     tool::{ErrorCode, Tool},
 };
 
-/// `is_relayed` says that the result is the whole reply of an upstream server, which then passes as it is.
+/// Converts `outcome` for the client. `is_relayed` means that it holds an upstream server's whole reply, which is
+/// passed on except for images that the client or its model would refuse.
 pub(super) fn convert(
     outcome: CallResult,
     tool: Option<&Tool>,
@@ -32,7 +33,8 @@ pub(super) fn convert(
                 .map_err(|error| ErrorData::internal_error(format!("the reply cannot be parsed: {error}"), None));
         }
         Ok(value) => tool.and_then(output_schema).and_then(|_| value.parse::<Value>().ok()),
-        // A tool that exists but is not direct gets advice that the model should read.
+        // Only a tool that does not exist is a protocol error. Calling a tool that only programs may use gives an
+        // ordinary failed result, so that the model reads the advice in it.
         Err(error) if error.code == ErrorCode::UnknownTool && tool.is_none() => {
             return Err(ErrorData::invalid_params(error.message.clone(), None));
         }
@@ -61,7 +63,8 @@ fn filter_images(mut reply: CallToolResult, limits: &Limits) -> CallToolResult {
     reply
 }
 
-/// Reads a reply that rmcp refuses as a whole, so that an odd block costs only itself.
+/// Reads a reply that rmcp cannot parse, one content block at a time, so that an invalid block does not lose the
+/// others.
 fn block_by_block(reply: &Json) -> serde_json::Result<CallToolResult> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -76,7 +79,7 @@ fn block_by_block(reply: &Json) -> serde_json::Result<CallToolResult> {
     Ok(result)
 }
 
-/// The block itself, or else its text, its image or a line that stands for it.
+/// Parses one content block. An invalid block is reduced to its text or image, or else to a line that describes it.
 fn block(text: &RawValue) -> ContentBlock {
     let block: Value = serde_json::from_str(text.get()).unwrap_or_default();
     ContentBlock::deserialize(&block).unwrap_or_else(|_| {

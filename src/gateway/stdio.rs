@@ -39,7 +39,8 @@ pub(super) async fn serve(
     stop: CancellationToken,
 ) -> io::Result<()> {
     let longest_line = shared.runtime.limits().value_bytes.max(REQUEST_BYTES);
-    // rmcp goes on answering for a while after the input ends, but no program may go on for a client that has left.
+    // rmcp keeps handling requests for a while after the input ends. The guard cancels the calls at once instead, so
+    // that no program keeps running for a client that has left.
     let input = without_lone_surrogates(input, longest_line, shared.stop.clone().drop_guard());
     let transport = AsyncRwTransport::new_server(Box::pin(input), output).with_max_line_length(longest_line);
     match Handler::new(shared.clone(), Arc::default()).serve_with_ct(transport, stop).await {
@@ -49,7 +50,8 @@ pub(super) async fn serve(
     }
 }
 
-/// Replaces lone surrogates in `input`, since rmcp would drop such a request unanswered. Drops `open` when it ends.
+/// Replaces unpaired UTF-16 surrogate escapes in `input`, because rmcp would drop such a request without answering.
+/// When the input ends, the guard `open` is dropped, which cancels its token.
 fn without_lone_surrogates(input: impl AsyncRead + Unpin, longest_line: usize, open: DropGuard) -> impl AsyncRead {
     StreamReader::new(stream::try_unfold((BufReader::new(input), open), move |(mut input, open)| async move {
         let mut line = Vec::new();

@@ -39,7 +39,7 @@ impl Connector {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        // This divides the time among a name's addresses, so that one that does not answer leaves time for the next.
+        // hyper divides this timeout among a host's IP addresses, so that a silent address leaves time to try the next.
         tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
         tcp.set_keepalive(Some(KEEPALIVE));
         tcp.set_keepalive_interval(Some(KEEPALIVE));

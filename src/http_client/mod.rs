@@ -32,7 +32,7 @@ pub(crate) struct HttpClient {
 }
 
 impl HttpClient {
-    /// Uses the proxy that the environment names. No error quotes `url`, which may hold a secret.
+    /// Makes a client that uses the proxy named in the environment. No error quotes `url`, which may hold a secret.
     pub(crate) fn new(mut url: Url, mut headers: HeaderMap) -> Result<Self, BoxError> {
         if !url.username().is_empty() || url.password().is_some() {
             let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
@@ -44,7 +44,7 @@ impl HttpClient {
         }
         let uri = Uri::try_from(url.as_str()).ok().filter(|_| matches!(url.scheme(), "http" | "https"));
         let uri = uri.ok_or("the URL is not a valid http or https URL")?;
-        // A proxy would reach its own loopback, not this machine's.
+        // Loopback URLs bypass the proxy, which would connect to its own machine instead of this one.
         let proxy = Matcher::from_env().intercept(&uri).filter(|_| !is_loopback(&url));
         // For HTTPS the connector sends the proxy's login, so that the server does not see it.
         if let Some(login) = proxy.as_ref().and_then(|proxy| proxy.basic_auth()).filter(|_| url.scheme() == "http") {
@@ -55,7 +55,7 @@ impl HttpClient {
         Ok(Self { client, url, headers })
     }
 
-    /// Follows redirects only within the URL's origin, so that no other server is sent the headers.
+    /// Sends a request. Redirects are followed only within the URL's origin, so that no other server gets the headers.
     pub(crate) async fn send(
         &self,
         method: Method,

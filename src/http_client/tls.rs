@@ -5,13 +5,14 @@ use std::sync::Arc;
 use rustls::{ClientConfig, Error, RootCertStore, crypto::CryptoProvider};
 use rustls_platform_verifier::BuilderVerifierExt;
 
-/// Trusts the system's certificates.
+/// TLS settings that trust the system's certificates.
 pub(super) fn config() -> Result<ClientConfig, Error> {
     let builder = ClientConfig::builder_with_provider(provider()?).with_safe_default_protocol_versions()?;
     Ok(builder.with_platform_verifier()?.with_no_client_auth())
 }
 
-/// For plain HTTP. It skips loading the system's certificates, which is slow and fails where there are none.
+/// Placeholder TLS settings for plain HTTP. They skip loading the system's certificates, which is slow and fails where
+/// there are none.
 pub(super) fn unused_config() -> Result<ClientConfig, Error> {
     let builder = ClientConfig::builder_with_provider(rustls_graviola::default_provider().into());
     Ok(builder
@@ -20,7 +21,7 @@ pub(super) fn unused_config() -> Result<ClientConfig, Error> {
         .with_no_client_auth())
 }
 
-/// The provider that the host has installed, or else one that runs on this processor.
+/// The rustls cryptography provider that the host has installed, or else one that runs on this processor.
 fn provider() -> Result<Arc<CryptoProvider>, Error> {
     if let Some(installed) = CryptoProvider::get_default() {
         return Ok(installed.clone());
@@ -35,7 +36,7 @@ fn provider() -> Result<Arc<CryptoProvider>, Error> {
     Err(Error::General("HTTPS on this processor needs ptc-host to be built with the Cargo feature `ring`".into()))
 }
 
-/// Graviola panics on a processor that lacks these instructions.
+/// Whether this processor has the instructions that the Graviola cryptography library needs. It panics without them.
 fn supports_graviola() -> bool {
     #[cfg(target_arch = "x86_64")]
     {

@@ -51,7 +51,7 @@ impl Api {
         }
     }
 
-    /// The most base64 in one image.
+    /// The size of the largest image that the API accepts, in bytes of base64.
     fn image_bytes(self) -> usize {
         if self == Self::Anthropic { 5 << 20 } else { 20 << 20 }
     }
@@ -78,7 +78,7 @@ pub struct Adapter {
     system: String,
     tools: Vec<Value>,
     names: Aliases,
-    /// By tool, where some of its top-level keys are renamed.
+    /// The aliases of top-level argument names that the API would refuse, by tool name.
     keys: HashMap<String, Aliases>,
     shows_images: bool,
 }
@@ -106,7 +106,7 @@ impl Adapter {
         Self { system: format!("{text}\n\n{}", self.system).trim().into(), ..self }
     }
 
-    /// For a model that reads no images: each is replaced by a note.
+    /// Replaces each image in a result with a note, for a model that reads only text.
     #[must_use]
     pub fn text_only(self) -> Self {
         Self { shows_images: false, ..self }
@@ -172,8 +172,8 @@ fn alias_keys(schema: &mut Value) -> Aliases {
     aliases
 }
 
-/// Makes the arguments of a cut-off call invalid JSON again. Servers close the JSON, and the call might then write half
-/// a file.
+/// Makes the arguments of a cut-off call invalid JSON, so that the call fails without running. Some model servers add
+/// the missing closing braces, and the call could then write half a file.
 fn leave_unfinished(arguments: &mut Arguments) {
     let text = match &*arguments {
         Arguments::Text(text) => text.clone(),

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{executor::ToolCall, sdk::ToolDefinition, tool::Image};
 
-/// The API requires a limit. This one leaves room for a long program.
+/// Anthropic requires a limit on the tokens of a reply. This value leaves room for a long program.
 const MAX_TOKENS: u32 = 8192;
 
 pub(super) struct Anthropic;
@@ -19,8 +19,8 @@ impl Dialect for Anthropic {
     }
 
     fn request(&self, model: &str, system: &str, tools: &[Value], history: &[Value]) -> Value {
-        // Nothing is cached unasked. The mark on the system prompt serves other conversations too, and the one on the
-        // request follows the end of the history.
+        // Anthropic caches a prompt only up to a `cache_control` marker. The marker on the system prompt lets other
+        // conversations reuse that prompt, and the top-level marker caches the whole history.
         let cache = json!({ "type": "ephemeral" });
         let system = (!system.is_empty()).then(|| json!([{ "type": "text", "text": system, "cache_control": cache }]));
         compact(json!({
@@ -35,7 +35,7 @@ impl Dialect for Anthropic {
 
     fn reply(&self, response: &Value) -> Result<Reply, ReplyError> {
         let mut blocks = response["content"].as_array().ok_or(ReplyError::Missing("content"))?.clone();
-        // The API may send empty text or content, but takes neither.
+        // Anthropic may reply with empty text blocks or no content, but refuses both in the history of a request.
         blocks.retain(|block| {
             block["type"] != "text" || block["text"].as_str().is_some_and(|text| !text.trim().is_empty())
         });

@@ -26,7 +26,7 @@ impl Dialect for Chat {
 
     fn reply(&self, response: &Value) -> Result<Reply, ReplyError> {
         let choice = &response["choices"][0];
-        // Unknown fields go back as they came: DeepSeek, for one, requires its `reasoning_content`.
+        // Unknown fields stay in the history, because servers may need them: DeepSeek requires its `reasoning_content`.
         let mut message = compact(choice["message"].clone());
         let fields = message.as_object_mut().ok_or(ReplyError::Missing("choices[0].message"))?;
         fields.shift_remove("annotations");
@@ -49,7 +49,8 @@ impl Dialect for Chat {
         let answer = |output: &Output<'_>| json!({ "role": "tool", "tool_call_id": output.id, "content": output.flagged_text() });
         let mut messages: Vec<Value> = outputs.iter().map(answer).collect();
 
-        // A tool's message holds only text, and nothing may come between those of one reply.
+        // A `tool` message cannot hold images, and the `tool` messages for one reply must be consecutive. So the images
+        // go in one user message after them.
         let mut parts = Vec::new();
         for output in outputs.iter().filter(|output| !output.images.is_empty()) {
             parts.push(json!({ "type": "text", "text": format!("Images from tool call {}:", output.id) }));
@@ -62,7 +63,7 @@ impl Dialect for Chat {
     }
 }
 
-/// Reads one of `tool_calls`, and mends in it what a server would refuse to be sent back.
+/// Reads one of `tool_calls`, and repairs its id, type and arguments so that a server accepts it in the history.
 fn call(item: &mut Value) -> Result<ToolCall, ReplyError> {
     let name = item["function"]["name"].as_str().ok_or(ReplyError::Missing("function.name in a tool call"))?.to_owned();
     let id = item["id"].as_str().filter(|id| !id.is_empty());
@@ -72,7 +73,8 @@ fn call(item: &mut Value) -> Result<ToolCall, ReplyError> {
     Ok(ToolCall::new(id, name, take_arguments(&mut item["function"]["arguments"])))
 }
 
-/// The arguments as the model wrote them. Leaves JSON text in their place, since local servers parse the history.
+/// Returns a call's arguments as the model wrote them. Leaves valid JSON text in `field`, because local model servers
+/// parse the arguments in the history.
 pub(super) fn take_arguments(field: &mut Value) -> Arguments {
     let text = match field.take() {
         Value::String(text) if !text.trim().is_empty() => text,
@@ -88,7 +90,7 @@ fn usage(response: &Value) -> Option<Usage> {
     let usage = &response["usage"];
     let mut details = usage["prompt_tokens_details"].clone();
     if details["cached_tokens"].is_null() {
-        // As DeepSeek and llama.cpp report it.
+        // DeepSeek and llama.cpp report cached tokens in fields of their own.
         details =
             json!({ "cached_tokens": usage.get("prompt_cache_hit_tokens").unwrap_or(&response["timings"]["cache_n"]) });
     }

@@ -6,19 +6,19 @@ use super::reply::{Reply, ReplyError};
 use crate::{executor::CallResult, sdk::ToolDefinition, tool::Image};
 
 pub(super) trait Dialect {
-    /// `tool` already has a legal name and schema.
+    /// Writes a tool's definition. The name and schema in `tool` are already ones that the API accepts.
     fn tool(&self, tool: ToolDefinition) -> Value;
 
-    /// The history comes last, so that the text of a request starts with that of the one before.
+    /// Writes a request's body. The history comes last, so that each request's text extends that of the previous one.
     fn request(&self, model: &str, system: &str, tools: &[Value], history: &[Value]) -> Value;
 
-    /// Leaves the names in calls as the model wrote them.
+    /// Reads a response. Aliases of tool and argument names stay in the calls, for the adapter to map back.
     fn reply(&self, response: &Value) -> Result<Reply, ReplyError>;
 
     fn results(&self, outputs: &[Output<'_>]) -> Vec<Value>;
 }
 
-/// A result, without the images that would make a provider refuse every later request.
+/// A call's result, without the images that would make a provider refuse every later request.
 pub(super) struct Output<'a> {
     pub(super) id: &'a str,
     pub(super) text: String,
@@ -47,7 +47,7 @@ impl<'a> Output<'a> {
         output
     }
 
-    /// The text, for an API that has no error flag.
+    /// The result's text, starting with "Error" if the call failed. This is for APIs that have no error flag.
     pub(super) fn flagged_text(&self) -> String {
         let flag = if self.is_error && !self.text.starts_with("Error") { "Error: " } else { "" };
         format!("{flag}{}", self.text)

@@ -3,12 +3,12 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
-/// What a provider takes in one request.
+/// A provider's limits on the images in one request.
 pub(super) struct RequestLimits {
     images: usize,
-    /// Bytes of base64. This is less than the limit on a request, to leave room for its text.
+    /// The total bytes of base64 in the images. This is below the limit on a whole request, to leave room for text.
     bytes: usize,
-    /// With more images than the first number, none may have a side of more pixels than the second.
+    /// `(count, pixels)`: in a request with more than `count` images, no image may have a side longer than `pixels`.
     many_images: Option<(usize, usize)>,
 }
 
@@ -16,7 +16,7 @@ pub(super) const ANTHROPIC: RequestLimits =
     RequestLimits { images: 100, bytes: 28_000_000, many_images: Some((20, 2000)) };
 pub(super) const OPENAI: RequestLimits = RequestLimits { images: 500, bytes: 46_000_000, many_images: None };
 
-/// Replaces each image of `messages` that does not fit beside the newer ones by a note.
+/// Keeps the newest images of `messages` that fit within `limits`, and replaces each of the others with a note.
 pub(super) fn drop_old_images(messages: &mut Value, limits: &RequestLimits) {
     let mut blocks = Vec::new();
     collect_images(messages, &mut blocks);
@@ -54,7 +54,7 @@ fn collect_images<'a>(value: &'a mut Value, blocks: &mut Vec<&'a mut Value>) {
     }
 }
 
-/// The data of an image block. For an image that is given by its address, this is a short text that is no image.
+/// The base64 data of an image block. If the block links to its image, this returns a short text that is not an image.
 fn base64_of(block: &Value) -> &str {
     let places = [&block["source"]["data"], &block["image_url"]["url"], &block["image_url"]];
     let text = places.into_iter().find_map(Value::as_str).unwrap_or_default();

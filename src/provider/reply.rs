@@ -11,13 +11,13 @@ use crate::{executor::ToolCall, text::clip};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Reply {
-    /// What it wrote for the user, which may be nothing.
+    /// The text that the model wrote for the user. It may be empty.
     pub text: String,
     /// The calls to execute. Each needs a result before the next request.
     pub calls: Vec<ToolCall>,
     /// What to append to the history, reasoning included.
     pub history: Vec<Value>,
-    /// Why it stopped.
+    /// Why the model stopped writing.
     pub stop: Stop,
     /// The tokens of the request, if the server counts them.
     pub usage: Option<Usage>,
@@ -27,11 +27,11 @@ pub struct Reply {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stop {
-    /// It had finished its answer or its calls.
+    /// The model finished its answer or its calls.
     Complete,
-    /// It ran out of tokens. Its last call, if any, is left incomplete and so fails without running.
+    /// The model ran out of tokens. Its last call, if any, is left incomplete and so fails without running.
     Truncated,
-    /// It declined, or a filter cut in. Its last call is treated likewise.
+    /// The model declined, or a content filter stopped it. Its last call, if any, fails without running.
     Refused,
 }
 
@@ -39,23 +39,23 @@ pub enum Stop {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
-    /// Input read from the prompt cache.
+    /// Input tokens read from the prompt cache.
     pub cached: u64,
-    /// Input written to the cache, where the provider counts that apart.
+    /// Input tokens written to the prompt cache, if the provider counts them separately.
     pub cache_written: u64,
-    /// All other input.
+    /// Input tokens that were neither read from the prompt cache nor written to it.
     pub uncached: u64,
-    /// Output, reasoning included.
+    /// Output tokens, including those of reasoning.
     pub output: u64,
 }
 
 impl Usage {
-    /// Input and output together.
+    /// The sum of all input and output tokens.
     pub fn total(&self) -> u64 {
         [self.cached, self.cache_written, self.uncached, self.output].into_iter().fold(0, u64::saturating_add)
     }
 
-    /// From OpenAI's counts, in which `input` includes the parts that `details` lists.
+    /// Converts OpenAI's token counts, in which `input` includes the cached tokens that `details` lists.
     pub(super) fn from_inclusive(input: &Value, details: &Value, output: &Value) -> Option<Self> {
         let [cached, cache_written] =
             ["cached_tokens", "cache_write_tokens"].map(|key| details[key].as_u64().unwrap_or(0));

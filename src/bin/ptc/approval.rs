@@ -12,7 +12,7 @@ use ptc_host::{Approval, Request};
 
 use crate::output::escape_controls;
 
-/// The terminal, which is opened at the first question.
+/// Asks for approvals on the terminal, which is opened only when there is a question.
 #[derive(Clone, Default)]
 pub(crate) struct Terminal {
     /// The tools that are approved for the rest of the run. Holding its lock ensures one question at a time.
@@ -51,8 +51,8 @@ impl Terminal {
     }
 }
 
-/// Standard input may hold the program, so answers come from the terminal itself. If stdin and stderr are both
-/// redirected, this fails, because nobody is likely to be watching.
+/// Opens the terminal itself for answers, because standard input may hold the program. Fails if stdin and stderr are
+/// both redirected, because nobody is then likely to be watching.
 fn open() -> io::Result<File> {
     let (stdin, stderr) = (io::stdin(), io::stderr());
     let attended = [stdin.as_fd(), stderr.as_fd()].into_iter().find(IsTerminal::is_terminal);

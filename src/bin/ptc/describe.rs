@@ -116,7 +116,7 @@ fn print_overview(host: &Host, words: &[String]) -> Result<()> {
     ))
 }
 
-/// Leaves out why a server failed, which `Host::report` has already printed.
+/// Prints each server's state. Why a server failed is left out, because `Host::report` has already printed that.
 fn print_servers(host: &Host) -> Result<()> {
     let started = host.upstreams.status().into_iter().map(|server| match server.state {
         ServerState::Failed { .. } => [server.name, "failed".into()],

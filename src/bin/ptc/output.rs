@@ -20,7 +20,7 @@ pub(crate) fn print(text: &str) -> Result<()> {
 
 /// Prints a message for the person, on stderr.
 pub(crate) fn note(message: impl Display) {
-    // There is nowhere left to report a failure to.
+    // If stderr cannot be written, there is nowhere to report that error.
     let _ = writeln!(io::stderr(), "ptc: {}", escape_controls(message.to_string().trim_end()));
 }
 
@@ -30,7 +30,7 @@ pub(crate) fn warn(warnings: impl IntoIterator<Item = impl Display>) {
     }
 }
 
-/// A terminal echoes Ctrl-C as `^C`, and leaves the cursor behind it.
+/// Starts a new line after the `^C` that a terminal echoes for Ctrl-C.
 pub(crate) fn end_echoed_line() {
     if io::stderr().is_terminal() {
         let _ = writeln!(io::stderr());

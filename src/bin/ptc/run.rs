@@ -53,7 +53,7 @@ fn step(
     signals::block_on(Builder::new_current_thread(), async |cancel| {
         setup
             .with_servers(async |host, builder| {
-                // Built first, so that its worker starts while the servers do.
+                // The runtime is built before waiting for the servers, so that its worker starts while they do.
                 let runtime = builder.build()?;
                 tokio::select! {
                     biased;
@@ -78,7 +78,7 @@ async fn needs_no_more_servers(code: &str, host: &Host) {
         server.state == ServerState::Starting
             && named.as_ref().is_none_or(|names| names.iter().any(|name| name.starts_with(&prefix)))
     };
-    // A server that becomes ready or fails changes its toolset.
+    // The registry reports a change whenever a server becomes ready or fails, so check again after each change.
     let mut changes = host.visible_tools().changes();
     while host.upstreams.status().iter().any(is_awaited) && changes.changed().await.is_ok() {}
 }

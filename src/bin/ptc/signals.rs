@@ -27,7 +27,7 @@ pub(crate) fn block_on(
                 result = &mut running => return result,
                 _ = interrupt.recv() => output::end_echoed_line(),
                 _ = terminate.recv() => {}
-                // A closing terminal sends it twice, once through the shell, so it never counts as a second signal.
+                // A closing terminal sends SIGHUP twice, once through the shell, so a second SIGHUP is ignored.
                 Some(()) = async { hangup.as_mut()?.recv().await }, if !cancel.is_cancelled() => {}
             }
             if cancel.is_cancelled() {

@@ -1,4 +1,4 @@
-//! A program's text.
+//! Reads a program's source, and finds the tools that it names.
 
 use std::{
     fs::File,
@@ -29,7 +29,7 @@ fn read_text(reader: impl Read, limit: usize) -> io::Result<String> {
     String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))
 }
 
-/// The tools that `code` can call, if it only ever writes `tools.name`. When in doubt, `None`.
+/// The names that `code` writes as `tools.name`, or `None` if it might also reach tools in another way.
 pub(crate) fn named_tools(code: &str) -> Option<Vec<&str>> {
     if ["tool_help", "globalThis", "eval", "Function"].iter().any(|indirect| code.contains(indirect)) {
         return None;
