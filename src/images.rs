@@ -16,13 +16,13 @@ use crate::{limits::Limits, text::byte_size, tool::Image};
 
 /// Anthropic refuses an image with a longer side.
 const MAX_PIXELS_A_SIDE: usize = 8000;
-/// A note lists at most this many runs of image numbers for each reason.
+/// A note lists at most this many ranges of image numbers for each reason.
 const MAX_LISTED_RUNS: usize = 10;
 
 /// Why an image is not shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reason {
-    /// The image is sound, but others took the room.
+    /// The image is valid, but other images used up the reply's limit.
     NoRoom,
     TooManyBytes,
     TooManyPixels,
@@ -31,7 +31,7 @@ enum Reason {
     Discarded,
 }
 
-/// The room for images in one reply to a model, and the record of those that were left out.
+/// Applies the limits on images to one reply to a model, and records which images were left out.
 pub(crate) struct ImageFilter<'a> {
     limits: &'a Limits,
     shown: usize,
@@ -52,7 +52,7 @@ impl<'a> ImageFilter<'a> {
         self.admit_numbered(self.checked + 1, mime_type, data).is_ok()
     }
 
-    /// The note on what [`admit`](Self::admit) has left out of a call's result. The next result is numbered anew.
+    /// Takes the note on the images that [`admit`](Self::admit) left out of a result, and restarts the numbering at 1.
     pub(crate) fn take_note(&mut self) -> Option<String> {
         let note = self.note(|_| "Ask for fewer at once.".into());
         (self.checked, self.left_out) = Default::default();
@@ -82,7 +82,8 @@ impl<'a> ImageFilter<'a> {
         Ok(())
     }
 
-    /// `advice` says how to get an image that lacked room, given the number of one.
+    /// The note that tells the model which images were left out. `advice` gets the number of an image that did not fit,
+    /// and says how to see it.
     fn note(&self, advice: impl Fn(usize) -> String) -> Option<String> {
         let mut by_reason: BTreeMap<Reason, Vec<usize>> = BTreeMap::new();
         self.left_out.iter().for_each(|(&number, &reason)| by_reason.entry(reason).or_default().push(number));
@@ -134,7 +135,7 @@ fn runs(numbers: &[usize]) -> String {
 pub(crate) enum ImageSource {
     /// A tool's result.
     Tool,
-    /// The program's own call of `image()`, which has the first claim on the room.
+    /// The program's own call of `image()`. These images are preferred when not all images fit.
     Program,
 }
 
@@ -143,7 +144,7 @@ pub(crate) enum ImageSource {
 pub(crate) struct RunImages {
     kept: VecDeque<(ImageSource, Image)>,
     kept_bytes: usize,
-    /// How many of the oldest were dropped to stay within the limit.
+    /// How many of the oldest images were dropped to stay within `Limits::attachment_bytes`.
     discarded: usize,
     program_bytes: usize,
 }
@@ -153,12 +154,12 @@ pub(crate) struct StepImages {
     pub(crate) shown: Vec<Image>,
     /// Tells the model which images were left out, and why.
     pub(crate) note: Option<String>,
-    /// The images that only lacked room, by the key under which the note says to `load` them.
+    /// The valid images that did not fit, by the key under which the note says to `load` them.
     pub(crate) loadable: BTreeMap<String, Image>,
 }
 
 impl RunImages {
-    /// Fails, with the message for the model, once the program's own images exceed the limit.
+    /// Adds an image, dropping the oldest to stay within the limit. Fails if the program's own images alone exceed it.
     pub(crate) fn add(&mut self, source: ImageSource, image: Image, limits: &Limits) -> Result<(), String> {
         let weight = |image: &Image| size_of::<Image>() + image.mime_type.len() + image.data.len();
         self.program_bytes += if source == ImageSource::Program { weight(&image) } else { 0 };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 const MIB: usize = 1 << 20;
 
-/// The bounds on programs and calls. A run that passes one ends, and cannot catch that.
+/// The limits on programs and calls. A run that exceeds a limit ends, and the program cannot catch that error.
 ///
 /// ```
 /// let mut limits = ptc_host::Limits::default();

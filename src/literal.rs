@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A JSON value with holes where the program computes something.
+/// A JSON value as written in a program's source, with placeholders for the parts that are computed at run time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Literal {
-    /// Could be anything. As a field, it could also be `undefined`, and so absent.
+    /// A computed value of any type. As an object's field it may also be `undefined`, which means absent.
     Unknown,
     /// A string whose text is computed, such as a template.
     AnyString,

@@ -26,7 +26,7 @@ pub(crate) fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a
         .map(|(.., candidate)| candidate)
 }
 
-/// `name` without case, `_` and `-`: the ways in which models respell a name.
+/// `name` in lower case and without `_` or `-`, so that a model's respellings of a name compare equal.
 pub(crate) fn fold(name: &str) -> String {
     name.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
 }
@@ -47,7 +47,7 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// `1 call`, `2 calls`.
+/// A number with its noun in the singular or plural: `1 call`, `2 calls`.
 pub(crate) fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }

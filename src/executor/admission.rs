@@ -1,4 +1,4 @@
-//! From a raw call to a validated and classified one.
+//! Finds a call's tool, validates its arguments and decides its access.
 
 use std::{
     fmt::Display,
@@ -62,7 +62,7 @@ pub(crate) fn invalid_arguments(tool: &str, violations: impl Display) -> ToolErr
     ToolError::with_code(ErrorCode::InvalidArgs, format!("invalid arguments for {tool}: {violations}"))
 }
 
-/// Suggests only what the caller can see, so that a hidden tool stays hidden.
+/// The error for an unknown tool. It suggests only visible tools, so that a hidden tool stays hidden.
 pub(crate) fn unknown_tool(pipeline: &Pipeline, name: &str) -> ToolError {
     let catalog = pipeline.scope.catalog();
     let visible = catalog.tools().iter().chain(&pipeline.reserved).map(|tool| tool.name());

@@ -61,7 +61,7 @@ impl ToolCall {
         Self { raw: true, ..self }
     }
 
-    /// Supplies what a call that came back [`CallStatus::Pending`] was waiting for, to execute it again.
+    /// Attaches the answer for a call that came back [`CallStatus::Pending`], so that the call can be executed again.
     /// For a `run_code` call, the answer goes to the pending calls of its suspended program, which then continues.
     #[must_use]
     pub fn answered(self, answer: Answer) -> Self {
@@ -73,11 +73,11 @@ impl ToolCall {
 #[derive(Clone)]
 pub(crate) enum Plan {
     Run,
-    /// Run it, but if it is a write, only after [`Scheduler::release`](super::Scheduler::release).
+    /// Run the call. A write first waits for [`Scheduler::release`](super::Scheduler::release).
     RunWhenReleased,
-    /// The call has an approval. Run it if the policy asks for one, and otherwise refuse it with this reason.
+    /// The call carries an answer. Run it only if the policy asks for approval; otherwise refuse it with this reason.
     RunIfAsked(&'static str),
-    /// Validate it and show it to the policy, then give this result without running it.
+    /// Validate the call and show it to the policy, then give this result without running the tool.
     Reuse(Recorded),
     Refuse(ToolError),
 }
@@ -86,7 +86,7 @@ pub(crate) enum Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
-    /// The call may run. A policy that now denies it still wins.
+    /// The call may run, unless the policy now denies it.
     Approve,
     /// The call may not run, for this reason.
     Deny(String),
@@ -125,7 +125,7 @@ pub struct CallResult {
     pub id: String,
     /// The name that was called.
     pub tool: String,
-    /// What became of the call's effect. It is `Ok` for a finished tool even if `result` was then refused.
+    /// Whether the tool ran and finished. It is `Ok` for a finished tool even if `result` was then refused.
     pub status: CallStatus,
     /// What the model or the program gets.
     pub result: Result<Json, ToolError>,
@@ -133,7 +133,7 @@ pub struct CallResult {
     pub images: Vec<Image>,
     /// Advice for the model, which a step shows after its output.
     pub(crate) notes: Vec<String>,
-    /// `None` if the call failed before it could be classified.
+    /// `None` if the call failed before its access was known.
     pub(crate) access: Option<Access>,
     pub(crate) reused: bool,
     /// What a pending call waits for.

@@ -1,4 +1,4 @@
-//! The next call to start, on its way past earlier calls, the policy, the approver and the session's gate.
+//! The next call to start. It waits in turn for earlier calls, the policy, the approver and the session's lock.
 
 use std::{
     sync::Arc,
@@ -19,7 +19,7 @@ use crate::tool::{Access, Need, Recorded};
 #[derive(Default)]
 pub(super) struct InFlight {
     pub(super) running: usize,
-    /// The strongest access among calls left pending. They hold back later calls as if they were still running.
+    /// The strictest access among the calls left pending. Those calls hold back later ones as if still running.
     pub(super) pending: Option<Access>,
     pub(super) writes_held: bool,
 }
@@ -46,19 +46,19 @@ pub(super) enum Stage {
 
 /// What the scheduler must do about the candidate now.
 pub(super) enum Readiness {
-    /// It must wait for other calls, or for its release.
+    /// The call must wait for other calls, or for `Scheduler::release`.
     Blocked,
-    /// It is a write that needs to be released.
+    /// The call is a write that may start only after `Scheduler::release`.
     NeedsRelease,
     /// The approver is being asked, or has approved.
     Asking,
-    /// It may change something, and starts at the next poll.
+    /// The call is a write, and starts at the next poll.
     Writing,
     Start(Option<Pass>),
     Denied(String),
     Pending(Need),
     Reused(Recorded),
-    /// Its tool was replaced or removed while it waited, so it must be validated again.
+    /// The call's tool was replaced or removed while the call waited, so the call must be validated again.
     Outdated,
 }
 
@@ -119,7 +119,7 @@ impl Candidate {
                 },
                 Stage::Allowed if behind_pending => break Readiness::Blocked,
                 Stage::Allowed if tool.body().is_none() => break Readiness::Pending(Need::Result),
-                // A `run_code` call that held the gate would shut out its own inner calls.
+                // `run_code` does not take the session's lock, because that would block its program's own calls.
                 Stage::Allowed if pipeline.is_reserved(tool) => Stage::Entered(None),
                 Stage::Allowed => {
                     pipeline.gate.enter(access).map_or_else(Stage::Entering, |pass| Stage::Entered(Some(pass)))

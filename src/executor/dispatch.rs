@@ -30,12 +30,12 @@ type Outcome = Result<Json, ToolError>;
 pub(super) struct Dispatch<P> {
     pub(super) pipeline: Arc<Pipeline>,
     pub(super) cancel: CancellationToken,
-    /// Gets a large result before it is validated, so that the worker can decode it meanwhile.
+    /// A callback that gets a large result before it is validated, so that the worker can decode it meanwhile.
     pub(super) preview: P,
 }
 
 impl<P: Fn(&Json)> Dispatch<P> {
-    /// `given` is the result of an external tool, which has no body here.
+    /// Runs the call and its after-hook. For an external tool, `given` is the result that the host supplied.
     pub(super) async fn run(&self, request: Request, given: Option<Outcome>) -> CallResult {
         let pipeline = &*self.pipeline;
         let (span, started) = (span(pipeline, &request), pipeline.events.is_some().then(Instant::now));
@@ -71,13 +71,13 @@ impl<P: Fn(&Json)> Dispatch<P> {
             (None, Some(body)) => {
                 let body = AssertUnwindSafe(async { body(arguments, call.clone()).await }).catch_unwind();
                 let body = body.map(|caught| caught.unwrap_or_else(|panic| Err(panicked(&*panic))));
-                // `run_code` gives each of its own calls the grace period. Dropping it would lose its report of them.
+                // Wait for `run_code` without a limit. Its calls each have a grace period, and it must report on them.
                 let grace = if pipeline.is_reserved(&tool) { Duration::MAX } else { pipeline.grace };
                 supervise(body, call.cancellation(), tool.time_limit(), grace, access).await
             }
             (given, _) => settle(given.unwrap_or_else(|| Err("the tool is executed elsewhere".into())), false),
         };
-        // A read that was cut short has changed nothing, so there is no outcome to wonder about.
+        // A read changes nothing, so its outcome is never reported as unknown.
         let status =
             if status == CallStatus::Unknown && !access.may_write() { unfinished_read(&mut result) } else { status };
         let Extras { mut images, notes, need } = call.take_extras();
@@ -119,7 +119,7 @@ impl<P: Fn(&Json)> Dispatch<P> {
             ..LARGE_JSON => catch_unwind(AssertUnwindSafe(|| tool.check_result(value)))
                 .unwrap_or_else(|_| Err("the validator panicked".into())),
             _ => {
-                // What an after-hook may withhold must not leave the host.
+                // Send no preview if there is an after-hook, which may withhold the result from the worker.
                 if self.pipeline.after_call.is_none() {
                     (self.preview)(value);
                 }
@@ -159,7 +159,7 @@ pub(super) fn announce_end(pipeline: &Pipeline, result: &CallResult, elapsed: Du
     });
 }
 
-/// The field names are those of OpenTelemetry's conventions for generative AI.
+/// The tracing span of a call. Its field names follow OpenTelemetry's conventions for generative AI.
 fn span(pipeline: &Pipeline, request: &Request) -> Span {
     tracing::info_span!(
         "execute_tool",
@@ -173,7 +173,7 @@ fn span(pipeline: &Pipeline, request: &Request) -> Span {
     )
 }
 
-/// Waits for `body`. Once it is cancelled or late it is signalled, and has `grace` to return.
+/// Waits for `body`. On cancellation or timeout the body is signalled, and then has `grace` to return.
 /// The timers are boxed to keep this future small, since most calls never need them.
 async fn supervise(
     body: impl Future<Output = Outcome>,
@@ -208,7 +208,7 @@ async fn supervise(
     (status, result)
 }
 
-/// The status of a call that returned. `signalled` says that it had been told to stop, which matters only if it failed.
+/// The status of a call whose body returned. `signalled` says that the body was told to stop; a success ignores that.
 fn settle(result: Outcome, signalled: bool) -> (CallStatus, Outcome) {
     let Err(mut error) = result else { return (CallStatus::Ok, result) };
     if error.code == ErrorCode::AbortedBeforeDispatch {
@@ -243,7 +243,7 @@ fn panicked(panic: &(dyn Any + Send)) -> ToolError {
     ToolError::new(format!("the tool panicked: {}", reason.unwrap_or("no message"))).outcome_unknown()
 }
 
-/// Takes the result and the images from the after-hook. If the hook fails, nothing that it should have seen passes.
+/// Takes the result and the images from the after-hook. If the hook panics or outlasts a cancellation, withholds both.
 async fn review(
     original: CallResult,
     reviewing: BoxFuture<'static, Option<CallResult>>,

@@ -33,7 +33,7 @@ pub enum Event {
         id: String,
         /// Whether it succeeded.
         ok: bool,
-        /// Time since its start.
+        /// The time since the step started.
         elapsed: Duration,
     },
     /// A tool's body starts.
@@ -45,7 +45,7 @@ pub enum Event {
         /// The tool's name.
         tool: String,
     },
-    /// A call has its result. One whose body never ran has no `CallStart`.
+    /// A call has its result. If the tool's body never ran, no `CallStart` came before this event.
     CallEnd {
         /// The id of the call.
         id: String,
@@ -53,9 +53,9 @@ pub enum Event {
         parent: Option<String>,
         /// The name that was called.
         tool: String,
-        /// What became of it.
+        /// What became of the call.
         status: CallStatus,
-        /// Time since its start.
+        /// The time since the call started.
         elapsed: Duration,
     },
     /// A program printed something.
@@ -67,7 +67,7 @@ pub enum Event {
     },
     /// The listener fell behind, and missed events here.
     Dropped {
-        /// How many.
+        /// How many events were dropped.
         count: usize,
     },
 }

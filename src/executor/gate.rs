@@ -27,7 +27,7 @@ impl Gate {
         Self { room: Arc::new(Semaphore::new(WHOLE as usize)), writes: Arc::default() }
     }
 
-    /// Gives a pass if one is free, and otherwise a future that waits for it.
+    /// Takes the lock for a call with this access. If the lock is not free, the error is a future that waits for it.
     pub(super) fn enter(&self, access: Access) -> Result<Pass, BoxFuture<'static, Option<Pass>>> {
         let share = if access == Access::Exclusive { WHOLE } else { 1 };
         let wait = |_| self.room.clone().acquire_many_owned(share).map(Result::ok).boxed();

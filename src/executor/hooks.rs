@@ -11,22 +11,22 @@ use crate::tool::{Access, Tool};
 /// What a policy decides about a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
-    /// Run it.
+    /// Run the call.
     Allow,
-    /// Refuse it, with a reason for the model.
+    /// Refuse the call, with a reason for the model.
     Deny(String),
-    /// Leave it to the approver. With no approver the call is denied.
+    /// Ask the approver. With no approver the call is denied.
     Ask,
 }
 
 /// What an approver answers about a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Approval {
-    /// Run it.
+    /// Run the call.
     Approve,
-    /// Refuse it, with a reason for the model.
+    /// Refuse the call, with a reason for the model.
     Deny(String),
-    /// Leave it pending. A program that made the call is [suspended](crate::Suspended).
+    /// Leave the call pending. A program that made the call is [suspended](crate::Suspended).
     Later,
 }
 
@@ -68,7 +68,7 @@ impl Request {
         &self.0.arguments
     }
 
-    /// What the call may do.
+    /// Whether the call may write, and whether it may overlap with other calls.
     pub fn access(&self) -> Access {
         self.0.access
     }

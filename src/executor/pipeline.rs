@@ -16,7 +16,7 @@ pub(super) const LARGE_JSON: usize = 256 << 10;
 #[derive(Clone)]
 pub(crate) enum Parallelism {
     Fixed(NonZeroUsize),
-    /// Asked again for each group of parallel calls.
+    /// A callback that gives the limit. It is called again for each group of parallel calls.
     Sampled(Arc<dyn Fn() -> NonZeroUsize + Send + Sync>),
 }
 
@@ -31,7 +31,7 @@ pub(crate) enum Caller {
 #[derive(Clone)]
 pub(crate) struct Pipeline {
     pub(crate) scope: Registry,
-    /// `run_code` and `tool_help`. Every scope sees them, and they do not pass the session's gate.
+    /// `run_code` and `tool_help`. Every scope sees them, and they bypass `gate`, the session's lock on calls.
     pub(crate) reserved: Vec<Arc<Tool>>,
     pub(crate) caller: Caller,
     pub(crate) gate: Gate,

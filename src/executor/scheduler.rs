@@ -1,7 +1,7 @@
 //! Decides when each call starts.
 //!
-//! Calls leave the queue in order, one at a time. Only when the [`Candidate`] has started, or been refused, is the next
-//! call validated and takes its place.
+//! Calls leave the queue in order, one at a time. The next call is validated and becomes the [`Candidate`] only after
+//! the previous candidate has started or been refused.
 
 use std::{
     collections::VecDeque,
@@ -111,7 +111,7 @@ impl Scheduler {
         self.queue.push_back(Queued { number, call, plan, parsing: None });
     }
 
-    /// The next thing that happens, or `None` if nothing can: all calls are done, or wait behind pending or held ones.
+    /// The next progress report, or `None` if every call is done or waits behind a pending call or a held write.
     /// The future may be dropped at any time.
     pub(crate) fn next(&mut self) -> impl Future<Output = Option<Progress>> {
         poll_fn(|cx| self.poll_next(cx))
@@ -127,7 +127,7 @@ impl Scheduler {
         self.in_flight.writes_held = held;
     }
 
-    /// Lets the write go on that [`Progress::NeedsRelease`] named.
+    /// Lets the write that [`Progress::NeedsRelease`] reported go on.
     pub(crate) fn release(&mut self) {
         if let Some(candidate @ Candidate { stage: Stage::AwaitingRelease, .. }) = &mut self.candidate {
             (candidate.plan, candidate.stage) = (Plan::Run, Stage::Validated);
@@ -206,8 +206,8 @@ impl Scheduler {
         !self.exclusive_running && self.running.len() < self.most_running
     }
 
-    /// Makes the next call the candidate, or refuses it. This waits until it could start, since an earlier call may yet
-    /// change the registry.
+    /// Validates the next call and makes it the candidate, or refuses it. This happens only when there is room to start
+    /// the call, because an earlier call may still change the registry.
     fn poll_admit(&mut self, cx: &mut Context<'_>) -> Poll<Option<Progress>> {
         let Some(next) = self.queue.front_mut() else { return Poll::Ready(None) };
         if let Arguments::Text(text) = &mut next.call.arguments
@@ -225,7 +225,7 @@ impl Scheduler {
             return Poll::Ready(None);
         };
         let answer = call.answer.take();
-        // A denial comes before validation, so that it works whatever has become of the tool.
+        // Apply a denial before validation, so that it works even if the tool has changed or gone.
         let refused = match (&plan, &answer) {
             (Plan::Refuse(error), _) => Some(error.clone()),
             (_, Some(Answer::Deny(reason))) => Some(denial(&call.name, reason)),
@@ -289,7 +289,7 @@ impl Scheduler {
             let _pass = pass;
             (number, dispatch.run(request, given).await)
         });
-        // A quick call needs no task. Any other gets one, so that it can wind down even if this scheduler is dropped.
+        // A call that finishes at its first poll needs no task. Others get one, so they can end cleanly after a drop.
         if !self.has_large_arguments
             && let Poll::Ready((number, result)) = call.poll_unpin(cx)
         {

@@ -104,7 +104,7 @@ fn socket_id(socket: BorrowedFd<'_>) -> Option<String> {
     (FileType::from_raw_mode(status.st_mode) == FileType::Socket).then(|| status.st_ino.to_string())
 }
 
-/// FNV-1a, without white space, so that a checkout's line endings do not count.
+/// The FNV-1a hash of `files`. White space is skipped, so that a checkout's line endings do not change the hash.
 const fn checksum(mut files: &[&[u8]]) -> u32 {
     let mut hash: u32 = 0x811c_9dc5;
     while let &[mut bytes, ref other_files @ ..] = files {

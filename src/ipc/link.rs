@@ -20,7 +20,7 @@ pub(crate) struct Link {
     queue: VecDeque<Bytes>,
     queued_bytes: usize,
     outbox: Vec<u8>,
-    /// What has come of the next frame's prefix or, once `length` is known, of its body.
+    /// The bytes received so far of the next frame's length prefix or, once `length` is known, of its body.
     partial: Vec<u8>,
     length: Option<usize>,
     max_frame: usize,

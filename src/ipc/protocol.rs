@@ -13,7 +13,7 @@ pub(crate) enum Command<'a> {
     Run(#[serde(borrow)] Start<'a>),
     /// Whether to run the program, in reply to [`Report::CallSites`].
     Proceed(bool),
-    /// Calls are numbered from 0 in the order made.
+    /// The result of a call. Calls are numbered from 0 in the order made.
     Resolve {
         call: u32,
         value: &'a str,
@@ -58,7 +58,7 @@ pub(crate) struct Start<'a> {
 pub(crate) enum StartMode {
     /// Report the call sites, if there are any, and wait for [`Command::Proceed`].
     Preflight,
-    /// Report the call sites even if there are none.
+    /// Like `Preflight`, but report the call sites even if there are none.
     Check,
     Unchecked,
 }
@@ -72,7 +72,7 @@ pub(crate) struct Bounds {
     pub(crate) printed_bytes: usize,
 }
 
-/// A run of equal clock readings: the clock gave `unix_ms`, `times` times in a row.
+/// A series of equal clock readings: the clock gave `unix_ms`, `times` times in a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Reading {

@@ -6,7 +6,8 @@ const MAX_SPIN: Duration = Duration::from_micros(200);
 /// How long the host spins before it lets other tasks run.
 const SLICE: Duration = Duration::from_micros(25);
 
-/// Spinning is wasted if the peer has no core, so each spin that times out doubles the number of waits without one.
+/// Decides whether to spin before a sleep. Spinning is wasted while the peer has no core, so each spin that times out
+/// doubles the number of later waits that skip spinning.
 #[derive(Default)]
 pub(crate) struct Spinner {
     backoff: u32,

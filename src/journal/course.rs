@@ -15,7 +15,7 @@ use crate::{
     tool::{CallStatus, ToolError},
 };
 
-/// The course of one run.
+/// Decides how each call of a run gets its result, and in which order the program receives results and timers.
 ///
 /// An error is delivered alone: the program is idle before it, and gets nothing else until it is idle again. So no
 /// write starts after an error that ends the program, and the journal shows what the program did about each error.
@@ -25,7 +25,7 @@ pub(crate) struct Course {
     replay: Option<Box<Replay>>,
     /// Set if the run resumes a failed one.
     resume: Option<Box<Resume>>,
-    /// Results whose turn has come.
+    /// Results that are ready to be delivered, in order.
     ready: VecDeque<Settled>,
     ready_bytes: usize,
     /// How many results are errors that the program has not had.
@@ -98,7 +98,7 @@ impl Course {
         self.replay.as_mut().map(|replay| replay.next_answer()).transpose()
     }
 
-    /// What the run must do now. It asks again until it is told to wait.
+    /// What the run must do now. The caller repeats this call until it returns `Next::Wait`.
     pub(crate) fn next(&mut self, moment: Moment<'_>) -> Result<Next, Stop> {
         if self.last_error.is_some() || (self.replay.is_some() && !moment.is_idle) {
             return Ok(Next::Wait(None));
@@ -156,7 +156,7 @@ impl Course {
 
     /// Whether an error may be about to end the program, so that no write should start.
     pub(crate) fn holds_back_writes(&self) -> bool {
-        // While a run retraces, its errors wait for their places, and each new write needs `Next::StartWrite` anyway.
+        // During a retrace, a waiting error need not hold back writes: each new write waits for `Next::StartWrite`.
         let is_retracing = self.resume.as_ref().is_some_and(|resume| !resume.matching.is_complete());
         self.last_error.is_some() || (self.waiting_errors > 0 && !is_retracing)
     }
@@ -166,7 +166,7 @@ impl Course {
         self.last_error
     }
 
-    /// The size of the results that wait only for the program.
+    /// The bytes of the results that are ready but not yet delivered to the program.
     pub(crate) fn ready_bytes(&self) -> usize {
         self.ready_bytes
     }
@@ -176,7 +176,7 @@ impl Course {
         self.ready.is_empty() && self.resume.as_ref().is_none_or(|resume| !resume.holds_live_results())
     }
 
-    /// Gives up the results that the program has not had, once it has ended.
+    /// Takes the next result that was never delivered. This is called after the program has ended.
     pub(crate) fn take_undelivered(&mut self) -> Option<Settled> {
         self.ready.pop_front().or_else(|| self.resume.as_mut()?.take_held())
     }

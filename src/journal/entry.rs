@@ -21,17 +21,17 @@ pub(crate) struct Start {
     pub(crate) clock: Vec<Reading>,
     /// The calls of the runs that this one resumes, in the order in which the program got their results.
     pub(crate) effects: Vec<Effect>,
-    /// The writes of another failed program, whose record this one has replaced.
+    /// The finished writes of an unrelated failed program whose journal this journal replaced.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) superseded: Vec<CallEntry>,
-    /// Whether the source has more `catch`es than that of the run which this one resumes.
+    /// Whether the word `catch` occurs more often in the source than in the source of the run being resumed.
     #[serde(default, rename = "addsCatch", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) adds_catch: bool,
     #[serde(default)]
     pub(crate) retries: Retries,
 }
 
-/// Which failed calls a resumed run makes again, of those that failed before a finished write was made.
+/// Which failed calls a resumed run makes again. This covers only failures that came before a finished write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Retries {
@@ -44,11 +44,11 @@ pub(crate) enum Retries {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Entry {
-    /// Calls are numbered from 0.
+    /// The program made a call. Calls are numbered from 0, in the order of these entries.
     Call(CallEntry),
     /// This call, which may change something, is about to start.
     Dispatch(u32),
-    /// The program gets results in the order of these entries.
+    /// A call got its result. The program receives results in the order of these entries.
     Settle(Settled),
     /// The program set a timer in response to this call's failure.
     Handled(u32),
@@ -64,7 +64,7 @@ pub(crate) enum Entry {
     Suspend(Suspension),
     /// The program ran to its end.
     Finished,
-    /// The run went on unrecorded.
+    /// The journal reached its size limit here, and the rest of the run was not recorded.
     Outgrown,
 }
 
@@ -84,7 +84,7 @@ pub(crate) struct Settled {
     pub(crate) result: Result<Json, ToolError>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
-    /// The index in [`Start::effects`] of the call whose result this is.
+    /// For a reused result, the index in [`Start::effects`] of the earlier call that it came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reused: Option<usize>,
 }
@@ -117,7 +117,7 @@ pub(crate) struct Effect {
     pub(crate) handled: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
-    /// The timers that fired between the effect before and this one.
+    /// The timers that fired after the previous effect's result and before this effect's result.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) timers: Vec<Timer>,
 }
@@ -172,11 +172,11 @@ pub(crate) struct Suspension {
     pub(crate) fingerprints: BTreeMap<String, String>,
 }
 
-/// Roughly what an entry takes, in memory or in a file.
+/// The approximate size of an entry in bytes, not counting the text that it holds.
 const OVERHEAD: usize = 128;
 
 impl Start {
-    /// Whether the earlier run made a finished write after a failure, so that the write may be a response to it.
+    /// Whether the earlier run made a finished write after a call had failed. Such a write may depend on the failure.
     pub(crate) fn has_writes_after_a_failure(&self) -> bool {
         let last_write = self.effects.iter().filter(|effect| effect.is_write()).map(|effect| effect.number).max();
         self.effects.iter().any(|effect| effect.outcome == Outcome::Failed && Some(effect.settled_at) <= last_write)
@@ -192,7 +192,7 @@ impl CallEntry {
         serde_json::from_str(&self.arguments).unwrap_or_default()
     }
 
-    /// Equal for calls with the same tool and arguments, whatever the order of their keys.
+    /// A key that is equal for calls with the same tool and arguments, whatever the order of the arguments' fields.
     pub(super) fn key(&self) -> (String, String) {
         let mut arguments = self.parsed_arguments();
         arguments.sort_all_objects();

@@ -11,25 +11,25 @@ pub enum JournalError {
     Io {
         /// The file.
         path: PathBuf,
-        /// What the system said.
+        /// The operating system's error.
         error: io::Error,
     },
     /// The text is not a journal, or was altered.
     #[error("the journal is damaged: {0}")]
     Damaged(String),
-    /// A later release wrote it.
+    /// The journal is in a format version that this release does not know.
     #[error("the journal has version {0}, which this release cannot read")]
     Version(u32),
     /// The run went on past [`Limits::journal_bytes`](crate::Limits::journal_bytes), so calls are missing.
     #[error("the run outgrew its journal, so it cannot be resumed")]
     Outgrown,
-    /// A tool that the program called is gone, or is defined otherwise.
+    /// A tool that the program called has been removed, or its definition has changed.
     #[error("the tool {0} has changed or gone since the program was suspended")]
     ToolChanged(String),
     /// An answer fits no pending call.
     #[error("no call {0:?} is waiting for an answer of that kind")]
     UnexpectedAnswer(String),
-    /// The program did not repeat its recorded course.
+    /// The replayed program did not do what its journal records.
     #[error("the program cannot be replayed: {0}")]
     Diverged(String),
 }

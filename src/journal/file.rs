@@ -16,7 +16,8 @@ use super::{
     record::Journal,
 };
 
-/// How often, and how far apart, a run tries to lock its file. A run that has just been dropped may still hold it.
+/// How many times a run tries to lock its file, and the pause between tries. A run that has just been dropped may still
+/// hold the lock.
 const LOCK_TRIES: (u32, Duration) = (100, Duration::from_millis(20));
 
 impl Journal {
@@ -29,14 +30,14 @@ impl Journal {
     }
 }
 
-/// Why entries are being written, which decides how far they must get.
+/// Why entries are being written, which decides whether they are synced to disk.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Flush {
-    /// The run has nothing else to do. The entries go to the system, where they outlive a kill.
+    /// The run is idle. The entries are written without a sync, which is enough to survive a killed process.
     Idle,
-    /// A write is about to start. The entries go to the disk, where they outlive a power cut.
+    /// A write is about to start. The entries are synced to disk, so that they survive a power cut.
     BeforeWrite,
-    /// The run is over. Unless it `has_writes`, an earlier record of writes stays in the file.
+    /// The run is over. If it has no writes, the file keeps any earlier journal that does record writes.
     End { has_writes: bool },
 }
 
@@ -45,16 +46,16 @@ pub(crate) struct JournalFile {
     path: PathBuf,
     /// `None` until the file has been replaced by this run's journal.
     file: Option<File>,
-    /// The file that was there at first, kept open for its lock.
+    /// The file that was at the path before this run. It is kept open to hold its lock.
     _existing: Option<File>,
     unwritten: String,
-    /// What the file held, if that records writes which this run's journal lacks.
+    /// The file's earlier contents, if they may record writes that this run's journal lacks.
     earlier: Option<Vec<u8>>,
 }
 
 impl JournalFile {
-    /// Looks at what is at `path`, and changes nothing yet. If it is the record of another program that failed,
-    /// `journal` takes over its list of writes.
+    /// Locks and reads the file at `path` without changing it. If the file records the writes of another failed
+    /// program, those writes are copied to `journal` as `superseded`.
     pub(crate) fn prepare(path: PathBuf, journal: &mut Journal) -> Result<Self, JournalError> {
         let failure = |error| JournalError::Io { path: path.clone(), error };
         let (existing, bytes) = lock_existing(&path).map_err(failure)?.unzip();
@@ -87,7 +88,7 @@ impl JournalFile {
         })
     }
 
-    /// After an error the file may end in a torn line, so nothing more may be written to it.
+    /// Adds `text` to the journal. After an error the file may end in half a line, so do not call this again.
     pub(crate) fn write(&mut self, text: &str, flush: Flush) -> Result<(), JournalError> {
         self.unwritten += text;
         self.try_write(flush).map_err(|error| JournalError::Io { path: self.path.clone(), error })
@@ -96,7 +97,7 @@ impl JournalFile {
     fn try_write(&mut self, flush: Flush) -> io::Result<()> {
         match (&mut self.file, &self.earlier, flush) {
             (None, Some(_), Flush::Idle | Flush::End { has_writes: false }) => return Ok(()),
-            // Every write that this run started has failed.
+            // Every write that this run started has failed, so put the earlier journal back.
             (Some(_), Some(earlier), Flush::End { has_writes: false }) => drop(replace(&self.path, earlier)?),
             (None, ..) => self.file = Some(replace(&self.path, self.unwritten.as_bytes())?),
             (Some(file), ..) => {
@@ -111,7 +112,7 @@ impl JournalFile {
     }
 }
 
-/// The journal at `path`, locked, and its bytes.
+/// Locks and reads the journal file at `path`. Returns `None` if there is no file.
 fn lock_existing(path: &Path) -> io::Result<Option<(File, Vec<u8>)>> {
     let not_a_journal = || io::Error::other("something that is not a journal is already there");
     for _ in 0..LOCK_TRIES.0 {
@@ -120,7 +121,7 @@ fn lock_existing(path: &Path) -> io::Result<Option<(File, Vec<u8>)>> {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_TRIES.1),
             Err(TryLockError::Error(error)) => return Err(error),
-            // The run that held the lock has put another file in its place.
+            // The run that held the lock has replaced the file, so try again with the new file.
             Ok(()) if fs::metadata(path)?.ino() != file.metadata()?.ino() => {}
             Ok(()) => {
                 let mut bytes = Vec::new();

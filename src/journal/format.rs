@@ -34,7 +34,7 @@ struct Line<'a> {
 pub(super) struct Chain(String);
 
 impl Chain {
-    /// The text of all of `journal`, to which [`line`](Self::line) can then add.
+    /// Returns all of `journal` as text. Later entries can be appended with [`line`](Self::line).
     pub(super) fn begin(&mut self, journal: &Journal) -> String {
         let mut text = format!("{MAGIC}{VERSION}}}\n{}", self.line(&journal.start));
         text.extend(journal.entries.iter().map(|entry| self.line(entry)));
@@ -42,7 +42,7 @@ impl Chain {
     }
 
     pub(super) fn line(&mut self, entry: &impl Serialize) -> String {
-        // A tool's own JSON text may have line breaks, but only between tokens.
+        // A tool's JSON may contain line breaks. They can only lie between tokens, so spaces can replace them.
         let entry = serde_json::to_string(entry).expect("entries always serialise").replace(['\n', '\r'], " ");
         self.extend(&entry);
         format!("{{\"sum\":\"{}\",\"entry\":{entry}}}\n", self.0)
@@ -95,7 +95,7 @@ impl FromStr for Journal {
             match chain.read(line) {
                 Ok(Entry::Outgrown) => return Err(JournalError::Outgrown),
                 Ok(entry) => entries.push(entry),
-                // The writer was killed here, before it could act on this entry.
+                // The process was killed while writing this last line, so it never acted on the entry.
                 Err(_) if is_torn(line) => break,
                 Err(problem) => return Err(damaged(number, &problem)),
             }

@@ -10,7 +10,7 @@ use super::{
 use crate::tool::{Access, CallStatus};
 
 impl Journal {
-    /// The start of a run that resumes this one.
+    /// Builds the `Start` record for a new run that resumes this journal's run.
     pub(crate) fn resumed(&self, step: String, source: String) -> Start {
         let clock = if self.has_new_writes() { self.clock() } else { self.start.clock.clone() };
         let effects = self.history();
@@ -27,12 +27,12 @@ impl Journal {
         }
     }
 
-    /// The writes of this run and of those that it resumes, that finished or may have.
+    /// The writes that finished or may have finished, in this run and in the runs that it resumes.
     pub(crate) fn writes(&self) -> Vec<CallEntry> {
         self.history().into_iter().filter(Effect::is_write).map(|effect| effect.call).collect()
     }
 
-    /// The calls that a resumed run must retrace. A run that changed nothing leaves them as it found them.
+    /// The calls that a resumed run must retrace. If this run wrote nothing new, they are the calls that it inherited.
     pub(crate) fn history(&self) -> Vec<Effect> {
         if self.has_new_writes() { up_to_last_write(self.effects()) } else { self.start.effects.clone() }
     }
@@ -55,7 +55,7 @@ impl Journal {
                 timers,
             }
         };
-        // The failure that the program is responding to.
+        // The index in `effects` of the failed call whose error the program has just received.
         let mut failure: Option<usize> = None;
         for entry in &self.entries {
             match entry {
@@ -70,7 +70,8 @@ impl Journal {
                 Entry::Settle(settled) => {
                     failure = None;
                     let matched = matching.effect_of(settled.call).map(|index| &self.start.effects[index]);
-                    // A new write that was kept from starting must not pass for a failed one that may be tried again.
+                    // Leave out a new write that was stopped before it started. If it were recorded as failed, the next
+                    // resumed run would take it as safe to retry.
                     if matched.is_none() && settled.status == CallStatus::NotStarted && !matching.is_complete() {
                         continue;
                     }
@@ -116,7 +117,7 @@ impl Journal {
             match timer {
                 Some(timer) => timers.push(timer),
                 None if call.is_some_and(|call| in_flight.contains(&call)) => {}
-                // The run went past this call without making it.
+                // Drop an inherited read or failed call that this run skipped.
                 None if call.is_none() && !inherited.is_write() && matching.has_passed(place.effect) => {}
                 None => effects.push(Effect {
                     number: call.unwrap_or_else(|| after_this_run(inherited.number)),
@@ -143,7 +144,7 @@ fn up_to_last_write(effects: Vec<Effect>) -> Vec<Effect> {
     kept
 }
 
-/// The run that `resume: true` refers to.
+/// The session's last failed run, which `resume: true` resumes.
 #[derive(Default)]
 pub(crate) enum LastFailure {
     #[default]
@@ -161,7 +162,7 @@ impl LastFailure {
     pub(crate) fn remember(&mut self, journal: Option<Journal>, writes: u64) {
         let Some(mut journal) = journal else { return *self = Self::Outgrown };
         match self {
-            // A failed run without writes, such as a look at the damage, must not replace a record that has writes.
+            // Keep a journal that has writes when a later run fails without any, such as a run that only inspects data.
             Self::Outgrown if !journal.has_writes() => return,
             Self::Recorded { journal: earlier, .. } if earlier.has_writes() && !journal.has_writes() => return,
             Self::Recorded { journal: earlier, .. }

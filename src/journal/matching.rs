@@ -12,13 +12,13 @@ use super::{
 };
 use crate::tool::{CallStatus, ErrorCode, Recorded, ToolError};
 
-/// Effects are named by their index, and calls by their number.
+/// Which call of the resumed run matches which effect. An effect is identified by its index, and a call by its number.
 pub(super) struct Matching {
     pub(super) effects: Vec<Effect>,
     targets: Vec<OnceLock<Target>>,
     /// The effects that no call has matched, by tool and arguments, in the order made.
     unmatched: HashMap<(String, String), VecDeque<usize>>,
-    /// The finished writes among them, with their numbers.
+    /// The finished writes that no call has matched, as (call number in the earlier run, effect index).
     unmatched_writes: BTreeSet<(u32, usize)>,
     effect_of: HashMap<u32, usize>,
     call_of: Vec<Option<u32>>,
@@ -32,12 +32,12 @@ pub(super) struct Matching {
     last_write: Option<u32>,
 }
 
-/// A call that failed in the earlier run, or its stand-in, which has now succeeded.
+/// A call that failed in the earlier run and has now succeeded, either unchanged or in a mended form.
 struct Recovery {
     effect: usize,
     is_unchanged: bool,
     target: Target,
-    /// The values in its arguments and its result.
+    /// The strings and numbers in the call's arguments and result.
     values: Vec<String>,
 }
 
@@ -81,7 +81,8 @@ impl Matching {
         self.call_of[effect]
     }
 
-    /// Whether a mend has added this call, rather than a recovery from a failure having led to it.
+    /// Whether the call is new in the mended program. Once a failed call has succeeded, no call counts as new, because
+    /// that success may have led to it.
     pub(super) fn is_added(&self, call: u32) -> bool {
         !self.is_complete() && self.effect_of(call).is_none() && self.recoveries.is_empty()
     }
@@ -154,14 +155,14 @@ impl Matching {
         Some(Recorded { access: effect.access, status, result, images: effect.images.clone() })
     }
 
-    /// Whether a rehearsal has shown that finished writes may depend on this failure.
+    /// Whether finished writes may depend on this failure: they came after it, and the rehearsal did not clear it.
     fn has_consequences(&self, failed: &Effect) -> bool {
         let is_retried = self.retries == Retries::All || (self.retries == Retries::Writes && failed.access.may_write());
         !is_retried && Some(failed.settled_at) <= self.last_write
     }
 
-    /// A failed call is usually made again. But it must fail as it did before if finished writes depend on that, or if
-    /// the program went on to the same target, as with a retry or "create it if it is missing".
+    /// Whether a failed call gets its recorded error instead of running again. It does if finished writes depend on the
+    /// failure, or if the program went on to the same target, as with a retry or "create it if it is missing".
     fn must_fail_again(&self, index: usize) -> bool {
         let failed = &self.effects[index];
         let is_write = failed.access.may_write();
@@ -189,7 +190,7 @@ impl Matching {
         true
     }
 
-    /// Whether the new write `call` may start now. If so, gives the failed effect for which it must stand in, if any.
+    /// Checks that the new write `call` may start now. Returns the index of the failed write that it replaces, if any.
     pub(super) fn check_write(&self, call: u32) -> Result<Option<usize>, Stop> {
         let Some((new, matched_up_to)) = self.early_calls.get(&call) else { return Ok(None) };
         let target = Target::of_call(new);
@@ -223,11 +224,12 @@ impl Matching {
             .ok_or_else(|| Stop::Unmatched { new: new.clone(), finished: self.effects[finished].call.clone() })
     }
 
-    /// A failed write with its number in `gap` that `new` looks like a mended form of.
+    /// Finds a failed write of which `new` seems to be the mended form, among the calls whose numbers are in `gap`.
     fn failed_write_to_replace(&self, gap: std::ops::Range<u32>, new: &CallEntry, target: &Target) -> Option<usize> {
         let in_gap = |index: usize| gap.contains(&self.effects[index].number);
         let recovered: Vec<&Recovery> = self.recoveries.iter().filter(|recovery| in_gap(recovery.effect)).collect();
-        // If an unchanged call now succeeds, the failures after it may be its retries, so none may be replaced.
+        // If an unchanged call now succeeds, the failed writes after it may have been its retries. Replace none of
+        // them.
         if recovered.iter().any(|recovery| recovery.is_unchanged) {
             return None;
         }
@@ -244,8 +246,8 @@ impl Matching {
         (0..self.effects.len()).find(is_replaceable)
     }
 
-    /// The recorded reads on which a new write may rest: those that were reused, or may yet be. Of several reads
-    /// with the same arguments only the last counts, since the earlier run had already seen the others replaced.
+    /// The recorded reads that a new write may depend on: those that were reused, or may yet be. Of several reads with
+    /// the same arguments only the last counts, because its result superseded the others in the earlier run.
     pub(super) fn reads_in_use(&self) -> BTreeSet<usize> {
         let mut last: HashMap<_, usize> = HashMap::new();
         for (index, effect) in self.effects.iter().enumerate().filter(|(_, effect)| !effect.access.may_write()) {

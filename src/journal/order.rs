@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::entry::{Effect, Timer};
 
-/// A position in the order: an effect's index, and then that of a timer which fired just before its result.
+/// A position in the recorded order: the result of one effect, or one of the timers that fired just before that result.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
     pub(super) effect: usize,
@@ -19,7 +19,7 @@ impl Place {
     }
 }
 
-/// The recorded results and timers that the program has not had again.
+/// The recorded results and timers that the resumed program has not yet received.
 #[derive(Default)]
 pub(super) struct Order {
     /// Every place that is left. The value is `Some` for a timer and `None` for a result.
@@ -45,7 +45,7 @@ impl Order {
         self.left.iter().map(|(&place, &timer)| (place, timer))
     }
 
-    /// The first place of a timer with the delay of `timer`.
+    /// The first remaining position of a recorded timer that has the same delay as `timer`.
     pub(super) fn place_of(&self, timer: Timer) -> Option<Place> {
         self.timers_by_delay.get(&timer.delay_ms)?.first().copied()
     }

@@ -10,7 +10,7 @@ use crate::ipc::protocol::Reading;
 pub struct Journal {
     pub(crate) start: Start,
     pub(crate) entries: Vec<Entry>,
-    /// The file that it was read from.
+    /// The file that the journal was read from, if any.
     pub(crate) path: Option<PathBuf>,
 }
 

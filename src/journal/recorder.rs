@@ -7,7 +7,7 @@ use super::{
 };
 
 pub(crate) struct Recorder {
-    /// `None` once it has outgrown its bound.
+    /// `None` once the journal has passed its size limit.
     journal: Option<Journal>,
     room: usize,
     /// Set if the journal is also wanted as text, for a file.

@@ -14,7 +14,7 @@ use crate::{
     tool::{Access, CallStatus, Recorded},
 };
 
-/// A rehearsal waits for no timer, so one that is stuck beside a `setInterval` needs another bound.
+/// A rehearsal fires timers without waiting, so this limit keeps a `setInterval` from firing for ever.
 const MOST_NEW_TIMERS: usize = 10_000;
 
 pub(super) struct Rehearsal {
@@ -38,7 +38,7 @@ impl Rehearsal {
         Recorded { access: Access::ReadOnly, status: CallStatus::Ok, result: Ok(result), images: Vec::new() }
     }
 
-    /// Whether one more timer that the earlier run did not have may fire.
+    /// Counts a timer that the earlier run did not have, and returns whether it may fire.
     pub(super) fn allows_timer(&mut self) -> bool {
         self.new_timers += 1;
         self.new_timers <= MOST_NEW_TIMERS

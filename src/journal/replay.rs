@@ -13,13 +13,13 @@ use crate::text::clip;
 pub(super) struct Replay {
     /// The calls that the program has yet to make again.
     expected: VecDeque<CallEntry>,
-    /// The calls that it has made again, and whose results it has not had.
+    /// The calls that the program has made again and whose results it has not yet received.
     pub(super) unsettled: BTreeMap<u32, CallEntry>,
-    /// Results and timers, in the order in which it got them.
+    /// The results and timers still to deliver, in the recorded order.
     inputs: VecDeque<Next>,
-    /// The answers to its questions, such as `load`.
+    /// The recorded answers to the program's questions, such as `load`.
     answers: VecDeque<Option<String>>,
-    /// The timers that were set when it was suspended.
+    /// The timers that were set when the program was suspended.
     pub(super) timers: Vec<Timer>,
 }
 

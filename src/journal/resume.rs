@@ -1,7 +1,7 @@
 //! Steers a resumed run: it retraces the failed run, or stops before it writes anything new.
 //!
 //! Until every finished write has been matched, the program gets one result or timer at a time, in the recorded order.
-//! A new write waits for as long as that makes progress, and until the reused reads have been made again.
+//! A new write waits until no more recorded inputs can be delivered, and until the reused reads have been made again.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
@@ -26,14 +26,14 @@ use crate::{
 pub(super) struct Resume {
     pub(super) matching: Matching,
     pub(super) order: Order,
-    /// Results that wait for their place in the order.
+    /// Results that are held back until their turn in the recorded order.
     held: BTreeMap<Place, Settled>,
-    /// Results that have no place. They are delivered when the recorded order cannot go on without them.
+    /// Results with no position in the recorded order. They are delivered when the program cannot go on without them.
     unplaced: VecDeque<Settled>,
-    /// The calls that a mend has added, while they run.
+    /// The running calls that are new in the mended program.
     added_calls: HashSet<u32>,
-    /// Their results. They are delivered before any recorded input, so that the code after an added call draws the
-    /// same random values as it did without that call.
+    /// The results of calls that are new in the mended program. They are delivered before any recorded input, so that
+    /// the code after a new call draws the same random values as it did in the earlier run.
     added_results: VecDeque<Settled>,
     /// The calls that wait for an answer from outside.
     pending: HashSet<u32>,
@@ -42,9 +42,8 @@ pub(super) struct Resume {
     reads: ReadCheck,
     repeats_clock: bool,
     adds_catch: bool,
-    /// The writes of unknown outcome that the program has been told of since it last read anything, each with its
-    /// `settled_at`. It is empty if
-    /// the mend has added a `catch`, which is taken to be for such a write.
+    /// The writes of unknown outcome that the program has not yet checked with a read, each with its `settled_at`. This
+    /// stays empty if the mended program adds a `catch`, which is assumed to handle such a write.
     unchecked_writes: HashMap<(String, String), u32>,
     pub(super) rehearsal: Option<Rehearsal>,
 }
@@ -57,7 +56,7 @@ enum ReadCheck {
 }
 
 impl Resume {
-    /// The state of the resumed run after all that `journal` records of it.
+    /// Builds the state of a resumed run by applying the entries that `journal` already has.
     pub(super) fn new(journal: &Journal) -> Self {
         let mut resume = Self {
             matching: Matching::new(&journal.start),
@@ -106,7 +105,7 @@ impl Resume {
             }
             return Ok(Route::Reused(recorded));
         }
-        // A loop that retries after any error was not written with an unknown outcome in mind.
+        // Stop a blind retry. A loop that retries after any error could repeat a write that did take effect.
         if !self.unchecked_writes.is_empty() && self.unchecked_writes.contains_key(&without_generated_values(call)) {
             return Err(Stop::BlindRetry { new: call.clone() });
         }
@@ -120,7 +119,7 @@ impl Resume {
         })
     }
 
-    /// The route of a call that was made before the run was suspended.
+    /// How a call gets its result if it was still unanswered when the run was suspended.
     pub(super) fn route(&self, number: u32, call: &CallEntry) -> Route {
         self.matching.reused_by(number, call).map_or(Route::LiveOnceSafe, Route::Reused)
     }
@@ -130,7 +129,8 @@ impl Resume {
         let effect = self.matching.effect_of(settled.call);
         settled.reused = effect.filter(|_| is_reused && !self.matching.is_early(settled.call));
         if settled.access == Some(Access::ReadOnly) && settled.result.is_ok() {
-            // A reused read is a check only if it was first made after the program had been told of the write.
+            // A reused read can show a write's outcome only if it was first made after the program got the write's
+            // error.
             let made_at = settled.reused.map_or(u32::MAX, |effect| self.matching.effects[effect].number);
             self.unchecked_writes.retain(|_, told_at| *told_at > made_at);
         }
@@ -140,8 +140,8 @@ impl Resume {
         let is_added = self.added_calls.remove(&settled.call);
         let has_recovered = self.matching.add_result(&settled);
         match effect {
-            // The earlier run did nothing more after this failure. Whatever the program does now would take random
-            // values and clock readings that belong to other calls, so it comes as late as it can.
+            // The earlier run did nothing after this call failed. Code that runs now that it succeeds would use up the
+            // random values and clock readings recorded for other calls, so deliver the result as late as possible.
             Some(effect) if has_recovered && !self.matching.effects[effect].handled => {
                 self.order.remove(Place::of_result(effect));
                 self.unplaced.push_back(settled);
@@ -191,12 +191,12 @@ impl Resume {
         !self.held.is_empty() || !self.unplaced.is_empty() || !self.added_results.is_empty()
     }
 
-    /// Whether a result is held that only this run has, so that suspending would lose it.
+    /// Whether any held result came from a live call. Such a result is not in the journal, so suspending would lose it.
     pub(super) fn holds_live_results(&self) -> bool {
         self.held.values().chain(&self.unplaced).chain(&self.added_results).any(|settled| settled.reused.is_none())
     }
 
-    /// The held result that is first in the order, or else the oldest that has no place.
+    /// Takes the held result that is first in the recorded order, or else a result with no position in that order.
     pub(super) fn take_held(&mut self) -> Option<Settled> {
         let Some((place, settled)) = self.held.pop_first() else {
             return self.added_results.pop_front().or_else(|| self.unplaced.pop_front());
@@ -205,7 +205,7 @@ impl Resume {
         Some(settled)
     }
 
-    /// A held result, if the order no longer matters.
+    /// Takes a held result, but only once every finished write is matched and the recorded order no longer matters.
     pub(super) fn take_released(&mut self) -> Option<Settled> {
         if self.matching.is_complete() { self.take_held() } else { None }
     }
@@ -222,7 +222,8 @@ impl Resume {
         if std::mem::take(&mut self.repeats_clock) {
             return Ok(Some(Next::UseRealClock));
         }
-        // A reused call may yet give an error that ends the program, which must come before any new write.
+        // The first new write waits for running calls, because a reused call may still give an error that ends the
+        // program.
         let is_first_write = !matches!(self.reads, ReadCheck::Passed);
         match self.waiting_write {
             Some(call) if moment.is_idle && !(is_first_write && moment.has_running_calls) => {
@@ -254,7 +255,8 @@ impl Resume {
         self.leave_order(moment, awaited.is_some())
     }
 
-    /// Finds a way on when the next recorded input is not at hand. `is_awaited` says that its call has been made.
+    /// Decides what to do when the next recorded result or timer is not available. `is_awaited` says that the program
+    /// has made the call whose result is next.
     fn leave_order(&mut self, moment: Moment<'_>, is_awaited: bool) -> Result<Next, Stop> {
         if !is_awaited && let Some(settled) = self.unplaced.pop_front() {
             return Ok(Next::Deliver(settled));
@@ -267,7 +269,7 @@ impl Resume {
             Some((_, Err(stop))) => Some(stop),
             None => None,
         };
-        // A mend may have removed the call or the timer, so take the first input that is at hand.
+        // The mended program may lack the expected call or timer, so take the earliest input that is available.
         let placed_timer = moment
             .timers
             .iter()
@@ -286,7 +288,7 @@ impl Resume {
         }
         let first = self.order.iter().next();
         Ok(match (first, moment.timers.iter().next()) {
-            // The mend has changed the length of this sleep.
+            // The recorded order expects a timer but none has its delay, so assume that the program's delay was edited.
             (Some((place, Some(_))), Some(timer)) => self.fire(place, timer, moment),
             (_, Some((_, timer))) if self.rehearsal.is_some() => {
                 match self.rehearsal.as_mut().is_some_and(Rehearsal::allows_timer) {
@@ -298,7 +300,7 @@ impl Resume {
         })
     }
 
-    /// Skips the wait for a recorded timer, unless new writes have begun, which it may be there to pace.
+    /// Fires a recorded timer without waiting. Once new writes have begun the delay is kept, since it may pace them.
     fn fire(&mut self, place: Place, (due, timer): (Instant, Timer), moment: Moment<'_>) -> Next {
         if matches!(self.reads, ReadCheck::Passed) && due > moment.now {
             return Next::Wait(Some(due));
@@ -313,7 +315,7 @@ impl Resume {
         }
     }
 
-    /// Starts a write that is safe as far as other writes go, once the reused reads have been checked.
+    /// Starts a write that has passed `check_write`. The first such write waits until the reused reads are checked.
     fn start_write(&mut self, call: u32, stands_in_for: Option<usize>) -> Next {
         match self.reads {
             ReadCheck::Passed => {}
@@ -334,8 +336,8 @@ impl Resume {
     }
 }
 
-/// Whether `settled` takes the place of the effect that its call matched. A finished write is replaced only by its
-/// own reuse, since it stands even if the call is now refused. A call that was cancelled replaces nothing.
+/// Whether `settled` replaces the effect that its call matched. A finished write is replaced only by its reused result,
+/// because the write happened even if the call is now refused. A cancelled call replaces nothing.
 pub(super) fn replaces(settled: &Settled, effect: &Effect) -> bool {
     let is_cancelled = settled.result.as_ref().is_err_and(|error| error.code == ErrorCode::AbortedBeforeDispatch);
     settled.reused.is_some() || !(effect.is_write() || is_cancelled)

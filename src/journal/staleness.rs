@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{json::Json, tool::ToolError};
 
-/// The last words of keys whose number a program is likely to compute with. A change to one must add up exactly.
+/// A key that ends in one of these words holds a quantity. The run's own writes must account exactly for its change.
 const QUANTITIES: &[&str] = &["balance", "amount", "quantity", "qty", "stock", "available", "credit", "value"];
 
 /// The finished writes of the earlier runs.
@@ -18,7 +18,7 @@ pub(super) struct OwnWrites {
     writes: Vec<Write>,
     /// For each value in the arguments of some write, the indices of those writes.
     by_value: HashMap<String, Vec<usize>>,
-    /// For each way to mention something that was written or created, the `settled_at` of the last such write.
+    /// Each name of something that was written or created, with the `settled_at` of the last write to it.
     mentions: HashMap<String, u32>,
 }
 
@@ -34,9 +34,9 @@ struct Write {
 struct Comparison<'a> {
     own: &'a OwnWrites,
     read_number: u32,
-    /// The later writes whose arguments hold every name in the read's.
+    /// The writes after the read whose arguments contain every name of the read's target.
     same_target: Vec<&'a Write>,
-    /// Whether one of those acts on the whole of what was read, and not on one record in it.
+    /// Whether a write in `same_target` acts on the whole of what was read, and not on one record in it.
     is_rewritten: bool,
     /// Whether the read names nothing, as for a count or a balance, so that any write may have changed it.
     is_global: bool,
@@ -50,7 +50,7 @@ impl OwnWrites {
             let (target, values, result) = (Target::of(&arguments), scalars(&arguments), recorded(effect));
             let created = if result.is_object() { Target::of(&result).names } else { Vec::new() };
             for name in target.names.iter().chain(&created) {
-                // A listing shows a file without its folder.
+                // Record a path's last part too, because a directory listing shows files without their folder.
                 let forms = [name.clone(), name.rsplit('/').next().unwrap_or(name).to_owned()];
                 own.mentions.extend(
                     forms.into_iter().chain(rows_named_in(name, &arguments)).map(|form| (form, effect.settled_at)),
@@ -81,19 +81,20 @@ impl OwnWrites {
         match fresh {
             Ok(fresh) => {
                 let (old, new) = (recorded(read), parse(fresh));
-                // Any further argument may be a limit or an offset.
+                // An argument that does not name the target may be a limit or an offset, so the read may be partial.
                 let is_whole = scalars(&read.call.parsed_arguments()).len() == target.names.len();
                 old == new
                     || (!comparison.has_foreign_content(&old, &new, is_whole) && comparison.explains("", &old, &new))
             }
-            // It failed before too, or the run has removed what it read.
+            // A failed read is explained if it failed before too, or if one of the run's writes may have removed its
+            // target.
             Err(_) => read.outcome == Outcome::Failed || !comparison.same_target.is_empty(),
         }
     }
 }
 
 impl Comparison<'_> {
-    /// `key` is that of the field which holds the values, and is empty for the whole result.
+    /// Whether the run's writes explain the change from `old` to `new` in the field `key` ("" for the whole result).
     fn explains(&self, key: &str, old: &Value, new: &Value) -> bool {
         match (old, new) {
             _ if old == new => true,
@@ -114,7 +115,7 @@ impl Comparison<'_> {
                 }
                 let keys = old_fields.keys().chain(new_fields.keys().filter(|key| !old_fields.contains_key(*key)));
                 let changed: Vec<_> = keys.filter(|key| old[key] != new[key] && !self.is_written([key])).collect();
-                // A total or a cursor changes along with the list beside it.
+                // When a list changes, a total or a cursor in the same object is expected to change too.
                 let has_list = changed.iter().any(|key| new[key].is_array());
                 let follows_list = |key: &String| {
                     has_list && !new[key].is_object() && !new[key].is_array() && !ends_with_one_of(key, QUANTITIES)
@@ -129,7 +130,7 @@ impl Comparison<'_> {
             }
             _ if !self.same_target.is_empty() => true,
             (Value::String(old), Value::String(new)) => {
-                // A heading such as "Found 4:" changes along with the lines below it.
+                // Skip a heading such as "Found 4:", which changes whenever the lines below it do.
                 let lines = |text| {
                     str::lines(text)
                         .skip(usize::from(str::lines(text).next().is_some_and(|line| line.ends_with(':'))))
@@ -144,12 +145,13 @@ impl Comparison<'_> {
         }
     }
 
-    /// All that the writes which name the read have sent or got back.
+    /// Every string and number in the arguments and results of the writes to the read's target.
     fn written_texts(&self) -> Vec<String> {
         self.same_target.iter().flat_map(|write| write.values.iter().cloned().chain(scalars(&write.result))).collect()
     }
 
-    /// Whether the run wrote the whole of a text, which now has words that the run never wrote, or lacks some that it did.
+    /// Whether someone else has edited a text that the run wrote: it has words that the run neither wrote nor read, or
+    /// lacks words that the run wrote.
     fn has_foreign_content(&self, old: &Value, new: &Value, is_whole: bool) -> bool {
         let content =
             self.same_target.last().and_then(|write| write.arguments.get("content").or(write.arguments.get("value")));
@@ -157,7 +159,7 @@ impl Comparison<'_> {
         let texts = [self.written_texts(), scalars(old)].concat();
         let known: HashSet<&str> = texts.iter().flat_map(|text| words(text)).collect();
         let present: HashSet<&str> = words(new).collect();
-        // A number may be a line number, a size or a time that the tool adds.
+        // Ignore words with digits, which may be line numbers, sizes or times that the tool adds.
         present.iter().any(|word| !known.contains(word) && !word.contains(|c: char| c.is_ascii_digit()))
             || (is_whole && words(content).any(|word| !present.contains(word)))
     }
@@ -167,7 +169,7 @@ impl Comparison<'_> {
         names.into_iter().any(|name| self.own.mentions.get(name.as_ref()).is_some_and(|&at| at > self.read_number))
     }
 
-    /// The writes that may have changed a plain value which was read.
+    /// The writes that may have changed a number or a string that the read returned.
     fn causes(&self) -> Vec<&Write> {
         match self.is_global {
             true => self.own.writes.iter().filter(|write| write.settled_at > self.read_number).collect(),
@@ -175,7 +177,8 @@ impl Comparison<'_> {
         }
     }
 
-    /// Whether a write sent `value`, or the last one reported it.
+    /// Whether `value` is in the arguments of a write that may have changed the read, or in the last such write's
+    /// result.
     fn was_set_to(&self, value: &str) -> bool {
         let causes = self.causes();
         let reported = causes.last().map(|write| scalars(&write.result)).unwrap_or_default();
@@ -203,7 +206,7 @@ fn recorded(effect: &Effect) -> Value {
     if let Outcome::Finished(Ok(result)) = &effect.outcome { parse(result) } else { Value::Null }
 }
 
-/// Many servers send JSON as text, which is compared as JSON.
+/// Parses a result. A string that holds JSON is parsed too, because many servers send JSON as text.
 fn parse(result: &Json) -> Value {
     let value = result.parse().unwrap_or_else(|_| Value::from(result.as_str()));
     let inner = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());

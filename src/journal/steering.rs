@@ -1,4 +1,4 @@
-//! What a run asks its course, and what the course answers.
+//! The types with which a run asks its `Course` what to do next, and gets the answer.
 
 use std::time::Instant;
 
@@ -13,7 +13,7 @@ use crate::tool::Recorded;
 pub(crate) struct Moment<'a> {
     pub(crate) now: Instant,
     pub(crate) timers: &'a Timers,
-    /// The program has dealt with all that it was given.
+    /// Whether the program has handled every result and timer that it was sent.
     pub(crate) is_idle: bool,
     /// Some call is under way, so a result will come without the run doing anything.
     pub(crate) has_running_calls: bool,
@@ -21,13 +21,14 @@ pub(crate) struct Moment<'a> {
 
 /// How a call gets its result.
 pub(crate) enum Route {
-    /// It is executed.
+    /// The call is executed.
     Live,
-    /// It is executed, but if it is a write, only after [`Next::StartWrite`].
+    /// The call is executed. A write first waits for [`Next::StartWrite`].
     LiveOnceSafe,
-    /// It is validated and shown to the policy, and then gets this result.
+    /// The call is validated and shown to the policy, and then gets this recorded result without running.
     Reused(Recorded),
-    /// The suspended run made it too. Its result is in the journal, or it is made at [`Next::EndReplay`].
+    /// The run made this call before it was suspended. The call gets its result from the journal or, if the journal has
+    /// none, is executed at [`Next::EndReplay`].
     Replayed,
 }
 
@@ -36,9 +37,9 @@ pub(crate) enum Next {
     /// Give the program this result.
     Deliver(Settled),
     Fire(Timer),
-    /// Make these reads, and hand each result back under its number.
+    /// Make these reused reads again to see whether their results have changed. Report each result under its number.
     Reread(Vec<(usize, CallEntry)>),
-    /// Let the waiting write start. It may stand in for the failed effect at this index.
+    /// Let the waiting write start. `stands_in_for` is the index of the earlier failed write that it replaces, if any.
     StartWrite {
         call: u32,
         stands_in_for: Option<usize>,
@@ -50,9 +51,9 @@ pub(crate) enum Next {
         calls: Vec<(u32, CallEntry, Route)>,
         timers: Vec<Timer>,
     },
-    /// The rehearsal has shown all that it can.
+    /// End the rehearsal, because running further would show nothing more.
     EndRehearsal,
-    /// Nothing, until something happens or this time comes.
+    /// Wait until something happens, or until this time.
     Wait(Option<Instant>),
 }
 
@@ -68,13 +69,13 @@ impl Next {
 
 /// Why a run that repeats an earlier one cannot go on.
 pub(crate) enum Stop {
-    /// A replay took another course than was recorded.
+    /// A replayed program did not do what its journal records.
     Diverged(String),
-    /// A new write came before a finished one had been matched.
+    /// The program made a new write before it had repeated a finished write of the earlier run.
     Unmatched { new: CallEntry, finished: CallEntry },
-    /// A new write would land after a call that the program makes later on the same target.
+    /// A new write comes before a recorded call on the same target in the program, but would take effect after it.
     SameTarget { new: CallEntry, later: CallEntry },
-    /// The program repeats a write of unknown outcome, and has read nothing that could tell that outcome.
+    /// The program retries a write of unknown outcome without first reading anything to see whether it took effect.
     BlindRetry { new: CallEntry },
     /// A reused read now gives another result, and the run's own writes do not explain it.
     Stale { read: CallEntry },

@@ -16,13 +16,13 @@ use crate::tool::Need;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PendingCall {
-    /// The key of its answer.
+    /// The id under which the host gives this call's answer.
     pub id: String,
     /// The tool's name.
     pub tool: String,
     /// The arguments. An approval covers exactly these.
     pub arguments: Value,
-    /// What it waits for.
+    /// Whether the call waits for an approval or for a result.
     pub needs: Need,
 }
 
@@ -50,7 +50,7 @@ impl Suspended {
         Ok(Self { pending, journal: Arc::new(journal) })
     }
 
-    /// The id of the step: that of the `run_code` call, if the program came in one.
+    /// The id of the step. For a program sent through `run_code`, this is the id of that call.
     pub fn step_id(&self) -> &str {
         &self.journal.start.step
     }

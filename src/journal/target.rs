@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::entry::CallEntry;
 
-/// The last words of keys whose value identifies a thing by itself.
+/// A key that ends in one of these words, such as `file_path`, identifies a target by itself.
 const LOCATORS: &[&str] = &[
     "path",
     "file",
@@ -24,19 +24,19 @@ const LOCATORS: &[&str] = &[
     "source",
     "destination",
 ];
-/// The last words of keys whose value identifies a thing, perhaps only together with others.
+/// A key that ends in one of these words, such as `repo`, identifies a target, perhaps only together with other keys.
 const IDENTIFIERS: &[&str] = &[
     "id", "uuid", "name", "number", "slug", "sku", "email", "account", "user", "customer", "order", "owner", "repo",
     "table", "channel", "target", "ref", "selector", "to",
 ];
 
-/// The values in some JSON that say which thing is meant.
+/// The values in a call's arguments or result that identify a file, a row or the like.
 #[derive(Default)]
 pub(super) struct Target {
     tool: String,
     /// The values under identifying keys or, if there are no such keys, the first value.
     pub(super) names: Vec<String>,
-    /// Those of the names that identify a thing by themselves.
+    /// The entries of `names` that identify the target by themselves, such as a path or a URL.
     locators: Vec<String>,
 }
 
@@ -138,7 +138,7 @@ fn visit_scalars(value: &Value, key: &str, visit: &mut impl FnMut(&str, String))
     }
 }
 
-/// `id` for `order_id`, `orderId` and `orderID`.
+/// The last word of a key, in lower case: `id` for `order_id`, `orderId` and `orderID`.
 fn last_word(key: &str) -> String {
     let starts_word =
         |pair: &[u8]| matches!(pair[0], b'_' | b'-') || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());

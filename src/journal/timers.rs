@@ -36,7 +36,7 @@ impl Timers {
         self.by_due.iter().map(|(_, id)| self.by_id[id])
     }
 
-    /// The timer that corresponds to one of an earlier run. A mend may have changed the ids, but seldom the delays.
+    /// Finds the timer that matches one from an earlier run. The delay must be equal; an edit may have changed the id.
     pub(super) fn like(&self, recorded: Timer) -> Option<(Instant, Timer)> {
         let is_alike = |(_, timer): &(Instant, Timer)| timer.delay_ms == recorded.delay_ms;
         self.by_id.get(&recorded.id).copied().filter(is_alike).or_else(|| self.iter().find(is_alike))

@@ -15,12 +15,12 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// Without a `total`, it is half of the available memory, which is looked up at first use.
+    /// A budget of `total` bytes. The default is half of the available memory, which is looked up at first use.
     pub(super) fn new(total: Option<usize>) -> Self {
         Self { total: total.map_or_else(OnceLock::new, OnceLock::from), used: AtomicUsize::new(0) }
     }
 
-    /// Counts `bytes` as used, even if they do not fit. In that case the error is the total.
+    /// Counts `bytes` as used, even if they exceed the budget. In that case the error holds the budget's size.
     pub(super) fn take(&self, bytes: usize) -> Result<(), usize> {
         let total = *self.total.get_or_init(|| (available_memory(Path::new("/")) / 2) >> 20 << 20);
         if self.used.fetch_add(bytes, Relaxed) + bytes <= total { Ok(()) } else { Err(total) }

@@ -29,7 +29,7 @@ pub(crate) enum LinkError {
 pub(crate) struct Connection {
     link: Link,
     spinner: Spinner,
-    /// Made when a run first has to sleep, and dropped when it ends, since the next may be on another tokio runtime.
+    /// The socket's registration with tokio. It lasts for one run, because the next may be on another tokio runtime.
     registration: Option<AsyncFd<Arc<OwnedFd>>>,
     /// Where in the stream the current run begins.
     run_start: usize,
@@ -60,7 +60,7 @@ impl Connection {
         self.link.send_ending_with(&command(""), Text(value.clone()));
     }
 
-    /// The bytes that the worker has had no room for yet.
+    /// How many bytes are waiting for room in the ring to the worker.
     pub(crate) fn unsent(&self) -> usize {
         self.link.unsent()
     }

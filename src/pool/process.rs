@@ -25,7 +25,7 @@ use crate::{
     sync::lock,
 };
 
-/// The time zone, and the paths that the loader may need. The process erases the paths once it runs.
+/// The environment variables that a worker process inherits: the loader's paths, erased at start, and the time zone.
 const INHERITED: [&str; 4] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "TZ"];
 
 pub(super) struct Process {
@@ -83,7 +83,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.socket.shutdown(Shutdown::Write);
         if let (Some(child), Ok(socket)) = (lock(&self.child).take(), self.socket.try_clone()) {
-            // The caller may be an async task, which must not block.
+            // Wait for the process on another thread, because the caller may be an async task, which must not block.
             let _ = std::thread::Builder::new().spawn(move || reap(child, &socket));
         }
     }
@@ -96,7 +96,8 @@ impl Drop for WorkerHandle {
     }
 }
 
-/// A fork server reaps its workers and then closes the socket. A process that has not within two seconds is killed.
+/// Waits up to two seconds for the process to close its socket, then kills and reaps it. A fork server uses that time
+/// to reap its workers.
 fn reap(mut child: Child, socket: &UnixStream) {
     let _ = poll(&mut [PollFd::new(socket, PollFlags::HUP)], Some(&Timespec { tv_sec: 2, tv_nsec: 0 }));
     let _ = (child.kill(), child.wait());

@@ -59,7 +59,7 @@ pub(crate) struct Pool {
     /// The most recently used worker is last.
     idle: Mutex<Vec<Idle>>,
     fork_server: LeakOnFork<Mutex<Option<Arc<Process>>>>,
-    /// Dropping this ends the thread that retires idle workers.
+    /// Dropping this sender ends the thread that stops idle workers.
     _retirement: LeakOnFork<mpsc::Sender<()>>,
 }
 
@@ -73,7 +73,7 @@ struct Idle {
 
 impl Pool {
     pub(crate) fn new(placement: Placement, limits: Limits) -> io::Result<Arc<Self>> {
-        // Otherwise an executable that is its own worker, but lacks the call, would start itself without end.
+        // A worker whose `main` does not call `run_if_worker` would build its own pool, and so spawn workers for ever.
         if Settings::of_this_process().is_some() {
             const PROBLEM: &str = "the `main` of a spawned worker must first call `ptc_host::run_if_worker()`";
             launch::send_error(PROBLEM);
@@ -103,7 +103,7 @@ impl Pool {
         self.start_worker().map(|first| lock(&self.idle).push(first))
     }
 
-    /// Waits for a free slot and a worker that is ready.
+    /// Waits until `Limits::runs` allows another run, and then for a worker that is ready.
     pub(crate) async fn lease(self: &Arc<Self>) -> Result<Lease, Failure> {
         if self.fork_server.is_in_child() {
             let problem = "the host has forked since this runtime was built; build a new one in the child process";
@@ -115,7 +115,7 @@ impl Pool {
         Ok(Lease { worker, heap: HeapShare { pool: self.clone(), bytes: 0 }, _slot: slot })
     }
 
-    /// Waits for the runs that hold or await a slot, then ends every worker.
+    /// Waits for the runs that are under way or queued, then ends every worker.
     pub(crate) async fn shut_down(&self) {
         if self.fork_server.is_in_child() {
             return;
@@ -164,7 +164,8 @@ impl Pool {
             Placement::Spawned(path) => Some(Process::start(path, self.settings(false))?.start_worker(&end)?),
             Placement::Thread => serve_on_thread(end, self.limits.memory).map(|()| None)?,
         };
-        // A returned value can be sent both as text and as JSON, and a list of call sites is longer than its source.
+        // Bound a worker's messages. A returned value may come as both text and JSON, and call sites outgrow the
+        // source.
         let Limits { value_bytes, printed_bytes, attachment_bytes, source_bytes, .. } = self.limits;
         let largest =
             value_bytes.saturating_mul(2).max(printed_bytes).max(attachment_bytes).max(source_bytes.saturating_mul(32));
@@ -172,7 +173,7 @@ impl Pool {
         Ok(Idle { worker, since: Instant::now(), is_ready: false })
     }
 
-    /// Starts the fork server first, if there is none or it has died.
+    /// Asks the fork server for a worker. Starts the server first if there is none or it has died.
     fn fork_worker(&self, executable: &Path, end: &End) -> io::Result<WorkerHandle> {
         let mut server = lock(&self.fork_server);
         match server.as_ref().map(|server| server.start_worker(end)) {
@@ -235,7 +236,7 @@ impl Lease {
         running * 2 <= *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
     }
 
-    /// Counts the run's heap, now of `bytes`, against the total.
+    /// Notes that the run's heap has grown to `bytes`. Fails if all runs together now pass the total memory limit.
     pub(crate) fn grow_to(&mut self, bytes: usize) -> Result<(), Failure> {
         let growth = bytes.min(self.heap.pool.limits.memory).saturating_sub(self.heap.bytes);
         self.heap.bytes += growth;
@@ -253,7 +254,7 @@ impl Lease {
         Ok(())
     }
 
-    /// Returns a worker that is waiting for its next run.
+    /// Gives the worker back to the pool for another run. A worker that still has unsent commands is killed instead.
     pub(crate) fn release(mut self) {
         if self.worker.unsent() == 0 {
             self.worker.unregister();
@@ -276,7 +277,7 @@ impl DerefMut for Lease {
     }
 }
 
-/// A run's part of the pool's budget, given back on drop.
+/// The bytes that one run counts against the pool's memory budget. They are given back on drop.
 struct HeapShare {
     pool: Arc<Pool>,
     bytes: usize,

@@ -9,7 +9,7 @@ use crate::{
     tool::{Access, CallStatus},
 };
 
-/// Calls are shown with their arguments if there are no more than this on a line.
+/// A list of at most this many calls shows each call's arguments. A longer list shows a count for each tool.
 const MOST_SPELLED_OUT: usize = 3;
 const MOST_TOOLS: usize = 8;
 pub(super) const ARGUMENT_BYTES: usize = 80;
@@ -21,7 +21,7 @@ pub(super) struct CallRecord {
     pub(super) arguments: String,
     pub(super) access: Option<Access>,
     pub(super) is_denied: bool,
-    /// What the whole arguments take in memory, until the call has its result.
+    /// The memory that the full arguments take. It is zero once the call has its result.
     pub(super) weight: usize,
 }
 
@@ -30,7 +30,7 @@ impl CallRecord {
         self.access.is_some_and(Access::may_write)
     }
 
-    /// Whether this is a write that a resumed run did not try again, and that failed as it had before.
+    /// Whether this is a write that a resumed run did not try again, and that got its recorded error instead.
     pub(super) fn is_repeated_failure(&self) -> bool {
         self.is_write() && self.summary.reused && self.summary.status == CallStatus::Error
     }

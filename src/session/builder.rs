@@ -30,7 +30,7 @@ pub struct RuntimeBuilder {
     settings: Settings,
     /// Tools whose calls need approval even if the policy allows them.
     ask: NamePatterns,
-    /// `None` after a limit of zero.
+    /// `None` if the host set a limit of zero, which `build` refuses.
     parallelism: Option<Parallelism>,
     placement: Placement,
 }
@@ -75,13 +75,14 @@ impl RuntimeBuilder {
         Self { parallelism: NonZeroUsize::new(limit).map(Parallelism::Fixed), ..self }
     }
 
-    /// Asks `limit` anew for each group of parallel calls, so that it can follow a rate limit or a setting.
+    /// Calls `limit` before each group of parallel calls, so that the limit can follow a rate limit or a setting.
     pub fn max_parallel_calls_by(self, limit: impl Fn() -> NonZeroUsize + Send + Sync + 'static) -> Self {
         Self { parallelism: Some(Parallelism::Sampled(Arc::new(limit))), ..self }
     }
 
-    /// Decides about each validated call, in the order made, programs' calls included. If it panics, the call is denied.
-    /// A configuration's `tools.ask` still applies to the calls that it allows.
+    /// Sets the policy, which decides whether each validated call may run. It sees calls in the order made, including
+    /// those of programs. If it panics, the call is denied. A configuration's `tools.ask` still applies to allowed
+    /// calls.
     pub fn policy<F>(self, policy: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Decision> + Send + 'static,
@@ -94,7 +95,7 @@ impl RuntimeBuilder {
         Self { ask, ..self }
     }
 
-    /// Answers for the calls about which the policy says [`Decision::Ask`]. If it panics, the call is denied.
+    /// Sets the approver, which is asked when the policy says [`Decision::Ask`]. If it panics, the call is denied.
     pub fn approver<F>(self, approver: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Approval> + Send + 'static,
@@ -102,8 +103,8 @@ impl RuntimeBuilder {
         Self { settings: Settings { approver: Some(boxed(approver)), ..self.settings }, ..self }
     }
 
-    /// Sees what each tool returned or failed with before a program or the model does, and may change its `result`
-    /// and its `images`. A panic withholds both.
+    /// Sets the after-hook, which sees each tool's result or error before a program or the model does. It may change
+    /// the `result` and the `images`. If it panics, both are withheld.
     pub fn after_call<F>(self, hook: impl Fn(Request, CallResult) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = CallResult> + Send + 'static,

@@ -37,7 +37,8 @@ use crate::{
 pub struct Session(pub(super) SessionState);
 
 impl Session {
-    /// Gives tools and hooks something of the host's own, such as the user: see [`Call::context`](crate::Call::context).
+    /// Attaches a host value, such as the user, that tools and hooks can read: see
+    /// [`Call::context`](crate::Call::context).
     #[must_use]
     pub fn with_context(self, context: impl Any + Send + Sync) -> Self {
         Self(SessionState { context: Some(Arc::new(context)), ..self.0 })
@@ -87,7 +88,7 @@ impl Session {
         results
     }
 
-    /// Runs a program. A failure is a value here: [`Step::output`] tells the model how to mend it.
+    /// Runs a program. If it fails, [`Step::output`] tells the model how to mend it.
     pub async fn run(&self, code: impl AsRef<str>) -> Step {
         self.run_with(code, Options::new()).await
     }
@@ -103,10 +104,10 @@ impl Session {
     }
 
     /// Goes on with a suspended program, given answers by the ids of its [pending calls](Suspended::pending).
-    /// A call with no answer meets the approver again. The step's output and images pass the after-hook, as the
-    /// result of a `run_code` call; if the hook changes the output, the step has no `value`.
+    /// A call with no answer goes to the approver again. The after-hook sees the step's output and images as the result
+    /// of a `run_code` call; if the hook changes the output, the step has no `value`.
     ///
-    /// An error means that nothing new was done. Continue each value once: twice would repeat what follows.
+    /// An error means that nothing new was done. Continue each `Suspended` only once, or its remaining calls run twice.
     pub async fn continue_run(
         &self,
         suspended: &Suspended,
@@ -116,7 +117,7 @@ impl Session {
         Programs::new(&self.0, &options).continue_run(suspended, answers.into_iter().collect()).await
     }
 
-    /// What programs have stored.
+    /// The values that this session's programs have saved with `store`.
     pub fn export_store(&self) -> BTreeMap<String, Json> {
         lock(&self.0.shared.store).values.clone()
     }
@@ -128,7 +129,7 @@ impl Session {
         lock(&self.0.shared.store).commit(changes, limit)
     }
 
-    /// Models that must fill every field send `null` or `""` for the arguments that they mean to leave out.
+    /// Removes arguments that are `null` or `""`. A model that must fill every field sends those to mean "not given".
     fn without_blanks(&self, mut call: ToolCall) -> ToolCall {
         if let Arguments::Text(text) = &call.arguments
             && text.len() <= self.0.limits().value_bytes

@@ -8,7 +8,7 @@ use crate::text::{byte_size, clip};
 #[serde(deny_unknown_fields)]
 pub(super) struct Edit {
     old: String,
-    /// A model that deletes text may send `null`, or nothing.
+    /// The replacement text. To delete the old text, a model may send `null` or omit this field.
     new: Option<String>,
 }
 

@@ -19,7 +19,7 @@ pub(super) fn tool_help(session: &SessionState) -> Arc<Tool> {
         async move {
             let query: HelpQuery =
                 serde_json::from_value(arguments).map_err(|error| invalid_arguments(TOOL_HELP, error))?;
-            // The first search of a large catalog builds an index.
+            // Use a blocking thread, because the first search of a large catalog builds an index.
             let answer = tokio::task::spawn_blocking(move || session.sdk().help(&query)).await?;
             Ok(Json::new(&answer.map_err(|error| ToolError::with_code(ErrorCode::InvalidArgs, error.to_string()))?)?)
         }

@@ -29,7 +29,7 @@ pub(super) enum Resume {
 }
 
 impl Options {
-    /// The runtime's own settings.
+    /// Options that override none of the runtime's settings.
     pub fn new() -> Self {
         Self::default()
     }
@@ -44,7 +44,7 @@ impl Options {
         Self { events: Some(events), ..self }
     }
 
-    /// Who answers when the policy asks.
+    /// Sets the approver that is asked when the policy says `Decision::Ask`, in place of the runtime's approver.
     pub fn approver<F>(self, approver: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Approval> + Send + 'static,
@@ -65,8 +65,8 @@ impl Options {
     }
 
     /// Records the run in a file, so that another process can resume it even if this one is killed.
-    /// An earlier journal at `path` is replaced, but one that records writes only if this run writes too.
-    /// Any other file there fails the run.
+    /// An earlier journal at `path` is replaced; if it records writes, it is replaced only when this run writes too.
+    /// The run fails if `path` holds a file that is not a journal.
     pub fn journal(self, path: impl Into<PathBuf>) -> Self {
         Self { journal: Some(path.into()), ..self }
     }
@@ -78,13 +78,13 @@ impl Options {
     }
 
     /// Reuses the results in `journal`. Unless [`journal`](Self::journal) names another file, the run is recorded in
-    /// the one that this came from, so that it can be resumed again.
+    /// the file that `journal` was read from, so that it can be resumed again.
     pub fn resume_from(self, journal: Journal) -> Self {
         let path = self.journal.or_else(|| journal.path.clone());
         Self { resume: Some(Resume::From(Arc::new(journal))), journal: path, ..self }
     }
 
-    /// Says that no later step shares the session, so that the output offers nothing that needs one.
+    /// Declares that the session will run no later step, so that the output does not suggest `load` or edits.
     pub fn one_shot(self) -> Self {
         Self { one_shot: true, ..self }
     }

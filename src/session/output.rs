@@ -5,19 +5,20 @@ use std::{borrow::Cow, fmt::Write};
 use super::store::OUTPUT_KEY;
 use crate::{failure::Failure, program::excerpt};
 
-/// Room for the notice of a cut.
+/// The bytes reserved for the notice that says how much text was left out.
 const NOTICE_BYTES: usize = 160;
-/// The callers named after the place of an error.
+/// The most calling lines that an error message lists.
 const MOST_CALLERS: usize = 4;
 
-/// `text` within `max_bytes`, as its head and its tail around a notice. `can_load` says that the rest is kept.
+/// Fits `text` into `max_bytes` by replacing its middle with a notice. With `can_load`, the notice tells the model how
+/// to `load` the missing part.
 pub(super) fn shorten(text: &str, max_bytes: usize, can_load: bool) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return text.into();
     }
     let half = max_bytes.saturating_sub(NOTICE_BYTES) / 2;
     let (head, tail) = (&text[..text.floor_char_boundary(half)], &text[text.ceil_char_boundary(text.len() - half)..]);
-    // Whole lines read better, unless that would waste much of the room.
+    // Cut at line breaks, unless that would drop a quarter or more of the head or the tail.
     let head = head.rsplit_once('\n').filter(|(_, part)| part.len() < half / 4).map_or(head, |(lines, _)| lines);
     let tail = tail.split_once('\n').filter(|(part, _)| part.len() < half / 4).map_or(tail, |(_, lines)| lines);
     let missing = &text[head.len()..text.len() - tail.len()];
@@ -33,7 +34,7 @@ pub(super) fn shorten(text: &str, max_bytes: usize, can_load: bool) -> Cow<'_, s
     format!("{head}\n[… {} bytes left out{advice} …]\n{tail}", missing.len()).into()
 }
 
-/// The message, the place with an excerpt, the callers, and the hint.
+/// Formats a failure for the model: its message, its position with a source excerpt, its callers and its hint.
 pub(super) fn describe_failure(failure: &Failure, source: &str) -> String {
     let mut text = failure.message.clone();
     if let Some((place, callers)) = failure.trace.split_first() {

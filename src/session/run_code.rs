@@ -26,7 +26,7 @@ use crate::{
 
 /// How many pending `run_code` calls a session remembers. Each may hold a whole journal.
 const MOST_PENDING: usize = 16;
-/// Each edit searches the whole program.
+/// The most edits in one call. They are limited because each edit searches the whole program.
 const MOST_EDITS: usize = 1000;
 const NOT_PENDING: &str = "it has an answer, but no program of that call is waiting in this session, and starting \
                            it again could repeat its writes. The host can go on with Session::continue_run";
@@ -38,13 +38,13 @@ type Answers = HashMap<String, Answer>;
 pub(super) struct Programs {
     session: SessionState,
     options: Options,
-    /// By the id of the call.
+    /// The program of each `run_code` call, by the call's id.
     calls: Arc<Mutex<HashMap<String, Program>>>,
 }
 
 struct Program {
     code: String,
-    /// The run to continue, until the call has run; then the run that it has left, if any.
+    /// Before the call runs, the suspended run to continue. Afterwards, the new suspended run, if there is one.
     suspended: Option<Suspended>,
     answers: Answers,
 }
@@ -61,7 +61,8 @@ impl Programs {
         Self { session: session.clone(), options: options.clone(), calls: Arc::default() }
     }
 
-    /// Puts the whole program into a call's `code`, so that the policy sees what will run, and routes its answer.
+    /// Puts the whole program into a call's `code`, so that the policy sees what will run. If the call carries an
+    /// answer, passes that answer to the pending calls of its suspended program.
     pub(super) fn prepare(&self, mut call: ToolCall) -> (ToolCall, Plan) {
         let plan =
             self.try_prepare(&mut call).unwrap_or_else(|problem| Plan::Refuse(invalid_arguments(RUN_CODE, problem)));
@@ -83,7 +84,7 @@ impl Programs {
                     return Ok(Plan::Run);
                 };
                 if suspended.is_some() {
-                    // The call itself was allowed when its program started.
+                    // The `run_code` call was approved when its program started, so do not ask again.
                     call.answer = Some(Answer::Approve);
                 }
                 (Program { code, suspended, answers: answers.unwrap_or_default() }, Plan::Run)
@@ -124,7 +125,7 @@ impl Programs {
                         or resume: false to repeat them. Nothing was run"
                 .into());
         }
-        // A model may have looked at some data between the failure and its mend. That look is not what it resumes.
+        // The model may have run a read-only program since the failure. The edits then apply to the failed program.
         let failed = failure.filter(|_| resume == Some(&Value::Bool(true))).map(|journal| journal.start.source.clone());
         let last = last.filter(|last| failed.is_none() || written.is_empty() || may_repeat_writes(last));
         let limit = self.session.limits().source_bytes;
@@ -187,19 +188,19 @@ impl Programs {
         result
     }
 
-    /// Gives a pending call's result its suspended program, and keeps that for the call's answer.
+    /// If a `run_code` call is pending, adds its suspended run to `result` and keeps the program until an answer comes.
     pub(super) fn finish(&self, result: &mut CallResult) {
         let Some(Program { code, suspended, .. }) = lock(&self.calls).remove(&result.id) else { return };
         if result.status == CallStatus::Pending {
             result.suspended = suspended.clone();
         }
-        // A continuation that was cancelled before it started is still waiting.
+        // Also keep a suspended program whose continuation was cancelled before it started.
         if result.status == CallStatus::Pending || suspended.is_some() {
             remember(&self.session, PendingProgram { id: result.id.clone(), code, suspended });
         }
     }
 
-    /// Continues a program outside any batch. Its step passes the after-hook as the result of a `run_code` call.
+    /// Continues a program outside any batch. The after-hook sees its step as the result of a `run_code` call.
     pub(super) async fn continue_run(&self, suspended: &Suspended, answers: Answers) -> Result<Step, JournalError> {
         let (session, id, code) = (&self.session, suspended.step_id(), &suspended.journal.start.source);
         let is_this = |pending: &mut PendingProgram| {
@@ -245,7 +246,7 @@ fn result_of(step: &Step) -> Result<Json, ToolError> {
     if step.ok { Ok(Json::new(&step.output)?) } else { Err(ToolError::new(&step.output)) }
 }
 
-/// The answers to a program's pending calls that one answer to its `run_code` call stands for.
+/// Turns one answer to a `run_code` call into answers to the pending calls of its program.
 fn spread(answer: &Answer, suspended: &Suspended) -> Result<Answers, String> {
     let fitting: Vec<_> = suspended.pending().iter().filter(|call| answer.fits(call.needs)).collect();
     match fitting.len() {

@@ -121,7 +121,7 @@ impl SessionState {
     }
 }
 
-/// The SDK of the catalog that was last asked for.
+/// Caches the SDK of the most recently used catalog.
 #[derive(Default)]
 struct SdkCache(Mutex<Option<(Arc<Catalog>, Arc<Sdk>)>>);
 

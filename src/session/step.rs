@@ -59,7 +59,7 @@ pub struct CallSummary {
     pub id: String,
     /// The name that was called.
     pub tool: String,
-    /// What became of it.
+    /// What became of the call.
     pub status: CallStatus,
     /// Whether the result came from the journal of an earlier run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -38,7 +38,7 @@ pub(super) struct Store {
     pub(super) values: BTreeMap<String, Json>,
     bytes: usize,
     pub(super) cut_output: Option<String>,
-    /// The images that last lacked room in a step, by the keys under which `load` finds them.
+    /// The latest images that did not fit in a step's output, by the key under which `load` finds each.
     pub(super) left_out_images: BTreeMap<String, Image>,
 }
 
@@ -71,7 +71,7 @@ impl Store {
     }
 }
 
-/// Counts the bookkeeping too, so that many tiny values are bounded as well.
+/// The bytes that an entry counts against the limit. A fixed overhead keeps many tiny entries bounded too.
 fn weight(key: &str, value: Option<&Json>) -> usize {
     const ENTRY: usize = 32;
     ENTRY + key.len() + value.map_or(0, |value| value.as_str().len())

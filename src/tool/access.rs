@@ -1,4 +1,4 @@
-//! Reads and writes.
+//! Whether a call is a read or a write, and which calls it may overlap with.
 
 use serde::{Deserialize, Serialize};
 

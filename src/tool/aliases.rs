@@ -16,7 +16,8 @@ pub(crate) struct Aliases {
 }
 
 impl Aliases {
-    /// A legal name has 1 to 64 ASCII letters, digits and characters of `punctuation`.
+    /// Makes an alias for each illegal name. A legal name has 1 to 64 ASCII letters, digits or `punctuation`
+    /// characters.
     pub(crate) fn new<'a>(names: impl IntoIterator<Item = &'a str>, punctuation: &str) -> Self {
         let is_legal = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
         let names: BTreeSet<&str> = names.into_iter().collect();

@@ -20,14 +20,14 @@ use crate::{json::Json, sync::lock};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
-    /// Such as `image/png`.
+    /// The image's MIME type, such as `image/png`.
     pub mime_type: String,
     /// The bytes, in base64.
     pub data: String,
 }
 
 impl Image {
-    /// Encodes `bytes`.
+    /// Makes an image from raw bytes, encoding them as base64.
     pub fn new(mime_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
         Self { mime_type: mime_type.into(), data: STANDARD.encode(bytes) }
     }
@@ -45,7 +45,7 @@ struct State {
     extras: Mutex<Extras>,
 }
 
-/// What a body hands over beside its result.
+/// What a tool's body produces besides its result.
 #[derive(Default)]
 pub(crate) struct Extras {
     pub(crate) images: Vec<Image>,

@@ -10,12 +10,12 @@ use super::{definition::Tool, patterns::NamePatterns};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
-    /// It calls them directly, and cannot run programs.
+    /// The model calls tools directly, and cannot run programs.
     Native,
-    /// It calls `run_code`, `tool_help` and the tools named by [`Registry::set_direct`](crate::Registry::set_direct).
+    /// The model calls `run_code`, `tool_help` and the tools in [`Registry::set_direct`](crate::Registry::set_direct).
     #[default]
     Ptc,
-    /// It may do either.
+    /// The model may both call tools directly and run programs.
     Both,
 }
 

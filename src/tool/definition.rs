@@ -44,7 +44,7 @@ pub struct Tool {
     validators: Arc<Validators>,
 }
 
-/// Each is compiled on first use, and boxed, since most tools of a large catalog are never called.
+/// A tool's validators. Each is boxed and compiled on first use, since most tools of a large catalog are never called.
 #[derive(Default)]
 struct Validators {
     input: OnceLock<Box<InputValidator>>,
@@ -210,7 +210,7 @@ impl Tool {
         self.validators.input.get_or_init(|| self.compile(|| InputValidator::new(&self.spec.input_schema)))
     }
 
-    /// The span puts the tool's name on any warning about its schema.
+    /// Compiles a validator inside a tracing span, so that any warning about the schema names the tool.
     fn compile<T>(&self, new: impl FnOnce() -> T) -> Box<T> {
         Box::new(tracing::warn_span!("schema", tool = self.name()).in_scope(new))
     }

@@ -35,7 +35,7 @@ impl fmt::Display for ErrorCode {
     }
 }
 
-/// What became of a call's effect, which is what matters before repeating it.
+/// Whether a call's tool ran and finished, which tells whether the call is safe to repeat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -66,7 +66,7 @@ impl fmt::Display for CallStatus {
 pub enum Need {
     /// [`Answer::Approve`](crate::Answer::Approve) or [`Answer::Deny`](crate::Answer::Deny).
     Approval,
-    /// The host is to execute it, and give [`Answer::Result`](crate::Answer::Result) or
+    /// The host must execute the call, and give [`Answer::Result`](crate::Answer::Result) or
     /// [`Answer::Error`](crate::Answer::Error).
     Result,
 }
@@ -92,7 +92,7 @@ impl ToolError {
         Self::with_code(ErrorCode::ToolError, message)
     }
 
-    /// A failure of another kind. [`ErrorCode::AbortedBeforeDispatch`] says that nothing was done, and
+    /// A failure with the given code. [`ErrorCode::AbortedBeforeDispatch`] says that nothing was done, and
     /// [`ErrorCode::InvalidOutput`] that the work was done but its result cannot be used.
     pub fn with_code(code: ErrorCode, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None, outcome_unknown: false }
@@ -120,7 +120,7 @@ impl fmt::Display for ToolError {
     }
 }
 
-// `ToolError` is not itself an `Error`, or this would overlap with `From<T> for T`.
+// `ToolError` must not implement `Error`, because this impl would then overlap with `From<T> for T`.
 impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for ToolError {
     fn from(error: E) -> Self {
         let error = error.into();

@@ -30,7 +30,7 @@ struct Scope {
     contents: Mutex<Contents>,
     /// The last catalog, with the version that it was made from.
     catalog: Mutex<Option<(u64, Arc<Catalog>)>>,
-    /// Shared by a whole tree of scopes.
+    /// Signals changes. All scopes of one tree share this sender.
     changes: watch::Sender<()>,
 }
 
@@ -121,7 +121,7 @@ impl Registry {
         self.change(|contents| contents.mode = Some(mode));
     }
 
-    /// Keeps the matching tools directly callable in [`Mode::Ptc`], here and in inner scopes that name none.
+    /// Lets the model call the matching tools directly in [`Mode::Ptc`]. Inner scopes inherit this unless they set it.
     pub fn set_direct(&self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Result<(), RegistryError> {
         let patterns = NamePatterns::new(patterns)?;
         self.change(|contents| contents.direct = Some(patterns));
@@ -160,7 +160,7 @@ impl Registry {
         }
     }
 
-    /// Signals each change to any scope of this tree. Compare catalogs to see whether it shows here.
+    /// Signals each change to any scope of this tree. Compare catalogs to see whether a change affects this scope.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.0.changes.subscribe()
     }

@@ -53,7 +53,7 @@ fn remove_descriptions(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(remove_descriptions),
         Value::Object(fields) => {
-            // A property with one of these names has a schema as its value, not a string.
+            // Remove only strings. A property that is named "description" or "title" has a schema as its value.
             fields.retain(|key, value| !(matches!(&**key, "description" | "title") && value.is_string()));
             fields.values_mut().for_each(remove_descriptions);
         }

@@ -20,7 +20,8 @@ use crate::{
     text::byte_size,
 };
 
-/// 101 is the first priority that is not reserved, so the host's own constructors do not run in a worker.
+/// Runs `before_main` at load time. 101 is the earliest unreserved priority, so a worker never reaches the host's own
+/// constructors.
 #[used]
 #[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array.00101"))]
 static CONSTRUCTOR: extern "C" fn() = before_main;
@@ -46,7 +47,7 @@ pub fn run_if_worker() {
 fn run(settings: Settings) {
     // SAFETY: none of the host's code has run in this process, and none will.
     unsafe { confine::drop_inherited() };
-    // A spawned worker is sent one ring, at once.
+    // A spawned worker gets its only ring in the first request. A fork server gets a ring for each worker later.
     let end = if settings.is_fork_server {
         None
     } else {

@@ -59,7 +59,7 @@ fn kill(&pid: &Pid) {
     let _ = kill_process(pid, Signal::KILL);
 }
 
-/// Polls rather than blocks, because a worker with a large heap takes a while to die, and requests must not wait.
+/// Reaps killed workers until the next request comes. It polls, because a worker with a large heap is slow to die.
 fn reap_until_next_request(killed: &mut Vec<Pid>) {
     const PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 5_000_000 };
     loop {

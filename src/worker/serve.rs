@@ -24,9 +24,9 @@ use crate::{
     program::{self, Refusal, RefusalKind},
 };
 
-/// Between runs, a worker keeps this much of the heap that they touched.
+/// Between runs, a worker keeps this many bytes of the heap pages that earlier runs touched.
 const SPARE_KEPT: usize = 1 << 20;
-/// It keeps up to this much for one second, so that a series of large runs does not fault the pages in each time.
+/// A worker keeps up to this many heap bytes for one second, so that a series of large runs reuses the same pages.
 const SPARE_KEPT_BRIEFLY: usize = 96 << 20;
 
 /// A thread with the stack that a [`Worker`] needs.
@@ -76,7 +76,7 @@ impl Worker {
     }
 }
 
-/// Returns whether the worker can take another run.
+/// Prepares and runs one program. Returns whether the worker can take another run.
 fn run(engine: &mut Engine, start: Start<'_>, host: &Rc<HostLink>) -> bool {
     host.begin(start.spin);
     let modules: Vec<_> = start.modules.iter().map(|&(file, source)| program::ModuleSource { file, source }).collect();

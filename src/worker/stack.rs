@@ -22,7 +22,7 @@ impl Stack {
         Self { lowest }
     }
 
-    /// Keeps the pages in use, and enough below them for an ordinary run. Does nothing except on Linux.
+    /// Frees the stack's pages, except those in use and enough more for an ordinary run. Does nothing except on Linux.
     pub(super) fn release_unused(&self) {
         const KEPT: usize = 512 << 10;
         let marker = 0u8;

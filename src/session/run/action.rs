@@ -38,21 +38,21 @@ pub(super) enum Action {
         call: ToolCall,
         plan: Plan,
     },
-    /// Let the write start that waits for its release.
+    /// Start the write that the scheduler is holding under `Plan::RunWhenReleased`.
     ReleaseWrite,
     HoldWrites(bool),
-    /// The replay is over and the run is about to do new things, so its journal's file is needed.
+    /// Open the journal file, because the replay is over and the run is about to record new entries.
     OpenJournal,
     /// A write is about to start, so the journal must reach the disk first.
     SyncJournal,
 }
 
-/// A queue of calls. A resumed run needs three, so that a write which waits does not hold up the calls it waits for.
+/// A queue of calls. A resumed run has three, so that a waiting write does not block the calls that it waits for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Lane {
     /// Calls that get recorded results.
     Reused,
-    /// Reused reads that are made again, to see whether they still hold.
+    /// Reused reads that are made again, to see whether their results have changed.
     Reread,
     /// The program's calls that are executed.
     Live,

@@ -24,7 +24,7 @@ pub(super) struct Calls {
     pub(super) records: Vec<CallRecord>,
     /// What the arguments of the calls that have no result yet take in memory.
     unsettled_bytes: usize,
-    /// Large results that the worker has been given to decode ahead, by call.
+    /// Large results that were sent to the worker to decode while the host validates them, by call number.
     pub(super) staged: HashMap<u32, Json>,
     pub(super) pending: Vec<(u32, Need)>,
     /// The first message about invalid arguments for each tool.

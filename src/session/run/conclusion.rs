@@ -1,4 +1,4 @@
-//! From the end of a run to its step.
+//! Builds the `Step` of a run that has ended.
 
 use std::{borrow::Cow, collections::BTreeSet, mem::take};
 
@@ -19,13 +19,13 @@ use crate::{
     tool::CallStatus,
 };
 
-/// An error's message is shortened only past this, however small the budget.
+/// An error message up to this long is never shortened, however small the output limit is.
 const MESSAGE_BYTES: usize = 2000;
 /// How much of the list of earlier writes the model is shown when a run cannot be resumed.
 const LISTED_WRITES_BYTES: usize = 6000;
 const SEND_THE_REST: &str = "Send only the remaining work, without resume.";
 
-/// An error means that the run was a replay, and has done nothing new.
+/// Builds the step of an ended run. An error means that a replay diverged, and that nothing new was done.
 pub(super) async fn conclude(driver: &mut Driver<'_>, end: End) -> Result<Step, JournalError> {
     let (session, options) = (driver.machine.session, driver.options);
     let (returned, value, failure) = match end {
@@ -140,13 +140,13 @@ async fn suspend(driver: &mut Driver<'_>) -> Result<Step, JournalError> {
     Ok(with_calls(Step { suspended: Some(suspended), ..Step::new(false, output) }, &mut driver.machine))
 }
 
-/// What follows the program's own output.
+/// The notes that follow the program's own output: the error, an account of the calls, and advice.
 fn notes(driver: &Driver<'_>, body: Option<&str>, failure: Option<&Failure>) -> Vec<String> {
     let Machine { session, calls, course, transcript, .. } = &driver.machine;
     let mut notes = Vec::new();
     let is_silent = body.is_none_or(str::is_empty) && transcript.images.is_empty();
     match failure {
-        // Each fault comes with its line already.
+        // A preflight message already gives the line of each fault.
         Some(failure) if failure.kind == ErrorKind::Preflight => notes.push(failure.message.clone()),
         Some(failure) => {
             notes.push(describe_failure(failure, driver.source));
@@ -160,7 +160,7 @@ fn notes(driver: &Driver<'_>, body: Option<&str>, failure: Option<&Failure>) -> 
     notes.extend(calls.notes.iter().cloned());
     notes.extend(course.unmatched_writes().map(|unmatched| account::of_reuse(&calls.records, unmatched)));
     notes.extend(failure.and_then(|failure| advice(driver, failure)));
-    // If the program caught an error about its arguments and did not show it, the model needs no definition.
+    // Show a misused tool's definition, unless the program caught the argument error and printed something else.
     let is_shown = |message: &str| failure.is_some() || is_silent || body.is_some_and(|body| body.contains(message));
     let mut room = session.limits().output_bytes / 2;
     for (tool, _) in calls.misused.iter().filter(|(_, message)| is_shown(message)) {
@@ -207,7 +207,7 @@ fn advice(driver: &Driver<'_>, failure: &Failure) -> Option<String> {
     })
 }
 
-/// `body` and `notes` within `max_bytes`. The notes are never cut, and the next program can load a body that was.
+/// Joins `body` and `notes`, shortening only `body` to fit `max_bytes`. The next program can `load` the full body.
 fn fit(session: &SessionState, body: String, notes: &str, max_bytes: usize, options: &Options) -> String {
     let separator = if body.is_empty() || notes.is_empty() { "" } else { "\n" };
     let shown = match shorten(&body, max_bytes.saturating_sub(notes.len() + separator.len()), !options.one_shot) {

@@ -39,7 +39,7 @@ pub(super) struct Driver<'a> {
     pub(super) source: &'a str,
     lanes: Lanes,
     file: Option<JournalFile>,
-    /// Whether the session is to keep the journal when this is dropped, which may happen at any `await`.
+    /// Whether dropping the driver saves the journal as the session's last failure. A drop can happen at any `await`.
     pub(super) is_resumable: bool,
 }
 
@@ -66,7 +66,7 @@ impl<'a> Driver<'a> {
         };
         self.send_program(&mut lease);
         let Err(end) = self.turn_until_end(&mut lease).await;
-        // A worker whose program is refused still waits to be told so.
+        // If preflight refused the program, the worker is still waiting for that verdict, so send it.
         if let Some(Action::Proceed(proceed)) = self.machine.actions.back() {
             lease.send(&Command::Proceed(*proceed));
         }
@@ -128,7 +128,8 @@ impl<'a> Driver<'a> {
                 self.write_journal(Flush::Idle).await?;
                 continue;
             }
-            // An alarm that rings early costs one more turn, which is cheaper than moving it at every call.
+            // Only ever move the alarm earlier. Waking early costs one loop turn, which is cheaper than a reset per
+            // call.
             let wake_at = self
                 .machine
                 .watch
@@ -158,14 +159,14 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Returns whether there may be more.
+    /// Handles up to `BATCH` reports from the worker. Returns whether more may be waiting.
     async fn take_reports(&mut self, lease: &mut Lease, frame: &mut Vec<u8>) -> Result<bool, End> {
         let limits = self.machine.session.limits();
         for _ in 0..BATCH {
             match lease.receive(frame)? {
                 None => return Ok(false),
                 Some(Report::Heap { bytes }) => lease.grow_to(bytes)?,
-                // A worker waits for each answer, so one that has not read the last is misbehaving.
+                // An honest worker reads each answer before it asks again, so this many unread bytes mean a bad worker.
                 Some(Report::Ask(_))
                     if lease.unsent() > limits.memory.saturating_add(limits.value_bytes.saturating_mul(2)) =>
                 {
@@ -195,7 +196,7 @@ impl<'a> Driver<'a> {
     async fn on_progress(&mut self, lease: &mut Lease, lane: Lane, progress: Progress) -> Result<(), End> {
         self.machine.watch.set_asking(self.lanes.is_asking());
         let taken = self.machine.on_progress(lane, progress);
-        // The program must not get to catch what its cancellation did to its calls.
+        // Check for cancellation before delivering, so that the program cannot catch its cancelled calls' errors.
         self.check_cancelled().and(taken)?;
         self.machine.advance(true)?;
         self.act(lease).await
@@ -226,7 +227,7 @@ impl<'a> Driver<'a> {
         if self.options.cancel.is_cancelled() { Err(End::cancelled()) } else { Ok(()) }
     }
 
-    /// A worker that died before it read the program is replaced.
+    /// Replaces a worker that died before it read the program. Any other loss of the worker ends the run.
     async fn on_lost_worker(&mut self, lease: &mut Lease, error: LinkError) -> Result<(), End> {
         if lease.has_begun() || !matches!(error, LinkError::Gone) {
             return Err(error.into());
@@ -288,12 +289,12 @@ impl Drop for Driver<'_> {
 /// What the schedulers were doing when they were last polled.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum CallsNow {
-    /// There may be more to take at once.
+    /// The schedulers may have more progress to report right now.
     HaveProgress,
-    /// More will come later.
+    /// Calls are under way, and will report progress later.
     Running,
-    /// They are not polled until the worker has read more of its results.
+    /// The schedulers are not polled until the worker has read more of its results.
     Paused,
-    /// Nothing happens until the run does something.
+    /// No call can make progress until the run submits or releases one.
     AtRest,
 }

@@ -36,7 +36,8 @@ impl End {
         Failure::new(ErrorKind::Aborted, "the run was cancelled").into()
     }
 
-    /// Whether the worker ended the run by itself and within its limits. Any other worker is killed.
+    /// Whether the worker can take another run: it ended this run by itself and within its limits. Otherwise it is
+    /// killed.
     pub(super) fn leaves_worker_reusable(&self) -> bool {
         use ErrorKind::{Exception, Preflight, Stalled, Syntax};
         match self {

@@ -78,7 +78,7 @@ async fn safe_retries(session: &SessionState, pipeline: &Pipeline, start: &Start
         if driver.machine.course.unmatched_writes().is_some_and(|unmatched| unmatched.is_empty()) {
             return retries;
         }
-        // The rehearsal passed a limit, and a second one would too.
+        // The rehearsal was cut short, for example by a limit, so do not try a second one.
         if !end.leaves_worker_reusable() {
             break;
         }
@@ -131,7 +131,7 @@ fn opening(session: &SessionState, step: String, source: &str, options: &Options
         (Resume::From(given), LastFailure::Recorded { journal, .. }) if given.start.seed != journal.start.seed => {
             given.clone()
         }
-        // If the given journal is of the session's last failure, the session knows what has happened since.
+        // The session's record wins over a given journal of the same run, because it knows of later writes.
         (_, LastFailure::Recorded { journal, writes }) if session.shared.gate.writes() > *writes => {
             let (failure, _) = refuse("another step has written since the run failed, so it cannot be resumed");
             return Err((failure, Some(journal.clone())));
@@ -157,8 +157,8 @@ fn check_answers(
         return Err(JournalError::UnexpectedAnswer(id.clone()));
     }
     let Some(Entry::Suspend(suspension)) = suspended.journal.entries.last() else { return Ok(()) };
-    // A denial must always work. So no tool is checked if every pending call is denied, and otherwise a tool is
-    // skipped if all of its own pending calls are.
+    // A denial must work even if the tool has changed. So skip a tool whose pending calls are all denied, and skip
+    // every tool if all pending calls are denied.
     let (denied, others): (Vec<_>, Vec<_>) =
         suspended.pending().iter().partition(|call| matches!(answers.get(&call.id), Some(Answer::Deny(_))));
     let matters = |name: &String| {

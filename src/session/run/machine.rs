@@ -32,7 +32,7 @@ use crate::{
 
 /// A timer takes at least this much of a program's heap, which bounds how many an honest worker can set.
 const TIMER_BYTES: usize = 128;
-/// No tool has a name this long, so the rest of it would only fill memory.
+/// Tool names from the worker are cut to this length to bound memory. No real tool has a name this long.
 const NAME_BYTES: usize = 1024;
 
 pub(super) struct Machine<'a> {
@@ -85,7 +85,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Takes what the worker says.
+    /// Handles one report from the worker.
     pub(super) fn on_report(&mut self, report: Report<'_>) -> Result<(), End> {
         let limits = self.session.limits();
         match report {
@@ -138,19 +138,19 @@ impl<'a> Machine<'a> {
             Report::Clock(readings) => self.record(Entry::Clock(readings)),
             Report::Finished(returned) => return Err(finished(returned)?),
             Report::Failed(failure) => return Err(failure.into()),
-            // The driver takes the reports that concern only the lease.
+            // The driver handles `Heap` and the pool handles `Ready`, so neither is valid here.
             Report::Heap { .. } | Report::Ready { .. } => return Err(LinkError::Malformed.into()),
         }
         Ok(())
     }
 
-    /// Takes what a scheduler says.
+    /// Handles one progress report from a scheduler.
     pub(super) fn on_progress(&mut self, lane: Lane, progress: Progress) -> Result<(), End> {
         match (lane, progress) {
             (Lane::Reread, Progress::Done(number, result)) => {
                 self.course.add_reread(number, result.status, &result.result)?
             }
-            // Only reads are made again, so the tool has changed. The run must end before this write starts.
+            // This lane holds only reads, so the tool must have become a write. End the run before the call starts.
             (Lane::Reread, Progress::Writing(_)) => {
                 return Err(Failure::new(
                     ErrorKind::Diverged,
@@ -184,7 +184,8 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Does all that is due, and gives the time at which more will be. `has_running_calls` may err towards true.
+    /// Queues every action that is due, and returns when the next timer is due. If unsure, pass `true` for
+    /// `has_running_calls`.
     pub(super) fn advance(&mut self, has_running_calls: bool) -> Result<Option<Instant>, End> {
         loop {
             // An action that the driver has not carried out yet may start a call.
@@ -226,7 +227,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// A replay only repeats what is recorded already.
+    /// Adds `entry` to the journal, except during a replay, whose entries are there already.
     pub(super) fn record(&mut self, entry: Entry) {
         if !self.course.is_replaying() {
             self.recorder.record(entry);
@@ -254,7 +255,7 @@ impl<'a> Machine<'a> {
         self.actions.push_back(Action::Submit { lane, number: number as usize, call, plan });
     }
 
-    /// The earlier run was allowed to make this read, so nobody is asked again.
+    /// Makes a reused read again. It counts as approved, because the earlier run was allowed to make it.
     fn reread(&mut self, number: usize, read: CallEntry) {
         let call = ToolCall::new(format!("{}/reread-{}", self.id, number + 1), read.tool, read.arguments);
         let call = ToolCall { raw: read.raw, ..call.answered(Answer::Approve) };
@@ -305,7 +306,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Sends something for the program to deal with, after which it is busy.
+    /// Queues a command for the program, and marks the worker as busy.
     fn send(&mut self, action: Action) {
         self.watch.command_sent();
         self.actions.push_back(action);

@@ -10,7 +10,7 @@ use crate::{
 
 const MOST_FAULTS: usize = 20;
 
-/// Adds the tools whose arguments are wrong to `misused`.
+/// Fails if a call site names an unknown tool or has invalid arguments. Adds tools with invalid arguments to `misused`.
 pub(super) fn check(
     pipeline: &Pipeline,
     sites: &[CallSite],

@@ -13,13 +13,14 @@ use crate::{
 /// The session's store as one run sees it.
 #[derive(Default)]
 pub(super) struct Values {
-    /// The values that the run has read. They stay the same for it.
+    /// The values that the run has loaded. A second `load` gets the same value, even if another run has changed it.
     loaded: HashMap<String, String>,
     pub(super) changes: Changes,
 }
 
 impl Values {
-    /// The answer, if the run has stored or loaded the value before. A replay finds the same, so it needs no record.
+    /// Answers a `load` of a key that this run has already stored or loaded. Such an answer need not be journaled,
+    /// because a replay works it out in the same way.
     pub(super) fn known(&self, question: &Question<'_>) -> Option<Option<&str>> {
         let Question::Load { key } = question else { return None };
         self.changes.get(key).or_else(|| Some(Some(self.loaded.get(*key)?)))
@@ -32,7 +33,7 @@ impl Values {
     }
 }
 
-/// The answer as JSON text.
+/// Answers a program's question from the session's store or registry, as JSON text.
 pub(super) fn look_up(question: &Question<'_>, session: &SessionState, pipeline: &Pipeline) -> Option<String> {
     match question {
         Question::Load { key } => lock(&session.shared.store).load(key),

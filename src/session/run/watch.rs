@@ -7,7 +7,7 @@ use crate::{
     limits::Limits,
 };
 
-/// Counts down while it runs.
+/// A time limit that can be paused.
 struct Countdown {
     limit: Duration,
     left: Duration,
@@ -69,7 +69,7 @@ impl Watch {
         }
     }
 
-    /// The worker is idle only if no command is still on its way to it.
+    /// Notes that the worker has handled `handled` commands. It is idle only if that covers every command sent.
     pub(super) fn worker_waits(&mut self, handled: u64) {
         if handled == self.sent {
             self.compute.set_running(false, self.now);
