@@ -142,8 +142,7 @@ impl Ring {
             into.set_len(into.len() + count);
         }
         self.read = self.read.wrapping_add(count);
-        // Publishing the read position is costly, so do it only when nothing is left or after each eighth of the
-        // buffer.
+        // Publishing the read position is costly, so do it only when all is read or every eighth of the buffer.
         if self.readable == 0 || (self.read ^ self.read.wrapping_sub(count)) >= CAPACITY / 8 {
             self.header().read[self.side].0.store(self.read, SeqCst);
             self.wake_peer(SPACE);

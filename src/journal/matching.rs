@@ -228,8 +228,7 @@ impl Matching {
     fn failed_write_to_replace(&self, gap: std::ops::Range<u32>, new: &CallEntry, target: &Target) -> Option<usize> {
         let in_gap = |index: usize| gap.contains(&self.effects[index].number);
         let recovered: Vec<&Recovery> = self.recoveries.iter().filter(|recovery| in_gap(recovery.effect)).collect();
-        // If an unchanged call now succeeds, the failed writes after it may have been its retries. Replace none of
-        // them.
+        // If an unchanged call now succeeds, later failed writes may have been its retries, so replace none.
         if recovered.iter().any(|recovery| recovery.is_unchanged) {
             return None;
         }

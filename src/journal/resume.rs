@@ -222,8 +222,7 @@ impl Resume {
         if std::mem::take(&mut self.repeats_clock) {
             return Ok(Some(Next::UseRealClock));
         }
-        // The first new write waits for running calls, because a reused call may still give an error that ends the
-        // program.
+        // The first new write waits for running calls, because a reused error may still end the program.
         let is_first_write = !matches!(self.reads, ReadCheck::Passed);
         match self.waiting_write {
             Some(call) if moment.is_idle && !(is_first_write && moment.has_running_calls) => {

@@ -86,8 +86,7 @@ impl OwnWrites {
                 old == new
                     || (!comparison.has_foreign_content(&old, &new, is_whole) && comparison.explains("", &old, &new))
             }
-            // A failed read is explained if it failed before too, or if one of the run's writes may have removed its
-            // target.
+            // A failed read is explained if it failed before too, or if the run may have removed its target.
             Err(_) => read.outcome == Outcome::Failed || !comparison.same_target.is_empty(),
         }
     }
@@ -177,8 +176,7 @@ impl Comparison<'_> {
         }
     }
 
-    /// Whether `value` is in the arguments of a write that may have changed the read, or in the last such write's
-    /// result.
+    /// Whether a write that may have changed the read sent `value`, or the last such write returned it.
     fn was_set_to(&self, value: &str) -> bool {
         let causes = self.causes();
         let reported = causes.last().map(|write| scalars(&write.result)).unwrap_or_default();

@@ -164,8 +164,7 @@ impl Pool {
             Placement::Spawned(path) => Some(Process::start(path, self.settings(false))?.start_worker(&end)?),
             Placement::Thread => serve_on_thread(end, self.limits.memory).map(|()| None)?,
         };
-        // Bound a worker's messages. A returned value may come as both text and JSON, and call sites outgrow the
-        // source.
+        // Size the largest message: a returned value may come as text and as JSON, and call sites outgrow the source.
         let Limits { value_bytes, printed_bytes, attachment_bytes, source_bytes, .. } = self.limits;
         let largest =
             value_bytes.saturating_mul(2).max(printed_bytes).max(attachment_bytes).max(source_bytes.saturating_mul(32));
@@ -254,7 +253,7 @@ impl Lease {
         Ok(())
     }
 
-    /// Gives the worker back to the pool for another run. A worker that still has unsent commands is killed instead.
+    /// Gives the worker back to the pool for another run. A worker with unsent commands is killed instead.
     pub(crate) fn release(mut self) {
         if self.worker.unsent() == 0 {
             self.worker.unregister();

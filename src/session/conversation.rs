@@ -37,8 +37,7 @@ use crate::{
 pub struct Session(pub(super) SessionState);
 
 impl Session {
-    /// Attaches a host value, such as the user, that tools and hooks can read: see
-    /// [`Call::context`](crate::Call::context).
+    /// Attaches a value, such as the user, for tools and hooks to read: see [`Call::context`](crate::Call::context).
     #[must_use]
     pub fn with_context(self, context: impl Any + Send + Sync) -> Self {
         Self(SessionState { context: Some(Arc::new(context)), ..self.0 })

@@ -30,7 +30,7 @@ impl Runtime {
         Session(SessionState::new(self.0.clone(), scope))
     }
 
-    /// The registry that [`session`](Self::session) gives to new sessions.
+    /// The runtime's registry, which `session` gives to new sessions.
     pub fn tools(&self) -> &Registry {
         &self.0.settings.tools
     }

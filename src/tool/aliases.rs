@@ -16,8 +16,7 @@ pub(crate) struct Aliases {
 }
 
 impl Aliases {
-    /// Makes an alias for each illegal name. A legal name has 1 to 64 ASCII letters, digits or `punctuation`
-    /// characters.
+    /// Makes aliases for illegal names. A legal name has 1 to 64 ASCII letters, digits or `punctuation` characters.
     pub(crate) fn new<'a>(names: impl IntoIterator<Item = &'a str>, punctuation: &str) -> Self {
         let is_legal = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
         let names: BTreeSet<&str> = names.into_iter().collect();

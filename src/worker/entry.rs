@@ -20,8 +20,7 @@ use crate::{
     text::byte_size,
 };
 
-/// Runs `before_main` at load time. 101 is the earliest unreserved priority, so a worker never reaches the host's own
-/// constructors.
+/// Runs `before_main` at load. Priority 101, the first unreserved, keeps the host's constructors out of a worker.
 #[used]
 #[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array.00101"))]
 static CONSTRUCTOR: extern "C" fn() = before_main;

@@ -128,8 +128,7 @@ impl<'a> Driver<'a> {
                 self.write_journal(Flush::Idle).await?;
                 continue;
             }
-            // Only ever move the alarm earlier. Waking early costs one loop turn, which is cheaper than a reset per
-            // call.
+            // A set alarm is never postponed: waking early costs one loop turn, which is cheaper than a reset per call.
             let wake_at = self
                 .machine
                 .watch

@@ -184,8 +184,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Queues every action that is due, and returns when the next timer is due. If unsure, pass `true` for
-    /// `has_running_calls`.
+    /// Queues the due actions, and returns the time of the next timer. `has_running_calls` may err towards true.
     pub(super) fn advance(&mut self, has_running_calls: bool) -> Result<Option<Instant>, End> {
         loop {
             // An action that the driver has not carried out yet may start a call.
