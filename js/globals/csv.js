@@ -8,6 +8,12 @@ const SIGNED_NUMBER = /^[+-]([$€£]?[\d.,]*\d(e[+-]?\d+)?\s?[%€]?)?$/i;
 /** Every usual delimiter is quoted, so that a reader which detects the delimiter cannot go wrong. */
 const NEEDS_QUOTES = /[",;|\t\r\n]|^\s|\s$/;
 
+/**
+ * The parsed headers with a name such as `2024`. An object lists such keys first, so only these keep the columns' order.
+ * @type {Map<string, string[]>}
+ */
+const numberedHeaders = new Map();
+
 /** @type {(method: string, delimiter: unknown, header: unknown) => void} */
 function checkLayout(method, delimiter, header) {
   if (delimiter !== undefined && !(typeof delimiter === "string" && /^[\t !#-~]$/.test(delimiter))) {
@@ -29,14 +35,27 @@ function parse(text, options) {
   });
   checkLayout("CSV.parse", delimiter, header);
   if (!Number.isSafeInteger(skipLines) || skipLines < 0) throw new TypeError("skipLines must be a number of lines");
-  return parseCsv(readText("CSV.parse", text), {
+  const layout = {
     delimiter: delimiter?.charCodeAt(0),
     names: Array.isArray(header) ? header.map(String) : undefined,
     arrays: header === false,
     skipLines,
     pad: Boolean(pad),
     quotes: Boolean(quotes),
-  });
+  };
+  const rows = parseCsv(readText("CSV.parse", text), layout);
+  if (layout.names?.some((name) => /^\d+$/.test(name))) numberedHeaders.set(layout.names.join(), layout.names);
+  return rows;
+}
+
+/**
+ * Every key that a row has. Those that make up a parsed header come first, in its order.
+ * @param {unknown[]} rows
+ */
+function columnsOf(rows) {
+  const keys = new Set(rows.flatMap((row) => Object.keys(Object(row))));
+  const parsed = [...numberedHeaders.values()].findLast((names) => names.every((name) => keys.has(name)));
+  return [...new Set([...(parsed ?? []), ...keys])];
 }
 
 /** @type {(rows: any, options?: unknown) => string} */
@@ -69,8 +88,16 @@ function stringify(rows, options) {
     return `${fields.join(delimiter)}\n`;
   }
 
-  const keys = () => (areArrays ? [] : [...new Set(records.flatMap((row) => Object.keys(Object(row))))]);
-  const names = Array.isArray(header) ? header : keys();
+  const names = Array.isArray(header) ? header : areArrays ? [] : columnsOf(records);
+  /** @param {string} name */
+  const isAbsent = (name) => !records.some((row) => Object.hasOwn(Object(row), name));
+  const absent = Array.isArray(header) && !areArrays ? names.findIndex(isAbsent) : -1;
+  if (absent >= 0) {
+    const [name, keys] = [names[absent], columnsOf(records).slice(0, 20)].map((part) => JSON.stringify(part));
+    throw new TypeError(
+      `CSV.stringify: no row has the key ${name}; they have ${keys}. For an empty column, set it to null`,
+    );
+  }
   /** @param {any} row */
   const cellsOf = (row) => (areArrays ? row : names.map((name) => (Object.hasOwn(row, name) ? row[name] : undefined)));
   return (header && names.length > 0 ? line(names) : "") + records.map((row) => line(cellsOf(row))).join("");

@@ -43,6 +43,8 @@
         get(target, key, receiver) {
           try {
             if (typeof key === "string" && !(key in target)) note(receiver, key);
+            // Each conversion of a promise to a string reads this key. A string has its own `toString`.
+            else if (key === "toString") native.notePromiseText();
           } catch {
             // An odd receiver or an altered built-in costs only the hint.
           }

@@ -7,6 +7,7 @@
     const { abs } = Math;
     const { MAX_SAFE_INTEGER } = Number;
     const bigintPrototype = BigInt.prototype;
+    const QUOTED_LENGTH = 200;
 
     /** @type {(reviver: Function) => (key: string, value: any, context?: any) => unknown} */
     const notingRounding = (reviver) =>
@@ -29,6 +30,23 @@
       return `JSON.parse was given an object: the value is already parsed, so ${advice}`;
     }
 
+    /**
+     * Parses with QuickJS, and adds the start of a string that is not JSON to the error. `src/program/explain` looks
+     * for these words.
+     * @type {(text: string, given: unknown) => unknown}
+     */
+    function parseOrQuote(text, given) {
+      try {
+        return parse(text);
+      } catch (error) {
+        if (error instanceof SyntaxError && typeof given === "string") {
+          const more = text.length > QUOTED_LENGTH ? "…" : "";
+          error.message += `; JSON.parse was given ${stringify(text.slice(0, QUOTED_LENGTH))}${more}`;
+        }
+        throw error;
+      }
+    }
+
     /** @this {bigint} */
     function toJSON() {
       return rawJSON(`${this}`);
@@ -48,10 +66,18 @@
         const text = `${given}`;
         bridge.noteParsed(text);
         if (typeof given === "object" && text.startsWith("[object ")) throw new SyntaxError(alreadyParsed(given));
-        if (typeof reviver === "function") return parse(text, notingRounding(reviver));
+        if (typeof reviver === "function") {
+          try {
+            return parse(text, notingRounding(reviver));
+          } catch (error) {
+            // If the text is valid, the error is the reviver's own.
+            parseOrQuote(text, given);
+            throw error;
+          }
+        }
         const value = native.parseJson(text);
         // The decoder is faster. QuickJS takes what is too deep for it, and words the syntax errors.
-        return value === undefined ? parse(text) : value;
+        return value === undefined ? parseOrQuote(text, given) : value;
       },
 
       /** @type {(value: unknown, replacer?: any, space?: any) => string} */

@@ -12,6 +12,7 @@
  *
  * @typedef {object} Module
  * @property {Record<string | symbol, unknown>} exports
+ * @property {string} [file] absent for "tools" and for the program
  * @property {Code} [code] absent for "tools"
  * @property {Promise<unknown>} [running]
  * @property {Module} [waitsFor] the module that this one is loading
@@ -89,15 +90,16 @@
       for (const [, name, mustExist] of request.imports) {
         if (!mustExist || !isMissing(name)) continue;
         const exported = keys(from.exports).join(", ") || "nothing";
-        throw new SyntaxError(`the module "${request.from}" has no export "${name}"; it exports ${exported}`);
+        const place = module.file ? `\n  at an import in ${module.file}` : "";
+        throw new SyntaxError(`the module "${request.from}" has no export "${name}"; it exports ${exported}${place}`);
       }
       // Such a name may be a type, so it is an error only to import it.
       for (const [exported, name] of request.exports) if (isMissing(name)) delete module.exports[exported];
     }
 
-    /** @type {(list: [string, Code][], program: Code) => unknown} */
+    /** @type {(list: [name: string, file: string, Code][], program: Code) => unknown} */
     host.runWithModules = (list, program) => {
-      for (const [name, code] of list) modules.set(name, { code, exports: create(null) });
+      for (const [name, file, code] of list) modules.set(name, { file, code, exports: create(null) });
       return run({ code: program, exports: create(null) });
     };
     host.require = (/** @type {string} */ name) => find(name).exports;

@@ -24,6 +24,17 @@
       return last === undefined ? host.note : last;
     };
 
+    // A function's text may be run elsewhere, such as in a browser, where `$ptc` does not exist.
+    bridge.hideCorrections = () => {
+      const { toString } = Function.prototype;
+      bridge.replace(Function.prototype, {
+        toString() {
+          const code = apply(toString, this, []);
+          return native.uncorrected(code) ?? code;
+        },
+      });
+    };
+
     bridge.unfinished = 0;
     host.mustFinish = (/** @type {Promise<unknown>} */ promise) => {
       bridge.unfinished++;

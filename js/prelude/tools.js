@@ -44,7 +44,6 @@
         /** @type {Pending} */
         const entry = { tool, stack: "", staged: undefined, resolve: unset, reject: unset };
         captureStackTrace(entry, callTool);
-        bridge.watchReads();
         return new Promise((resolve, reject) => {
           const call = send(tool, args, raw);
           if (typeof call === "string") {
@@ -86,6 +85,8 @@
     /** @param {string | symbol} name */
     function bind(name) {
       if (typeof name === "symbol" || (name in probed && !native.hasTool(name))) return Reflect.get(probed, name);
+      // This comes before the first call's arguments are computed, so a slip in them is seen too.
+      bridge.watchReads();
       const tool = binding(name, false);
       defineProperty(tool, "name", { value: name });
       defineProperty(tool, "raw", { value: binding(name, true) });

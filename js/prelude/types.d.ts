@@ -13,10 +13,14 @@ interface Native {
   parseJson(text: string): unknown;
   /** Records that a JSON number became a JavaScript number, which may have rounded it. */
   noteNumber(token: string): void;
+  /** Records that the program turned a promise into a string. */
+  notePromiseText(): void;
   format(...values: unknown[]): string;
   print(...values: unknown[]): void;
   /** The program's own frames in a stack of QuickJS, at their places in its source. */
   ownFrames(stack: string): string;
+  /** A piece of the script without the engine corrections, or `undefined` if the script has no such piece. */
+  uncorrected(code: string): string | undefined;
   programMentions(word: string): boolean;
   /** Gives `undefined` unless `promise` is a fulfilled promise. */
   fulfilledValue(promise: unknown): unknown;
@@ -64,6 +68,8 @@ interface Bridge {
   unfinished: number;
   /** The result of a program that returned nothing. It may be a promise. */
   lastValue(hasPrinted: boolean): unknown;
+  /** Makes `toString` give a function's text without the engine corrections. */
+  hideCorrections(): void;
   /** Starts to record reads of absent keys, for `hint`. */
   watchReads(): void;
   noteReturned(text: string): void;

@@ -7,6 +7,8 @@ use crate::text::{byte_size, clip, member};
 
 /// Deep enough for any real value, and far from the end of the stack.
 const READABLE_DEPTH: usize = 2000;
+/// What a promise becomes in a string, plain or encoded for a URL.
+const PROMISE_TEXTS: [&str; 3] = ["[object Promise]", "object%20Promise%5D", "object+Promise%5D"];
 const KEEP_DIGITS: &str = "Beyond 2^53 use a bigint (123n) or a string. For JSON text: \
     JSON.parse(text, (k, v, { source }) => /^-?\\d{16,}$/.test(source) ? BigInt(source) : v)";
 
@@ -165,6 +167,13 @@ impl<'a, 'js> Encoder<'a, 'js> {
             return Err(EncodeError::TooLarge);
         }
         self.refuse_rounded_digits(text)?;
+        if self.run.has_stringified_promise.get()
+            && self.style == Style::Argument
+            && PROMISE_TEXTS.iter().any(|promise| text.contains(promise))
+        {
+            let problem = "has [object Promise], the text of a promise. Await the promise first".to_owned();
+            return Err(EncodeError::Refused { problem, path: Vec::new() });
+        }
         if text.len() < 64 && !text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
             self.text.extend(["\"", text]);
             return self.push("\"");

@@ -57,6 +57,9 @@ impl<'js> EventLoop<'_, 'js> {
         let bridge = self.check(self.run.bridge(self.ctx))?;
         let entry = |name: &str| self.check(bridge.get::<_, Function<'js>>(name));
         let (resolve, is_busy) = (entry("resolve")?, entry("isBusy")?);
+        if self.run.program.is_corrected() {
+            self.call("hideCorrections", ())?;
+        }
         let main: Promise<'js> = self.check(program.call((self.check(bridge.get::<_, Object<'js>>("host"))?,)))?;
         let (mut buffer, mut kept, mut staged) = (Vec::new(), ManuallyDrop::new(None), HashMap::new());
         loop {

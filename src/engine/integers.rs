@@ -11,6 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(super) const MAX_SAFE_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
 /// No integer with fewer digits is ever rounded.
 const LEAST_DIGITS: usize = 16;
+/// JavaScript writes a number of more digits with an exponent.
+const MOST_DIGITS: usize = 21;
 /// Roughly what an entry takes besides its digits.
 const ENTRY_BYTES: usize = 64;
 
@@ -74,7 +76,7 @@ impl LongIntegers {
             let text = |end| str::from_utf8(&json[run.start..end]).unwrap_or_default();
             if in_string {
                 self.note_exact(text(run.end));
-            } else {
+            } else if !json[..run.start].ends_with(b".") {
                 let rest = json[run.end..].iter().take_while(|byte| b"0123456789.eE".contains(byte)).count();
                 self.note_number(text(run.end + rest));
             }
@@ -91,15 +93,25 @@ impl LongIntegers {
         if self.sources.is_empty() {
             return None;
         }
-        let runs = || long_runs(text.as_bytes()).map(|run| &text[run]);
-        let present: FxHashSet<&str> = runs().collect();
-        runs().find_map(|digits| {
+        let with_source = |digits: &'a str| {
             let number: f64 = digits.parse().ok()?;
+            Some((digits, number, self.source_of(number)?))
+        };
+        let runs = long_runs(text.as_bytes()).map(|run| &text[run]);
+        let found: Vec<_> = runs.flat_map(|run| pieces(run).filter_map(with_source).map(move |it| (run, it))).collect();
+        let present: FxHashSet<&str> = found.iter().map(|(_, (digits, ..))| *digits).collect();
+        let in_digits = found.into_iter().find_map(|(run, (digits, number, source))| {
             // Text that still holds the original digits has not been through a number.
-            let source = self.source_of(number).filter(|source| !present.contains(&*source.digits))?;
-            // `String(number)` gives the first spelling, and `BigInt(number)` the second.
-            let is_spelling = digits == number.to_string() || digits == format!("{number:.0}");
-            (is_spelling && !self.exact.contains(digits) && !code.contains(digits)).then_some((digits, source))
+            let is_suspect = !present.contains(&*source.digits)
+                // `String(number)` gives the first spelling, and `BigInt(number)` the second.
+                && (digits == number.to_string() || digits == format!("{number:.0}"));
+            let is_exact = self.exact.contains(digits) || self.exact.contains(run);
+            (is_suspect && !is_exact && !code.contains(digits)).then_some((digits, source))
+        });
+        in_digits.or_else(|| {
+            exponent_forms(text).find_map(|(shown, number)| {
+                Some((shown, self.source_of(number).filter(|source| source.is_rounded && !code.contains(shown))?))
+            })
         })
     }
 
@@ -108,7 +120,28 @@ impl LongIntegers {
     }
 }
 
-/// The runs of 16 digits or more that do not follow a decimal point. Most bytes are skipped unread.
+/// A run of digits, and each start and end of it that could be a number with other digits joined to it, as after `%20`.
+fn pieces(run: &str) -> impl Iterator<Item = &str> {
+    let lengths = LEAST_DIGITS..run.len().min(MOST_DIGITS + 1);
+    // A round amount starts with the digits of each smaller round amount, which is no sign of rounding.
+    let starts = lengths.clone().filter(|&length| run[length..].bytes().any(|digit| digit != b'0'));
+    let ends = lengths.map(|length| &run[run.len() - length..]);
+    std::iter::once(run).chain(starts.map(|length| &run[..length])).chain(ends)
+}
+
+/// The numbers that `text` holds in the form `1.5e+21`, plain or encoded for a URL.
+fn exponent_forms(text: &str) -> impl Iterator<Item = (&str, f64)> {
+    let is_digit = |c: char| c.is_ascii_digit();
+    text.match_indices("e+").chain(text.match_indices("e%2B")).filter_map(move |(at, marker)| {
+        let before_point = text[..at].trim_end_matches(is_digit).strip_suffix('.');
+        let start = before_point.filter(|it| it.ends_with(is_digit)).map_or(at, str::len).checked_sub(1)?;
+        let end = text.len() - text[at + marker.len()..].trim_start_matches(is_digit).len();
+        let number = format!("{}e{}", text.get(start..at)?, &text[at + marker.len()..end]).parse().ok()?;
+        Some((&text[start..end], number))
+    })
+}
+
+/// The runs of 16 digits or more. Most bytes are skipped unread.
 fn long_runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut probe = LEAST_DIGITS - 1;
     std::iter::from_fn(move || {
@@ -117,7 +150,7 @@ fn long_runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
             let before = text[..probe].iter().rev().take_while(|byte| after > 0 && byte.is_ascii_digit()).count();
             let run = probe - before..probe + after;
             probe = run.end + LEAST_DIGITS;
-            if run.len() >= LEAST_DIGITS && !matches!(text[..run.start], [.., b'0'..=b'9', b'.']) {
+            if run.len() >= LEAST_DIGITS {
                 return Some(run);
             }
         }

@@ -71,6 +71,10 @@ pub(super) fn define<'js>(native: &Object<'js>) -> Result<()> {
         run.note_integers(|integers| integers.note_number(&token.utf8()));
         Ok(())
     });
+    define!("notePromiseText", |ctx, run| {
+        run.has_stringified_promise.set(true);
+        Ok(())
+    });
 
     define!("format", |ctx, run, values: Rest<Value<'js>>| format(&ctx, run, &values));
     define!("print", |ctx, run, values: Rest<Value<'js>>| {
@@ -79,6 +83,7 @@ pub(super) fn define<'js>(native: &Object<'js>) -> Result<()> {
         Ok(())
     });
     define!("ownFrames", |ctx, run, stack: Text<'js>| Ok(exception::own_frames(&run.program, &stack.utf8())));
+    define!("uncorrected", |ctx, run, code: Text<'js>| Ok(run.program.uncorrected(&code.utf8())));
     define!("programMentions", |ctx, run, word: String| Ok(run.program.code().contains(&word)));
     define!("fulfilledValue", |ctx, _, promise: Value<'js>| {
         let fulfilled = promise.as_promise().filter(|promise| promise.state() == PromiseState::Resolved);

@@ -38,6 +38,7 @@ pub(super) struct RunState {
     pub(super) integers: RefCell<LongIntegers>,
     pub(super) results: RefCell<RecentResults>,
     pub(super) has_printed: Cell<bool>,
+    pub(super) has_stringified_promise: Cell<bool>,
     /// A lower bound on the size of the heap.
     pub(super) heap_used: Cell<usize>,
     bridge: Bridge,
@@ -65,6 +66,7 @@ impl RunState {
             integers: RefCell::new(integers),
             results: RefCell::default(),
             has_printed: Cell::new(false),
+            has_stringified_promise: Cell::new(false),
             heap_used: Cell::new(0),
             bridge,
             has_failed: Cell::new(false),

@@ -43,7 +43,17 @@ impl SourceMap {
 }
 
 #[derive(Default)]
-pub(super) struct Edits(Vec<(Range<usize>, Order, Cow<'static, str>)>);
+pub(super) struct Edits(Vec<Edit>);
+
+struct Edit {
+    range: Range<usize>,
+    order: Order,
+    text: Cow<'static, str>,
+    is_correction: bool,
+}
+
+/// The range of an engine correction in the edited text, and what would stand there without it.
+pub(super) type Undo = (Range<usize>, String);
 
 /// Sorts the edits that start at one offset, so that wrappers nest as their ranges do.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +66,18 @@ enum Order {
 impl Edits {
     /// Replaces `range`. Other edits inside it are dropped.
     pub(super) fn replace(&mut self, range: Range<usize>, text: impl Into<Cow<'static, str>>) {
-        self.0.push((range.clone(), Order::Replace { end: Reverse(range.end) }, text.into()));
+        self.push(range.clone(), Order::Replace { end: Reverse(range.end) }, text.into());
+    }
+
+    fn push(&mut self, range: Range<usize>, order: Order, text: Cow<'static, str>) {
+        self.0.push(Edit { range, order, text, is_correction: false });
+    }
+
+    /// Marks the edits that `correct` makes as engine corrections, for which [`apply`](Self::apply) gives an [`Undo`].
+    pub(super) fn correcting(&mut self, correct: impl FnOnce(&mut Self)) {
+        let first = self.0.len();
+        correct(self);
+        self.0[first..].iter_mut().for_each(|edit| edit.is_correction = true);
     }
 
     /// Puts text on both sides of `range`. If one range is wrapped twice, the later wrapper is the outer one.
@@ -67,40 +88,62 @@ impl Edits {
         close: impl Into<Cow<'static, str>>,
     ) {
         let number = self.0.len();
-        self.0.push((start..start, Order::Open { end: Reverse(end), number: Reverse(number) }, open.into()));
-        self.0.push((end..end, Order::Close { start: Reverse(start), number }, close.into()));
+        self.push(start..start, Order::Open { end: Reverse(end), number: Reverse(number) }, open.into());
+        self.push(end..end, Order::Close { start: Reverse(start), number }, close.into());
     }
 
     /// Removes the semicolon that was inserted at `offset`, if any, and gives it for use after a wrapper.
     pub(super) fn take_semicolon(&mut self, offset: usize) -> Cow<'static, str> {
-        let inserted = self.0.iter_mut().find(|(range, _, text)| *range == (offset..offset) && text == ";");
-        inserted.map(|(.., text)| std::mem::take(text)).unwrap_or_default()
+        let inserted = self.0.iter_mut().find(|edit| edit.range == (offset..offset) && edit.text == ";");
+        inserted.map(|edit| std::mem::take(&mut edit.text)).unwrap_or_default()
     }
 
     /// Whether the latest edit ends at `offset`.
     pub(super) fn ends_at(&self, offset: usize) -> bool {
-        self.0.last().is_some_and(|(range, ..)| range.end == offset)
+        self.0.last().is_some_and(|edit| edit.range.end == offset)
     }
 
-    /// The edited `text[range]` between `head` and `tail`, and its map.
-    pub(super) fn apply(mut self, head: &str, text: &str, range: Range<usize>, tail: &str) -> (String, SourceMap) {
-        self.0.sort_by(|a, b| (a.0.start, &a.1).cmp(&(b.0.start, &b.1)));
+    /// The edited `text[range]` between `head` and `tail`, its map, and how to undo its corrections.
+    pub(super) fn apply(
+        mut self,
+        head: &str,
+        text: &str,
+        range: Range<usize>,
+        tail: &str,
+    ) -> (String, SourceMap, Vec<Undo>) {
+        self.0.sort_by(|a, b| (a.range.start, &a.order).cmp(&(b.range.start, &b.order)));
         let (mut code, mut segments) = (String::with_capacity(head.len() + range.len() + tail.len()), Vec::new());
         let mut push = |text: &str, origin| {
             segments.push(Segment { start: code.len(), origin });
             code.push_str(text);
+            code.len() - text.len()..code.len()
         };
         push(head, Origin::Added);
-        let mut done = range.start;
-        for (edited, _, replacement) in &self.0 {
+        let (mut done, mut undos) = (range.start, Vec::new());
+        for (index, Edit { range: edited, text: replacement, is_correction, .. }) in self.0.iter().enumerate() {
             if edited.start >= done {
                 push(&text[done..edited.start], Origin::Copied(done));
-                push(replacement, Origin::Replaces(edited.start));
+                let written = push(replacement, Origin::Replaces(edited.start));
+                if *is_correction {
+                    undos.push((written, without_corrections(text, edited.clone(), &self.0[index + 1..])));
+                }
                 done = edited.end;
             }
         }
         push(&text[done..range.end], Origin::Copied(done));
         push(tail, Origin::Added);
-        (code, SourceMap(vec![segments]))
+        (code, SourceMap(vec![segments]), undos)
     }
+}
+
+/// `text[range]` with those of the sorted `edits` that start in it and are not corrections, such as erased types.
+fn without_corrections(text: &str, range: Range<usize>, edits: &[Edit]) -> String {
+    let (mut plain, mut done) = (String::new(), range.start);
+    for edit in edits.iter().take_while(|edit| edit.range.start < range.end) {
+        if !edit.is_correction && edit.range.start >= done {
+            plain.extend([&text[done..edit.range.start], &edit.text]);
+            done = edit.range.end.min(range.end);
+        }
+    }
+    plain + &text[done..range.end]
 }

@@ -13,6 +13,8 @@ pub(super) const AWAIT: &str = "Is an `await` missing? A tool call or async func
 
 pub(super) const CONSTANT: &str = "Declare it with let to assign to it.";
 pub(super) const FRESH_RUN: &str = "No variable outlives a run. Keep values with store(key, value) and load(key).";
+pub(super) const NO_COMMONJS: &str = "There is no CommonJS. Write the steps at the top level, and return the result.";
+pub(super) const USE_EXPORT: &str = "There is no CommonJS. A module must use `export`.";
 const PYTHON: &str = "This looks like Python. Write TypeScript, and print with console.log.";
 const SHELL: &str = "This looks like a shell command. Write TypeScript, and act through `tools`.";
 const NO_MODULES: &str = "There are no Node modules or packages. Use `tools` and standard JavaScript.";
@@ -55,7 +57,8 @@ pub(super) fn for_undefined(name: &str) -> Option<&'static str> {
         "require" | "path" | "os" | "util" | "_" => NO_MODULES,
         "fs" | "__dirname" | "__filename" | "readFile" | "readFileSync" | "writeFile" | "writeFileSync" => NO_FILES,
         "process" | "Deno" | "Bun" | "exit" | "exec" | "execSync" => NO_PROCESS,
-        "module" | "exports" => "There is no CommonJS. Write the steps at the top level, and return the result.",
+        "module" | "exports" => NO_COMMONJS,
+        "$ptc" => "A function that uses import or require cannot be run from its text.",
         "window" | "document" | "navigator" | "DOMParser" | "alert" => "This is not a browser. Use `tools`.",
         "localStorage" | "sessionStorage" => "Keep values between runs with store(key, value) and load(key).",
         "sleep" | "delay" => "Wait with `await new Promise(done => setTimeout(done, ms))`.",
@@ -110,7 +113,10 @@ pub(super) fn for_message(message: &str) -> Option<&'static str> {
         "cannot convert BigInt to number" | "cannot convert to bigint" => {
             "A bigint, such as an integer beyond 2^53 from a tool, mixes only with bigints: write 1n or BigInt(n)."
         }
-        _ if message.starts_with("cannot import \"") => for_module(message.split('"').nth(1)?),
+        _ if message.starts_with("cannot import \"") => match for_module(message.split('"').nth(1)?) {
+            NO_MODULES if message.contains(": did you mean ") => return None,
+            hint => hint,
+        },
         _ if message.starts_with("too many arguments in function call") => {
             "Pass the array itself, or use a loop or reduce, instead of spreading it."
         }

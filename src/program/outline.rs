@@ -58,7 +58,7 @@ fn read(parsed: &Parsed, exported: &FxHashSet<&str>) -> (String, String) {
         if is_shown {
             let mut bodies = Bodies { text: parsed.text, edits: Edits::default() };
             item.visit_with(&mut bodies);
-            let (signature, _) = bodies.edits.apply(comment, parsed.text, range(item), "\n");
+            let (signature, ..) = bodies.edits.apply(comment, parsed.text, range(item), "\n");
             shown.extend(
                 signature.lines().map(str::trim_end).filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]),
             );

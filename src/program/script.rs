@@ -2,9 +2,12 @@
 
 use std::fmt::Write;
 
+use serde_json::json;
+
 use super::{
     explain::{self, Explanation},
     fault::Refusal,
+    hint,
     preflight::CallSite,
     source::{self, cite},
     unit::{Unit, with_swc},
@@ -57,7 +60,7 @@ pub(crate) fn prepare(source: &str, modules: &[ModuleSource], max_depth: usize) 
             .map_err(|refusal| refusal.in_module(file, source))?;
         needed.extend(&unit.links.needed);
         let opening = if parts.is_empty() { "($ptc=>$ptc.runWithModules([" } else { "" };
-        _ = write!(code, "{opening}[{},", serde_json::Value::from(module_name(file)));
+        _ = write!(code, "{opening}[{},{},", json!(module_name(file)), json!(file));
         let start = code.len();
         _ = write!(code, "{}],", unit.code);
         parts.push(Part { start, file: Some(file.to_owned()), unit });
@@ -87,6 +90,26 @@ impl Program {
     /// The number literals of 2^53 or more, in decimal. JavaScript may have to round them.
     pub(crate) fn long_integers(&self) -> &[String] {
         &self.long_integers
+    }
+
+    /// Whether any code was rewritten to correct the engine.
+    pub(crate) fn is_corrected(&self) -> bool {
+        self.parts.iter().any(|part| !part.unit.undos.is_empty())
+    }
+
+    /// `piece` without its engine corrections, if it is a part of [`code`](Self::code) that has any.
+    pub(crate) fn uncorrected(&self, piece: &str) -> Option<String> {
+        let found = piece.contains("$ptc").then(|| self.code.find(piece))??;
+        let Part { start, unit, .. } = self.parts.iter().rfind(|part| part.start <= found)?;
+        let (mut done, end) = (found - start, found - start + piece.len());
+        let (code, mut plain) = (&self.code[*start..], String::new());
+        for (range, text) in &unit.undos {
+            if range.start >= done && range.end <= end {
+                plain.extend([&code[done..range.start], text]);
+                done = range.end;
+            }
+        }
+        Some(plain + &code[done..end])
     }
 
     /// Where a line and byte column of [`code`](Self::code) came from. Code that we added has no location.
@@ -120,6 +143,9 @@ impl Program {
                 placed.next().filter(|_| placed.next().is_none()).unwrap_or((0, Explanation::plain(message, None)))
             }
         };
+        if self.parts[part].file.is_some() && explanation.hint.as_deref() == Some(hint::NO_COMMONJS) {
+            explanation.hint = Some(hint::USE_EXPORT.to_owned());
+        }
         if let Some(position) = explanation.position {
             stack.splice(..stack.len().min(1), [Location { part, position }]);
         }
@@ -129,5 +155,22 @@ impl Program {
             _ = write!(explanation.message, "\n  at {}", cite(file, &self.parts[part].unit.source, position));
         }
         (explanation, stack.into_iter().filter(|&it| self.file(it).is_none()).map(|it| it.position).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_code_that_is_affected_is_corrected() {
+        for (source, is_corrected) in [
+            ("for (let i = 0; i < 3; i++) { kept.push(() => i); continue }", true),
+            ("for (let i = 0; i < 3; i++) { if (i) continue }", false),
+            ("for (const n of [1]) { const row = n; kept.push(() => row); continue }", false),
+            ("for (const n of [1]) try { const row = n; kept.push(row, () => n) } catch {}", false),
+            ("try { for (const n of [1]) { const row = n; kept.push(() => row) } } catch {}", false),
+            ("for (const n of [1]) try { const row = n; kept.push(() => row) } finally {}", false),
+        ] {
+            assert_eq!(super::prepare(source, &[], 100).unwrap().is_corrected(), is_corrected, "{source}");
+        }
     }
 }

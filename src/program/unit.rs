@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{
     corrections,
-    edit::SourceMap,
+    edit::{Edits, SourceMap, Undo},
     fault::{Fault, Refusal},
     parse::Parsed,
     preflight::{self, CallSite},
@@ -19,6 +19,8 @@ pub(super) struct Unit {
     pub code: String,
     /// Leads from offsets in `code` to offsets in `source`.
     pub map: SourceMap,
+    /// In the order of `code`.
+    pub undos: Vec<Undo>,
     pub links: Links,
     /// `None` if this source might change what `tools` means, so that no call can be checked in advance.
     pub call_sites: Option<Vec<CallSite>>,
@@ -28,16 +30,16 @@ pub(super) struct Unit {
 impl Unit {
     pub(super) fn new(source: &str, max_depth: usize, resolver: Resolver) -> Result<Self, Refusal> {
         let source = source::with_plain_line_ends(source);
-        let translate = |parsed: &Parsed, mut edits, earlier: SourceMap| {
+        let translate = |parsed: &Parsed, mut edits: Edits, earlier: SourceMap| {
             let entry = resolver.importer.is_none().then(|| wrap::entry::find(parsed));
             let links = wrap::imports::replace(parsed, resolver, &mut edits)?;
             let (head, tail) = wrap::function(parsed, entry.as_ref(), &links, &mut edits);
-            corrections::apply(parsed, &mut edits);
+            edits.correcting(|edits| corrections::apply(parsed, edits));
             let sites = preflight::find(parsed, entry.as_ref());
             let call_sites = sites.map(|sites| preflight::locate(sites, &earlier, &source));
-            let (code, map) = edits.apply(&head, parsed.text, parsed.range.clone(), &tail);
+            let (code, map, undos) = edits.apply(&head, parsed.text, parsed.range.clone(), &tail);
             let (map, long_integers) = (map.after(earlier), parsed.survey.long_integers.clone());
-            Ok(Self { source: source.clone(), code, map, links, call_sites, long_integers })
+            Ok(Self { source: source.clone(), code, map, undos, links, call_sites, long_integers })
         };
         with_swc(|| strip::with_javascript(Parsed::fenced(&source, max_depth)?, max_depth, translate))
             .unwrap_or_else(|| Err(Fault::syntax("the program could not be parsed", None)))

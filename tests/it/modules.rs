@@ -134,6 +134,18 @@ async fn an_error_names_the_line_of_the_module_and_of_the_program() {
     }
 }
 
+#[tokio::test]
+async fn advice_on_a_module_fits_its_fault() {
+    let session =
+        session(&[("stats.ts", STATS), ("old.js", "module.exports = {}"), ("user.js", "import { a } from 'stats'; a")]);
+    assert_fails(&session.run("import 'old'").await, ErrorKind::Exception, &["must use `export`"]);
+    assert_fails(&session.run("import 'user'").await, ErrorKind::Exception, &["no export \"a\"", "import in user.js"]);
+    for program in ["import 'stat'", "await import('stat')"] {
+        let step = session.run(program).await;
+        assert!(step.output.contains("did you mean") && !step.output.contains("Hint"), "{}", step.output);
+    }
+}
+
 #[test]
 fn a_broken_module_is_refused_with_its_file_and_line() {
     for (files, expected) in [

@@ -167,6 +167,12 @@ impl<'js> Builder<'js> {
             "false" | "False" | "FALSE" => ("bool", false.into_js(ctx)?),
             _ if is_integer(text) && wanted != Some("float") => ("int", self.integer(text)?),
             _ => match float(text) {
+                // A commit hash such as `12e3456` has the form of a number.
+                Some(number) if number.is_infinite() && !text.ends_with(['f', 'F']) && !self.awaits_key() => {
+                    return Err(
+                        self.error(&format!("{} is too large for a number. Quote it if it is text", clip(text, 60)))
+                    );
+                }
                 Some(number) => ("float", Value::new_number(ctx.clone(), number)),
                 None => ("str", text.into_js(ctx)?),
             },

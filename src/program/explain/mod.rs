@@ -38,6 +38,8 @@ pub(super) fn error(source: &str, max_depth: usize, name: &str, message: &str, a
             .explain(name, message);
         if matches!(name, "TypeError" | "SyntaxError" | "RangeError")
             && explanation.hint.as_deref() != Some(hint::AWAIT)
+            // This message quotes the text at fault, which may not be the tool's latest result.
+            && !message.contains("; JSON.parse was given \"")
         {
             explanation.tool = explanation.position.and_then(|at| origin::tool_at(&parsed.module, at.offset(source)?));
         }
@@ -153,7 +155,11 @@ impl Explainer<'_> {
     }
 
     fn not_a_constructor(&self) -> Option<Revision> {
-        self.blame(|it| matches!(it, Action::Construct), |it| format!("{it} is not a constructor"))
+        let describe = |it: &str| match it {
+            "Promise" => "new Promise needs a function, such as (resolve, reject) => …".to_owned(),
+            _ => format!("{it} is not a constructor"),
+        };
+        self.blame(|it| matches!(it, Action::Construct), describe)
     }
 
     fn not_a_function(&self) -> Option<Revision> {

@@ -142,8 +142,8 @@ impl Linker<'_> {
     fn request(&mut self, specifier: &Str, request: Request) -> Result<(), Fault> {
         let text = specifier.value.to_string_lossy();
         let Some(from) = self.resolve(&text) else {
-            let fault = Fault::syntax(self.resolver.unknown(&text), Some(range(specifier).start));
-            return Err(fault.with_hint(hint::for_module(&text)));
+            let message = self.resolver.unknown(&text);
+            return Err(Fault::syntax(&message, Some(range(specifier).start)).with_hint(hint::for_message(&message)));
         };
         self.links.requests.push(Request { from, ..request });
         Ok(())

@@ -8,7 +8,7 @@ use crate::program::{
     edit::Edits,
     flow::{has_open_loop, never_ends},
     parse::Parsed,
-    tree::{Body, Callable, bare, callee, last_statement, named_member, range, root, top_level_functions},
+    tree::{Body, Callable, bare, callee, declaration, last_statement, named_member, range, root, top_level_functions},
 };
 
 type Functions<'a> = FxHashMap<&'a Atom, Callable<'a>>;
@@ -23,7 +23,7 @@ pub(super) fn keep_last_value(parsed: &Parsed, edits: &mut Edits) {
                 let value = operands(&stmt.expr).last().filter(|it| is_result(it));
                 let Some(value) = value else { continue };
                 let call = bare(value).as_await_expr().map_or(&**value, |it| &it.arg);
-                let is_own_call = called_function(call, &["catch", "finally"], &functions).is_some();
+                let is_own_call = called_function(call, &functions).is_some() || calls_own_method(call, &parsed.module);
                 let semicolon = edits.take_semicolon(range(value).end);
                 edits.wrap(range(value), " $ptc.last(", format!(",{is_own_call}){semicolon}"));
             }
@@ -85,7 +85,7 @@ pub(in crate::program) fn unawaited_tasks<'a>(parsed: &'a Parsed) -> Vec<&'a Exp
     let (functions, last) = (functions.collect(), last_statement(&parsed.module));
     let task = |stmt: &'a Stmt| {
         let promise = ignored_value(stmt)?;
-        let function = called_function(promise, &["then", "catch", "finally"], &functions)?;
+        let function = called_function(promise, &functions)?;
         // A function that serves a queue in the background is expected to be left waiting when the program ends.
         let may_wait = if last.is_some_and(|last| std::ptr::eq(last, stmt)) { never_ends } else { has_open_loop };
         let is_server = matches!(function.body()?, Body::Statements(body) if body.iter().any(may_wait));
@@ -102,13 +102,43 @@ pub(in crate::program) fn ignored_value(stmt: &Stmt) -> Option<&Expr> {
     })
 }
 
-/// The program's own function `f`, if `call` is `f()` followed by any of these `methods`.
-fn called_function<'a>(mut call: &'a Expr, methods: &[&str], functions: &Functions<'a>) -> Option<Callable<'a>> {
+/// The `f` of `f()`, which may be followed by `then`, `catch` and `finally`.
+fn first_callee(mut call: &Expr) -> Option<&Expr> {
     loop {
         let called = callee(bare(call).as_call()?)?;
         match named_member(called) {
-            Some((promise, method)) if methods.contains(&method) => call = promise,
-            _ => return Callable::of(called).or_else(|| functions.get(&called.as_ident()?.sym).copied()),
+            Some((promise, "then" | "catch" | "finally")) => call = promise,
+            _ => return Some(called),
         }
     }
+}
+
+/// The program's own function that `call` starts with.
+fn called_function<'a>(call: &'a Expr, functions: &Functions<'a>) -> Option<Callable<'a>> {
+    let called = first_callee(call)?;
+    Callable::of(called).or_else(|| functions.get(&called.as_ident()?.sym).copied())
+}
+
+/// Whether `call` starts with a method that the program defines, as `new Job().run()`, `Job.run()` and `job.run()` do.
+fn calls_own_method(call: &Expr, module: &Module) -> bool {
+    let Some((receiver, method)) = first_callee(call).and_then(named_member) else { return false };
+    let declarations = || module.body.iter().filter_map(declaration);
+    let is_named = |key: &PropName| key.as_ident().is_some_and(|key| key.sym == method);
+    let mut variables = declarations().filter_map(Decl::as_var).flat_map(|it| &it.decls);
+    let variable = variables.find(|it| it.name.as_ident().is_some_and(|name| receiver.is_ident_ref_to(&*name.sym)));
+    let class = match variable.and_then(|it| it.init.as_deref()).map_or(receiver, bare) {
+        Expr::Object(object) => {
+            return object.props.iter().filter_map(PropOrSpread::as_prop).any(|it| match &**it {
+                Prop::Method(MethodProp { key, .. }) | Prop::KeyValue(KeyValueProp { key, .. }) => is_named(key),
+                _ => false,
+            });
+        }
+        Expr::New(instance) => bare(&instance.callee),
+        class => class,
+    };
+    let classes = declarations().filter_map(Decl::as_class).filter(|it| class.is_ident_ref_to(&*it.ident.sym));
+    classes.flat_map(|it| &it.class.body).any(|member| match member {
+        ClassMember::Method(ClassMethod { key, .. }) | ClassMember::ClassProp(ClassProp { key, .. }) => is_named(key),
+        _ => false,
+    })
 }

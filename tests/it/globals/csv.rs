@@ -70,6 +70,7 @@ async fn an_ambiguous_table_is_refused_with_its_line_and_the_remedy() {
         ("CSV.parse('a', { delimiter: '::' })", "one ASCII character"),
         ("CSV.parse(tools.echo())", "await it first"),
         ("CSV.parse(','.repeat(200_000))", "more than 100000 fields"),
+        ("CSV.stringify([{ name: 'x' }], { header: ['Name'] })", "no row has the key \"Name\"; they have [\"name\"]"),
         ("CSV.stringify({ a: 1 })", "a list of rows"),
         ("CSV.stringify([{ a: new Set() }])", "type Set"),
     ] {
@@ -82,7 +83,11 @@ async fn stringify_writes_every_column_and_no_formula() {
     let session = World::new().session();
     for (arguments, expected) in [
         ("[{ a: 1n, b: null }, { c: new Date(0), a: [1] }]", "a,b,c\n1,,\n[1],,1970-01-01T00:00:00.000Z\n"),
-        ("[{ a: 1, b: '2,5' }], { header: ['b', 'toString'], delimiter: ';' }", "b;toString\n\"2,5\";\n"),
+        (
+            "[{ a: 1, b: '2,5' }, { toString: 1 }], { header: ['b', 'toString'], delimiter: ';' }",
+            "b;toString\n\"2,5\";\n;1\n",
+        ),
+        ("CSV.parse('name,2024,2023\\na,1,2').map(row => ({ ...row, sum: 3 }))", "name,2024,2023,sum\na,1,2,3\n"),
         ("[{ '=h': '@x' }]", "'=h\n'@x\n"),
         ("[['=1+1', '+49 30', '-2+3', ' =1', '\\tx']]", "'=1+1,'+49 30,'-2+3,' =1,\"'\tx\"\n"),
         ("[[-5, '-5', '-1.5e3', '-1,234.50', '-3%', '-']]", "-5,-5,-1.5e3,\"-1,234.50\",-3%,-\n"),

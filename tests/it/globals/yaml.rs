@@ -114,3 +114,10 @@ async fn any_value_survives_writing_and_reading() {
     );
     assert_eq!(output(&World::new().session().run(code).await), "[]");
 }
+
+#[tokio::test]
+async fn a_value_that_overflows_a_number_must_be_quoted() {
+    let session = World::new().session();
+    assert_fails(&session.run("YAML.parse('sha: 12e3456')").await, ErrorKind::Exception, &["line 1: 12e3456", "Quote"]);
+    assert_eq!(output(&session.run(r#"YAML.parse('12e3456: "12e3456"')"#).await), r#"{"12e3456":"12e3456"}"#);
+}

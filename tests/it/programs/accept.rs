@@ -207,3 +207,20 @@ async fn broken_syntax_runs_nothing() {
         assert_eq!((outcome(&step).as_str(), step.calls.len()), ("syntax", 0), "{program}: {}", step.output);
     }
 }
+
+#[tokio::test]
+async fn a_final_call_of_the_programs_own_code_is_shown_after_printing() {
+    let start = "class Job { run() { return 5 } static start = async () => 5 }
+        const job = new Job(), own = { run() { return 5 } }, list = [], work = async () => 5; console.log('a');";
+    for (last, expected) in [
+        ("work().then(n => n)", "a\n5"),
+        ("work().then(console.log)", "a\n5"),
+        ("new Job().run()", "a\n5"),
+        ("await Job.start().catch(console.error)", "a\n5"),
+        ("job.run()", "a\n5"),
+        ("own.run()", "a\n5"),
+        ("list.push(1)", "a"),
+    ] {
+        assert_outputs(&[(&format!("{start}{last}"), expected)]).await;
+    }
+}

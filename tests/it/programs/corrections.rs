@@ -66,16 +66,19 @@ async fn the_engine_still_needs_each_correction() {
 }
 
 #[tokio::test]
-async fn code_that_is_not_affected_is_not_rewritten() {
-    for body in [
-        "for (let i = 0; i < 3; i++) { if (i) continue }",
-        "for (const n of [1]) { const row = n; kept.push(() => row); continue }",
-        "for (const n of [1]) try { const row = n; kept.push(row, () => n) } catch {}",
-        "try { for (const n of [1]) { const row = n; kept.push(() => row) } } catch {}",
-        "for (const n of [1]) try { const row = n; kept.push(() => row) } finally {}",
-    ] {
+async fn the_text_of_a_function_shows_no_correction() {
+    for (body, _) in CASES {
         assert_outputs(&[(&format!("return String({})", function(body)), &function(body))]).await;
     }
+    assert_outputs(&[
+        ("const f = (a: number[]) => Math.max(...a); return new Function('return ' + f)()([1, 2])", "2"),
+        (
+            "const f = () => { for (const n of [1]) try { const a: number = n; return (() => a)() } catch {} }
+             return eval(`${f}`)()",
+            "1",
+        ),
+    ])
+    .await;
 }
 
 #[tokio::test]

@@ -68,6 +68,7 @@ async fn the_culprit_is_named() {
         ("const a = {}; a.b.push(...[1])", "a.b is undefined"),
         ("enum E { A }; const a = {}; a.b(E.A, 'x')", "a.b is not a function"),
         ("const a = { B: 1 }; new a.B(1)", "a.B is not a constructor"),
+        ("new Promise()", "new Promise needs a function"),
         ("const a = { b: 1 }; for (const c of a) {}", "a is not iterable"),
         ("const a = {}; return [...a.b]", "a.b is undefined"),
         ("const a = {}; const [b] = a", "a is not iterable"),

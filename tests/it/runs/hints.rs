@@ -82,3 +82,26 @@ async fn an_error_that_comes_from_a_result_shows_how_the_result_starts() {
     let step = giving(&format!("{:?}", vec![7; 100_000])).session().run("(await tools.give()).rows.length").await;
     assert!(step.output.contains("last returned [7, 7,") && step.output.len() < 1000, "{}", step.output);
 }
+
+#[tokio::test]
+async fn the_text_of_a_promise_does_not_reach_a_tool() {
+    let session = giving(r#""[object Promise]""#).session();
+    for text in ["`/x/${tools.give()}`", "'a' + (async () => 1)()", "encodeURIComponent(tools.give())"] {
+        let step = session.run(format!("await tools.echo({{ url: {text} }})")).await;
+        assert_fails(&step, ErrorKind::Exception, &["INVALID_ARGS", "url has [object Promise]", "Await"]);
+    }
+    let step = session.run("return (await tools.echo({ text: `${await tools.give()}`.toString() })).text").await;
+    assert_eq!(output(&step), "[object Promise]");
+}
+
+#[tokio::test]
+async fn a_failed_parse_shows_its_own_text() {
+    let session = giving(r#"["[1]","Rate limited","[3]"]"#).session();
+    for parse in ["JSON.parse(text)", "JSON.parse(text, (key, value) => value)"] {
+        let step = session.run(format!("return (await tools.give()).map(text => {parse})")).await;
+        assert_fails(&step, ErrorKind::Exception, &["SyntaxError", "was given \"Rate limited\""]);
+        assert!(!step.output.contains("last returned"), "{}", step.output);
+    }
+    let code = "try { JSON.parse('1', () => { throw new SyntaxError('own') }) } catch (error) { return error.message }";
+    assert_eq!(output(&session.run(code).await), "own");
+}

@@ -12,7 +12,8 @@ use crate::{
     text::{clip, count},
 };
 
-/// Returns an object for each row, or an array if `options.arrays` is set.
+/// Returns an object for each row, or an array if `options.arrays` is set. For objects, sets `options.names` to
+/// their keys in the order of the columns.
 pub(super) fn parse<'js>(ctx: Ctx<'js>, text: Text<'js>, options: Object<'js>) -> Result<Array<'js>> {
     let text = &*text.utf8();
     let fail = |Malformed(offset, problem)| {
@@ -46,6 +47,7 @@ pub(super) fn parse<'js>(ctx: Ctx<'js>, text: Text<'js>, options: Object<'js>) -
         Some(names) => names.into_iter().map(Some).collect(),
         None => column_names(records.next().unwrap_or(Ok(Record::default())).map_err(fail)?).map_err(fail)?,
     };
+    options.set("names", names.iter().flatten().collect::<Vec<_>>())?;
     let keys = names.iter().map(|name| name.as_deref().map(|name| Atom::from_str(ctx.clone(), name)).transpose());
     let (keys, pads) = (keys.collect::<Result<Vec<_>>>()?, options.get("pad")?);
     for (index, record) in records.enumerate() {
