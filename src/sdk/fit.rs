@@ -49,9 +49,10 @@ impl Fit {
     pub(super) fn add_details(&mut self, writer: &mut Writer, room: usize, max_sdk_bytes: usize) {
         use Presentation::{Full, Names, Reads, Selective, Signatures};
         let names = self.bytes();
-        // These two steps save a model whole requests, so they may take more of the room than the others.
-        self.raise(writer, Names, Full, names + room / 5 * 3, max_sdk_bytes / SMALL_SHARE);
+        // These two steps save a model whole requests, so they may take more of the room than the others. Reads come
+        // first, so that the descriptions of a small toolset never cost a larger one all its signatures.
         self.raise(writer, Names, Reads, names + room / 5 * 3, usize::MAX);
+        self.raise(writer, Reads, Full, names + room / 2, max_sdk_bytes / SMALL_SHARE);
         for (from, to) in [(Reads, Signatures), (Signatures, Selective), (Selective, Full)] {
             self.raise(writer, from, to, names + room / 5 * 2, usize::MAX);
         }

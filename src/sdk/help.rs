@@ -218,6 +218,10 @@ fn select(directory: &Directory, query: &HelpQuery) -> Selection {
             (Some(position), _) => selection.tools.extend([position]),
             (None, Some(positions)) => selection.tools.extend(positions),
             (None, None) if modules.iter().any(|module| modules::is_named(module, name)) => {}
+            (None, None) if groups.contains_key(name) => {
+                let (name, query) = (literal(&json!(name)), literal(&json!({ "toolsets": [name] })));
+                selection.notes.push(format!("{name} is a toolset, not a tool: tool_help({query})"));
+            }
             (None, None) => wrong.push(name),
         }
     }

@@ -38,8 +38,8 @@ impl Layout {
         let toolsets = if options.presentation.is_some() {
             overview(groups, usize::MAX)
         } else {
-            let set_bytes = writer.write(presentations.clone()).text.len();
-            let taken = rules_bytes + prompts::max_legend_bytes() + instructions.len() + set_bytes;
+            // The tools that a setting presents are not counted, or one large toolset in full would hide all others.
+            let taken = rules_bytes + prompts::max_legend_bytes() + instructions.len();
             let room = options.max_sdk_bytes.saturating_sub(taken + fenced("").len());
             let mut fit = Fit::new(unset_tools(directory, &presentations));
             // The names of tools come before the list of toolsets, which is only sure of a twentieth of the room.

@@ -88,7 +88,8 @@ pub struct SdkOptions {
     /// The size of a page of `tool_help`, unless one definition alone is larger.
     pub max_document_bytes: usize,
     /// The most bytes of instructions and SDK together, if `presentation` is unset. The names of tools may fill it;
-    /// types and descriptions get up to three fifths of what the names leave.
+    /// types and descriptions get up to three fifths of what the names leave. Tools whose presentation is set
+    /// come on top.
     pub max_sdk_bytes: usize,
 }
 

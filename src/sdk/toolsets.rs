@@ -134,8 +134,10 @@ pub(super) fn labels(groups: &Groups, max_bytes: usize) -> String {
     let mut room = max_bytes.saturating_sub(HEADING.len() + ROOM_FOR_THE_REST);
     let fits = |label: &String| room.checked_sub(label.len() + ", ".len()).map(|left| room = left).is_some();
     let mut shown: Vec<String> = missing.into_iter().chain(present).map(Group::label).take_while(fits).collect();
-    if shown.len() < groups.len() {
-        shown.push(format!("and {} more", groups.len() - shown.len()));
+    match groups.len() - shown.len() {
+        0 => {}
+        rest if shown.is_empty() => shown.push(format!("{rest}, not listed")),
+        rest => shown.push(format!("and {rest} more")),
     }
     format!("{HEADING} {}", shown.join(", "))
 }

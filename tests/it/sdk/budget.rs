@@ -95,3 +95,26 @@ async fn the_instructions_state_the_runtimes_time_limit() {
     let session = Runtime::builder().limits(limits).build().unwrap().session();
     assert_text(&session.model_input().instructions, &["Time limit: 45s.", ".raw("], &[]);
 }
+
+#[test]
+fn a_toolset_with_a_set_presentation_leaves_the_budget_to_the_others() {
+    let others = || [server("a", 3), server("b", 30)].concat();
+    let tools = registry([others(), server("c", 200)].concat());
+    let sdk = sdk_with(&tools, |options| options.toolset_presentations = [("c".into(), Full)].into());
+    assert_eq!(chosen(&sdk)[..2], chosen(&sdk_with(&registry(others()), |_| {})));
+    assert_text(&sdk.model_input().instructions, &[r#""a" (3 tools)"#, r#""c" (200 tools)"#], &[]);
+}
+
+#[test]
+fn the_descriptions_of_a_small_toolset_take_no_signatures_from_a_larger_one() {
+    let larger_with = |description: &str, budget| {
+        let small = tool("get_time", description, wide(1)).toolset("b");
+        let tools = registry(server("a", 40).into_iter().chain([small]));
+        chosen(&sdk_with(&tools, |options| options.max_sdk_bytes = budget))[0].max(Reads)
+    };
+    let outcomes =
+        |description: &str| Vec::from_iter((3000..14_000).step_by(200).map(|it| larger_with(description, it)));
+    let without = outcomes("");
+    assert!(without.contains(&Reads) && without.contains(&Names));
+    assert_eq!(outcomes(&"Tells the time. ".repeat(20)), without);
+}

@@ -175,3 +175,13 @@ fn a_hidden_tool_is_neither_found_nor_suggested() {
         assert_text(&ask(&sdk, &query).unwrap(), &[], &["gamma"]);
     }
 }
+
+#[test]
+fn a_toolset_among_the_names_is_called_a_toolset() {
+    let answer = ask(&sdk_with(&tools(), |_| {}), &json!({ "names": ["y", "alpha"] })).unwrap();
+    assert_text(
+        &answer,
+        &[r#""y" is a toolset, not a tool: tool_help({"toolsets":["y"]})"#, "alpha("],
+        &["There is no"],
+    );
+}
