@@ -12,6 +12,7 @@ mod lines;
 mod link;
 mod listing;
 pub(crate) mod nesting;
+mod overlap;
 mod process;
 mod redact;
 mod relay;

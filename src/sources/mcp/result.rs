@@ -1,13 +1,10 @@
 //! From an MCP result to the value that a program gets. The data stays JSON text throughout.
 
-use std::sync::LazyLock;
-
 use base64::{Engine, engine::general_purpose::STANDARD};
-use regex::Regex;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, value::RawValue};
 
-use super::wire;
+use super::{overlap::says_more, wire};
 use crate::{
     json::Json,
     schema::Schema,
@@ -78,6 +75,7 @@ impl<'a> ToolResult<'a> {
             None => self.content.as_ref().is_none_or(Vec::is_empty),
         };
         let structured = self.structured_content.filter(|data| data.get() != "null" || (!is_error && expects_null()));
+        let is_copy = structured.zip(self.content.as_deref()).is_some_and(|(data, blocks)| only_repeats(data, blocks));
         let structured = structured.map(|data| Json::from(data.to_owned()));
         let parts: Vec<Part> = self.content.into_iter().flatten().filter_map(|block| block.into_part(call)).collect();
         let point_to_raw = |half: &str, field: &str| {
@@ -95,7 +93,7 @@ impl<'a> ToolResult<'a> {
         }
         match structured {
             Some(data) if is_structured => {
-                if parts.iter().any(|part| says_more(part.as_str(), data.as_str())) {
+                if !is_copy && parts.iter().any(|part| says_more(part.as_str(), data.as_str())) {
                     point_to_raw("text", "content");
                 }
                 Ok(data)
@@ -112,7 +110,7 @@ impl<'a> ToolResult<'a> {
             }
             _ => {
                 let text = as_string(parts, structured.as_ref());
-                if structured.is_some_and(|data| says_more(data.as_str(), text.as_str())) {
+                if !is_copy && structured.is_some_and(|data| says_more(data.as_str(), text.as_str())) {
                     point_to_raw("structured content", "structuredContent");
                 }
                 Ok(text)
@@ -121,25 +119,18 @@ impl<'a> ToolResult<'a> {
     }
 }
 
-/// Whether the JSON text `withheld` has a word, other than a key, that the JSON text `given` lacks.
-///
-/// Only the two ends of a long text are compared. A server that sends its data twice differs there, if anywhere.
-fn says_more(withheld: &str, given: &str) -> bool {
-    const END_BYTES: usize = 1000;
-    // The first two alternatives match escapes, so that their letters do not count as words.
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\\+u[[:xdigit:]]{4}|\\+.|"[^"\\]*"\s*:|(?<word>[[:alnum:]]+|[[:^ascii:]]+)"#)
-            .expect("a valid pattern")
-    });
-    let (head, rest) = withheld.split_at(withheld.floor_char_boundary(END_BYTES));
-    let tail = &rest[rest.ceil_char_boundary(rest.len().saturating_sub(END_BYTES))..];
-    let only_ascii = (head.is_ascii() && tail.is_ascii()) || given.contains("\\u");
-    let words = |text| {
-        let all = TOKEN.captures_iter(text).filter_map(|token| Some(token.name("word")?.as_str()));
-        all.filter(|word| *word != "null" && (word.is_ascii() || !only_ascii))
-    };
-    // The first words of the tail may be pieces of an escape or a key.
-    words(head).any(|word| !given.contains(word)) || words(tail).skip(2).any(|word| given.rfind(word).is_none())
+/// Whether the structured content is `{ content: blocks }`.
+fn only_repeats(structured: &RawValue, blocks: &[Block<'_>]) -> bool {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Wrapper<'a> {
+        #[serde(borrow)]
+        content: Vec<Block<'a>>,
+    }
+    // Any other result is told by its first bytes, and is not parsed again.
+    let mut start = structured.get().bytes().filter(|byte| !byte.is_ascii_whitespace());
+    br#"{"content":[{"#.iter().all(|&byte| start.next() == Some(byte))
+        && serde_json::from_str::<Wrapper>(structured.get()).is_ok_and(|copy| copy.content == blocks)
 }
 
 /// What a block adds to the text of a result.
@@ -156,6 +147,14 @@ impl Part<'_> {
             Self::Text(text) => text.get(),
             Self::Placeholder(note) => note,
         }
+    }
+}
+
+impl PartialEq for Block<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.text.map(RawValue::get) == other.text.map(RawValue::get)
+            && (&self.data, &self.mime_type, &self.uri) == (&other.data, &other.mime_type, &other.uri)
+            && self.resource == other.resource
     }
 }
 

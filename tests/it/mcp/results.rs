@@ -55,6 +55,13 @@ async fn the_step_points_to_raw_once_if_the_other_half_of_a_reply_says_more() {
         ("say", vec![&pretty], &data, false),
         ("typed", vec![&pretty], &data, false),
         ("typed", vec!["ann"], &json!({ "result": "ann" }), false),
+        ("say", vec!["balance 5"], &json!({ "balance": -5 }), true),
+        ("say", vec!["12 items, page 5"], &json!({ "price": 12.5 }), true),
+        ("say", vec!["120 or 0.12"], &json!({ "price": 12 }), true),
+        ("say", vec!["order-7 costs 12.50.\n-5"], &json!({ "id": 7, "price": 12.5, "change": -5 }), false),
+        ("say", vec!["v1.2.0 on 2020-01-05"], &json!({ "name": "v1.2.0", "day": "2020-01-05" }), false),
+        ("typed", vec![r#"{"a":1.0}"#], &json!({ "a": 1 }), false),
+        ("say", vec![r#"{"a":1}"#], &json!({ "a": 1.0 }), false),
     ] {
         script.will_reply(
             json!({ "content": Value::from_iter(texts.iter().map(|it| text(it))), "structuredContent": structured }),
@@ -67,6 +74,31 @@ async fn the_step_points_to_raw_once_if_the_other_half_of_a_reply_says_more() {
             "{tool} {:.60}",
             structured.to_string()
         );
+    }
+}
+
+#[tokio::test]
+async fn structured_content_that_repeats_the_blocks_says_no_more() {
+    let script = Script::new();
+    let host = script.host().await;
+    for block in [
+        text("there"),
+        json!({ "type": "image", "mimeType": "image/png", "data": crate::images::png(1, 0).data }),
+        json!({ "type": "audio", "mimeType": "audio/wav", "data": "aGVsbG8=" }),
+        json!({ "type": "resource", "resource": { "uri": "x:report", "blob": "CCCC" } }),
+        json!({ "type": "resource_link", "uri": "x:more", "name": "next" }),
+    ] {
+        let blocks = json!([text("hello"), block]);
+        for (tool, structured, says_more) in [
+            ("say", json!({ "content": blocks }), false),
+            ("typed", json!({ "content": blocks }), false),
+            ("say", json!({ "content": blocks, "cursor": "page2" }), true),
+            ("typed", json!({ "content": [block] }), true),
+        ] {
+            script.will_reply(json!({ "content": blocks, "structuredContent": structured }));
+            let step = host.runtime.session().run(format!("await tools.mcp__t__{tool}(); return 1")).await;
+            assert_eq!((step.ok, step.output.contains("says more")), (true, says_more), "{tool} {structured}");
+        }
     }
 }
 
