@@ -20,10 +20,22 @@ pub(crate) fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a
                 return None;
             }
             let distance = strsim::osa_distance(&wanted_stem, &candidate_stem);
-            (distance <= tolerance).then(|| (distance, strsim::osa_distance(&wanted_key, &fold(candidate)), candidate))
+            (distance <= tolerance && !are_opposites(&wanted_stem, &candidate_stem))
+                .then(|| (distance, strsim::osa_distance(&wanted_key, &fold(candidate)), candidate))
         })
         .min()
         .map(|(.., candidate)| candidate)
+}
+
+/// Whether two [folded](fold) names differ only in a part that changes their meaning, as `minprice` and `maxprice` do.
+pub(crate) fn are_opposites(one: &str, other: &str) -> bool {
+    const PAIRS: &str = "min/max asc/desc first/last old/new upper/lower up/down on/off lt/gt get/set src/dst src/dest \
+         row/col lat/lon lat/lng x/y in/out in/ex im/ex in/de en/de en/dis /un /no /not";
+    let becomes = |from: &str, to: &str| {
+        let rest_of_other = |at| other.strip_prefix(&one[..at])?.strip_prefix(to);
+        one.match_indices(from).any(|(at, _)| rest_of_other(at) == Some(&one[at + from.len()..]))
+    };
+    PAIRS.split(' ').filter_map(|pair| pair.split_once('/')).any(|(a, b)| becomes(a, b) || becomes(b, a))
 }
 
 /// `name` in lower case and without `_` or `-`, so that a model's respellings of a name compare equal.

@@ -19,6 +19,7 @@ fn link(id: Id) -> Value {
 fn define(node: &Node) -> Value {
     let links = |ids: &[Id]| ids.iter().copied().map(link).collect::<Value>();
     let mut all_of: Vec<Value> = node.rules.iter().map(|rule| rule.schema()).chain(node.all_of().map(link)).collect();
+    all_of.extend(node.format.as_ref().map(|format| format.schema()));
     for (how, branches) in node.combinators.iter().filter(|(how, _)| how.is_union()) {
         all_of.push(json!({ (if *how == Combinator::OneOf { "oneOf" } else { "anyOf" }): links(branches) }));
     }

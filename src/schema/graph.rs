@@ -170,14 +170,19 @@ impl Graph {
 
     /// `id` and the nodes that it includes through `allOf` and references. Only the nearest are given, to bound the work.
     pub(super) fn conjuncts(&self, id: Id) -> impl Iterator<Item = &Node> {
+        self.conjunct_ids(id, |_| true).map(|id| &self[id])
+    }
+
+    /// The ids of the [conjuncts](Self::conjuncts) that are reached through only the nodes that `follows` accepts.
+    pub(super) fn conjunct_ids(&self, id: Id, follows: impl Fn(&Id) -> bool) -> impl Iterator<Item = Id> {
         const MOST: usize = 16;
-        let mut included: Vec<Id> = self[id].all_of().take(MOST).collect();
+        let mut included: Vec<Id> = self[id].all_of().filter(&follows).take(MOST).collect();
         let mut next = 0;
         while let Some(&part) = included.get(next) {
-            included.extend(self[part].all_of().take(MOST - included.len()));
+            included.extend(self[part].all_of().filter(&follows).take(MOST - included.len()));
             next += 1;
         }
-        [id].into_iter().chain(included).map(|id| &self[id])
+        [id].into_iter().chain(included)
     }
 
     /// Whether the types and values of the node may allow `value`. Other keywords and wide unions are not checked.

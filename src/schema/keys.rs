@@ -10,7 +10,7 @@ use super::{
     graph::{Graph, Id, IdSet, Node},
     subject::Subject,
 };
-use crate::text::fold;
+use crate::text::{are_opposites, fold};
 
 /// A value with more distinct undeclared keys than this is data, so the rest are not compared with declared keys.
 const MAX_COMPARED: usize = 1000;
@@ -114,7 +114,8 @@ fn typos(written: &str, meant: &str) -> Option<usize> {
     };
     match allowed {
         0 => (written == meant).then_some(0),
-        _ => Some(strsim::osa_distance(written, meant)).filter(|&typos| typos <= allowed),
+        _ => Some(strsim::osa_distance(written, meant))
+            .filter(|&typos| typos <= allowed && !are_opposites(written, meant)),
     }
 }
 

@@ -185,18 +185,29 @@ impl<'a> Schema<'a> {
         Some(true)
     }
 
-    /// Notes the default of each required property, unless its type is wrong, as `null` for a string often is.
+    /// Notes the default of each required property. Another part of the same `allOf` may declare the property.
     fn find_defaults(&mut self) {
-        for id in 0..self.graph.nodes.len() {
-            let node = &self.graph[id];
-            let default_of = |key: &String| {
-                let property = *node.properties.get(key)?;
-                let mut holders = [property].into_iter().chain(self.graph[property].all_of());
-                let default = holders.find_map(|holder| self.sources[holder].get("default"))?;
-                self.graph.admits(property, default).then(|| (key.clone(), default.clone()))
-            };
-            self.graph.nodes[id].defaults = node.required.iter().filter_map(default_of).collect();
+        let mut uses = vec![0_usize; self.graph.nodes.len()];
+        self.graph.nodes.iter().flat_map(Node::children).chain([Graph::ROOT]).for_each(|id| uses[id] += 1);
+        for whole in 0..uses.len() {
+            // A part that is also used elsewhere must not take a default from this one use.
+            for part in self.graph.conjunct_ids(whole, |&part| uses[part] == 1).collect::<Vec<_>>() {
+                let required = self.graph[part].required.iter();
+                let found: Vec<_> =
+                    required.filter_map(|key| Some((key.clone(), self.default_of(whole, key)?))).collect();
+                for (key, default) in found {
+                    self.graph.nodes[part].defaults.entry(key).or_insert_with(|| default.clone());
+                }
+            }
         }
+    }
+
+    /// The default of the property `key` of an object, unless its type is wrong, as `null` for a string often is.
+    fn default_of(&self, object: Id, key: &str) -> Option<&'a Value> {
+        let properties = || self.graph.conjuncts(object).filter_map(|node| node.properties.get(key).copied());
+        let mut holders = properties().flat_map(|property| [property].into_iter().chain(self.graph[property].all_of()));
+        let default = holders.find_map(|holder| self.sources[holder].get("default"))?;
+        properties().all(|property| self.graph.admits(property, default)).then_some(default)
     }
 
     fn ignore(&mut self, keyword: &str, value: &Value) {

@@ -79,6 +79,7 @@ impl Rule {
             "pattern" => {
                 format!("a match of /{}/", clip(operand.as_str().unwrap_or_default(), 200).replace('\n', "\\n"))
             }
+            "format" => format!("in format {}", clip(&operand.to_string(), 60)),
             _ => "unique items".into(),
         }
     }

@@ -1,6 +1,6 @@
 //! Checks values against a schema. Each error is text for a model.
 
-use std::{ptr, thread};
+use std::{ptr, sync::OnceLock, thread};
 
 use indexmap::IndexMap;
 use jsonschema::{
@@ -24,6 +24,11 @@ use super::{
     wording::{self, describe},
 };
 use crate::{json::Json, literal::Literal};
+
+/// The compiler's stack frames are several times the validator's.
+const FRAMES_PER_SUBSCHEMA: usize = 8;
+/// The compiler nests the targets of at most eight references, each at most `MAX_DEPTH` deep.
+const MOST_NESTED: usize = 9 * MAX_DEPTH;
 
 /// Checks the arguments of calls.
 pub(crate) type InputValidator = Validator<SerdeJson>;
@@ -93,15 +98,13 @@ pub(crate) struct Validator<F: jsonschema::json::Json> {
     validator: Option<jsonschema::Validator<F>>,
     /// Whether `validator` may accept a value that does not fit `graph`, because it reads references differently.
     is_approximate: bool,
+    /// Asserts formats. It is compiled when `validator` first refuses a value, and only if the schema has a format.
+    with_formats: OnceLock<Option<jsonschema::Validator>>,
 }
 
 impl<F: jsonschema::json::Json> Validator<F> {
     /// Compiles the schema as it is written if that is possible and safe, and otherwise rewritten from its graph.
     pub(crate) fn new(source: &Value) -> Self {
-        /// The compiler's stack frames are several times the validator's.
-        const FRAMES_PER_SUBSCHEMA: usize = 8;
-        /// The compiler nests the targets of at most eight references, each at most `MAX_DEPTH` deep.
-        const MOST_NESTED: usize = 9 * MAX_DEPTH;
         /// `jsonschema` takes exponential time over `unevaluated*` keywords that nest without references between them.
         const MOST_UNEVALUATED: usize = 8;
 
@@ -126,12 +129,12 @@ impl<F: jsonschema::json::Json> Validator<F> {
                 (nesting.chain, nesting.height) = (survey.objects, None);
             }
             let is_approximate = survey.has_scopes || (has_ref_siblings && draft < Draft::Draft201909);
-            return Self { graph, nesting, validator: Some(validator), is_approximate };
+            return Self { graph, nesting, validator: Some(validator), is_approximate, with_formats: OnceLock::new() };
         }
         ignored.iter().for_each(|keyword| tracing::warn!("ignoring {keyword} in a schema, as it cannot be checked"));
         let validator = build(Draft::Draft202012, &emit(&graph));
         let validator = validator.inspect_err(|error| tracing::warn!("a schema is not enforced: {error}")).ok();
-        Self { graph, nesting, validator, is_approximate: false }
+        Self { graph, nesting, validator, is_approximate: false, with_formats: OnceLock::new() }
     }
 
     fn accepts(&self, value: F::Node<'_>) -> bool {
@@ -194,16 +197,26 @@ impl<F: jsonschema::json::Json> Validator<F> {
         if findings.fails() { Err(describe(&self.graph, &findings)) } else { Ok(()) }
     }
 
-    /// A `format` is not enforced, but it may be all that tells the branches of a `oneOf` apart, such as a date from a
-    /// time. A value passes if that is its only fault and the formats do pick one branch.
+    /// Ignoring a `format` makes a `not`, an `if` or a `oneOf` around it stricter. A value therefore also passes if it
+    /// is valid with formats asserted, or if it only fits too many branches of a `oneOf` and the formats pick one.
     fn formats_may_decide(&self, subject: Subject<'_>, findings: &Findings<'_>) -> bool {
-        let with_formats = || Evaluator::new(&self.graph, Formats::BreakTies).evaluate(Graph::ROOT, subject);
+        if self.graph.nodes.iter().all(|node| node.format.is_none()) {
+            return false;
+        }
+        let evaluate = |formats| Evaluator::new(&self.graph, formats).evaluate(Graph::ROOT, subject);
+        let Some(value) = subject.exact() else {
+            return findings.fails() && !(evaluate(Formats::BreakTies).fails() && evaluate(Formats::Enforced).fails());
+        };
         let is_ambiguous = findings.faults.iter().all(|fault| matches!(fault.problem, Problem::Ambiguous(_)));
-        findings.fails()
-            && match subject.exact() {
-                Some(_) => is_ambiguous && with_formats().certainly_passes(),
-                None => !with_formats().fails(),
-            }
+        // An approximate graph that finds no fault has missed the reason for the refusal, so it cannot overrule it.
+        ((findings.fails() || !self.is_approximate) && self.accepts_with_formats(value))
+            || (findings.fails() && is_ambiguous && evaluate(Formats::BreakTies).certainly_passes())
+    }
+
+    fn accepts_with_formats(&self, value: &Value) -> bool {
+        let build = || options::<SerdeJson>().should_validate_formats(true).build(&emit(&self.graph)).ok();
+        let frames = self.graph.nodes.len().min(MOST_NESTED) * FRAMES_PER_SUBSCHEMA;
+        self.with_formats.get_or_init(|| with_stack(frames, build)).as_ref().is_some_and(|it| it.is_valid(value))
     }
 }
 

@@ -129,11 +129,12 @@ fn sketch(graph: &Graph, id: Id) -> String {
     if !node.required.is_empty() {
         return format!("{{{}}}", key_list(node.required.iter().map(String::as_str), ", "));
     }
-    if let ([target], true) = (&Vec::from_iter(node.all_of())[..], node.rules.is_empty()) {
+    if let ([target], true) = (&Vec::from_iter(node.all_of())[..], node.rules.is_empty() && node.format.is_none()) {
         return sketch(graph, *target);
     }
     let choices = Some(list(choices(graph, &[id]), " | ").0).filter(|choices| !choices.is_empty());
-    let words: Vec<_> = choices.into_iter().chain(node.rules.iter().map(|rule| rule.expectation())).collect();
+    let rules = node.rules.iter().chain(&node.format);
+    let words: Vec<_> = choices.into_iter().chain(rules.map(|rule| rule.expectation())).collect();
     if words.is_empty() { "what the schema describes".into() } else { words.join(" ") }
 }
 

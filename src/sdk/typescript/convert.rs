@@ -238,10 +238,10 @@ impl Converter<'_, '_> {
     }
 
     fn object(&mut self, node: &Node) -> TypeId {
-        let mut fields = Vec::new();
+        let (mut fields, is_input) = (Vec::new(), self.is_input);
+        let is_needed = |name: &String| node.required.contains(name) && !(is_input && node.defaults.contains_key(name));
         for (name, &id) in &node.properties {
-            let is_listed = node.required.contains(name) && !(self.is_input && node.defaults.contains_key(name));
-            let required = is_listed || self.schema.graph[id].has_required_flag;
+            let required = is_needed(name) || self.schema.graph[id].has_required_flag;
             fields.push(Field {
                 name: name.clone(),
                 ty: self.node(id, Place { name: Some(name), ..UNNAMED }),
@@ -249,7 +249,7 @@ impl Converter<'_, '_> {
             });
         }
         let undeclared = node.required.iter().filter(|name| !node.properties.contains_key(*name));
-        fields.extend(undeclared.map(|name| Field { name: name.clone(), ty: UNKNOWN, required: true }));
+        fields.extend(undeclared.map(|name| Field { name: name.clone(), ty: UNKNOWN, required: is_needed(name) }));
         // Below the root, an empty list of properties is how generators write "any object".
         let is_any_object = node.additional != Some(Graph::NEVER) && (!node.lists_properties || self.depth > 1);
         match self.other_keys(node) {

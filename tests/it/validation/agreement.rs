@@ -75,10 +75,8 @@ async fn exactly_the_invalid_values_are_refused_each_with_a_reason() {
         for _ in 0..15 {
             let arguments = json!({ "v": value(&mut rng, 2) });
             let refusal = tool.refusal(arguments.clone()).await;
-            let may_be_told_apart = schema.to_string().contains("oneOf") && with_formats.is_valid(&arguments);
-            if refusal.is_some() || !may_be_told_apart {
-                assert_eq!(refusal.is_none(), reference.is_valid(&arguments), "{schema}\n{arguments}\n{refusal:?}");
-            }
+            let is_valid = reference.is_valid(&arguments) || with_formats.is_valid(&arguments);
+            assert_eq!(refusal.is_none(), is_valid, "{schema}\n{arguments}\n{refusal:?}");
             refused += usize::from(refusal.is_some());
             located += usize::from(refusal.is_some_and(|message| message.starts_with('v')));
         }

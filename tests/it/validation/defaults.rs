@@ -76,3 +76,24 @@ async fn a_rust_tool_may_take_no_arguments() {
     assert_eq!(tool.0.run("return tools.t()").await.output, "7");
     assert!(tool.0.sdk().definition("t").unwrap().contains("t():"));
 }
+
+#[tokio::test]
+async fn one_part_of_all_of_may_require_what_another_gives_a_default() {
+    let (declares, requires) =
+        (object(json!({ "m": { "type": "string", "default": "q" } })), json!({ "required": ["m"] }));
+    for schema in [
+        json!({ "allOf": [declares, requires] }),
+        json!({ "properties": declares["properties"], "allOf": [requires] }),
+        json!({ "$ref": "#/$defs/base", "required": ["m"], "$defs": { "base": declares } }),
+    ] {
+        let tool = Checked::new(schema);
+        assert_eq!(tool.sent(json!({})).await, json!({ "m": "q" }));
+        assert_eq!(tool.preflight("{ other: x }").await, None);
+        assert!(!tool.0.sdk().definition("t").unwrap().contains("m:"));
+    }
+
+    let shared = json!({ "$ref": "#/$defs/shared" });
+    let mut schema = object(json!({ "a": { "allOf": [declares, shared] }, "b": shared }));
+    schema["$defs"] = json!({ "shared": requires });
+    Checked::new(schema).refuses(json!({ "b": {} }), "b.m: missing").await;
+}

@@ -154,6 +154,33 @@ async fn a_format_is_not_enforced_but_may_tell_branches_apart() {
 }
 
 #[tokio::test]
+async fn a_call_that_is_valid_with_formats_asserted_is_not_refused() {
+    let tool = Checked::new(json!({ "properties": { "v": { "type": "string", "not": { "format": "email" } } } }));
+    tool.accepts(json!({ "v": "hello" })).await;
+    assert_eq!(tool.preflight("{ v: 'hello', other: x }").await, None);
+    tool.refuses(json!({ "v": "a@example.com" }), r#"v: must not be in format "email""#).await;
+
+    let tool = Checked::new(json!({
+        "properties": { "v": {}, "tz": {} },
+        "if": { "properties": { "v": { "format": "date" } } },
+        "then": { "required": ["tz"] },
+        "unevaluatedProperties": false,
+    }));
+    tool.accepts(json!({ "v": "hello" })).await;
+    tool.refuses(json!({ "v": "2020-01-01" }), "tz: missing").await;
+    assert!(tool.refusal(json!({ "v": "hello", "other": 1 })).await.is_some());
+}
+
+#[tokio::test]
+async fn a_refusal_names_the_formats_of_the_branches() {
+    let branches = ["date", "date-time"].map(|format| json!({ "type": "string", "format": format }));
+    let message = r#"must be only one of string in format "date", string in format "date-time""#;
+    Checked::new(json!({ "properties": { "v": { "oneOf": branches } } }))
+        .refuses(json!({ "v": "2020-01-01T00:00:00" }), &format!("v: {message}"))
+        .await;
+}
+
+#[tokio::test]
 async fn keywords_beside_a_reference_count_only_from_draft_2019() {
     let v = json!({ "$ref": "#/definitions/list", "maxItems": 1 });
     let mut schema = json!({ "properties": { "v": v }, "definitions": { "list": { "type": "array" } } });

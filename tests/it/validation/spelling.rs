@@ -102,3 +102,19 @@ async fn the_step_says_once_which_undeclared_keys_were_sent() {
         assert!(step.ok && !step.output.contains("declare"), "{}", step.output);
     }
 }
+
+#[tokio::test]
+async fn an_opposite_is_not_a_misspelling() {
+    for (declared, key) in [
+        ("min_price", "max_price"),
+        ("priceMax", "price_min"),
+        ("include_tags", "exclude_tags"),
+        ("archived", "unarchived"),
+        ("offset_x", "offset_y"),
+    ] {
+        let mut schema = object(json!({ declared: {} }));
+        Checked::new(schema.clone()).accepts(json!({ key: 1 })).await;
+        schema["additionalProperties"] = false.into();
+        Checked::new(schema).refuses(json!({ key: 1 }), &format!("{key}: unknown key (known: {declared})")).await;
+    }
+}
