@@ -35,7 +35,7 @@ function toCodeUnits(text) {
 }
 
 /**
- * Node takes either alphabet, skips other characters and stops at the padding.
+ * Decodes as leniently as Node, which takes either base64 alphabet, skips other characters and stops at the padding.
  * @param {string} text
  */
 function fromBase64(text) {
@@ -49,7 +49,7 @@ function fromBase64(text) {
 }
 
 /**
- * Node stops at the first pair that is not hexadecimal.
+ * Decodes hexadecimal text. Like Node, stops at the first pair of characters that is not hexadecimal.
  * @param {string} text
  */
 function fromHex(text) {
@@ -62,7 +62,7 @@ function fromHex(text) {
 }
 
 /**
- * Node keeps the low byte of a character beyond U+00FF.
+ * Encodes text as Latin-1. Like Node, keeps only the low byte of a character beyond U+00FF.
  * @param {string} text
  */
 function fromLatin1(text) {

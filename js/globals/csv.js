@@ -5,11 +5,12 @@ const { readOptions, readText, toData } = require("./format-options.js");
 const FORMULA = /^([\t\r]|\s*[=+\-@＝＋－＠])/;
 /** A signed amount, or a lone sign, which a spreadsheet shows as it is. */
 const SIGNED_NUMBER = /^[+-]([$€£]?[\d.,]*\d(e[+-]?\d+)?\s?[%€]?)?$/i;
-/** Every usual delimiter is quoted, so that a reader which detects the delimiter cannot go wrong. */
+/** A field is quoted if it holds any usual delimiter, so that a reader which detects the delimiter cannot go wrong. */
 const NEEDS_QUOTES = /[",;|\t\r\n]|^\s|\s$/;
 
 /**
- * The parsed headers with a name such as `2024`. An object lists such keys first, so only these keep the columns' order.
+ * The parsed headers that have a numeric name, such as `2024`. An object lists numeric keys first, so `stringify` needs
+ * these headers to restore the order of the columns.
  * @type {Map<string, string[]>}
  */
 const numberedHeaders = new Map();
@@ -49,7 +50,7 @@ function parse(text, options) {
 }
 
 /**
- * Every key that a row has. Those that make up a parsed header come first, in its order.
+ * Every key that any row has. If the rows have all the names of one of `numberedHeaders`, those come first, in order.
  * @param {unknown[]} rows
  */
 function columnsOf(rows) {

@@ -1,7 +1,7 @@
 // Checks the arguments of `CSV` and `YAML`.
 
 /**
- * Fills in `defaults`, and refuses an option that they lack, such as one of another library.
+ * Fills in the options missing from `given`. Refuses an option that is not in `defaults`, such as another library's.
  * @type {<T extends object>(method: string, given: unknown, defaults: T) => T}
  */
 function readOptions(method, given, defaults) {

@@ -94,7 +94,7 @@ class URLSearchParams {
 
   /** @returns {Generator<[string, string]>} */
   *entries() {
-    // By index, because an edit during the loop may replace the list.
+    // The loop uses an index, because an edit during the iteration may replace `#pairs` with a new array.
     for (let at = 0; at < this.#pairs.length; at++) yield [...this.#pairs[at]];
   }
 

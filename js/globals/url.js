@@ -18,7 +18,7 @@ class URL {
   #components;
   /** @type {InstanceType<typeof URLSearchParams> | undefined} */
   #params;
-  /** Edits to `searchParams` reach the URL when it is next read, so that many of them take linear time. */
+  /** Edits to `searchParams` are written to the URL only when it is next read, so that many edits take linear time. */
   #paramsEdited = false;
 
   static {

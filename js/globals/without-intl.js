@@ -1,4 +1,5 @@
-// Stands in for `intl/` in a build without it. QuickJS's own methods would ignore the locale and give wrong results.
+// Replaces `intl/` in a build without the `intl` feature. Each method throws, because QuickJS's own would ignore the
+// locale and give wrong results.
 
 /** @type {(name: string, instead: string) => () => never} */
 const refusal = (name, instead) => () => {

@@ -4,7 +4,7 @@ const { readOptions, readText, toData } = require("./format-options.js");
 const MAX_DEPTH = 200;
 /** YAML allows a key of up to 1,024 characters without a `?` before it. */
 const LONGEST_SIMPLE_KEY = 1000;
-/** Text that no reader takes for a number, a date or syntax. Anything else is quoted. */
+/** Text that no YAML reader takes for a number, a date or syntax. Any other text is quoted. */
 const PLAIN = /^[\p{L}_/][\p{L}\p{N}_ ./:@+=,()'-]*$/u;
 /** The exceptions to `PLAIN`. They include the booleans of YAML 1.1, which many readers still follow. */
 const NOT_PLAIN = /: |[: ]$|^(y|n|yes|no|on|off|true|false|null)$/i;
@@ -38,7 +38,7 @@ function quoteIfNeeded(text) {
 function numberText(number) {
   if (Number.isSafeInteger(number)) return `${number}`;
   if (!Number.isFinite(number)) return Number.isNaN(number) ? ".nan" : number > 0 ? ".inf" : "-.inf";
-  // The point keeps a large number from being read as a bigint, and YAML 1.1 needs one before an exponent.
+  // Adding `.0` keeps a large number from being read as a bigint, and YAML 1.1 needs a point before an exponent.
   return `${number}`.replace(/^-?\d+(?=e|$)/, "$&.0");
 }
 

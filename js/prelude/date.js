@@ -18,7 +18,7 @@
       const value = args[0];
       if (typeof value === "string") return parseDate(value);
       if (typeof value !== "object" || value instanceof RealDate) return value;
-      // `+` converts an object to a primitive exactly as the constructor must.
+      // Adding 0 converts an object to a primitive as `new Date(object)` must. A string then ends in an extra "0".
       const sum = value + 0;
       return typeof sum === "string" ? parseDate(sum.slice(0, -1)) : sum;
     }
@@ -34,7 +34,7 @@
     bridge.replace(Date, { now, parse: parseDate });
 
     if (native.isLocalOffsetFixed) return;
-    // In the order of `localField`.
+    // The units are in the order of the indices that `localField` takes.
     ["FullYear", "Month", "Date", "Day", "Hours", "Minutes", "Seconds"].forEach((unit, field) => {
       const first = unit === "Month" ? 1 : 0;
       bridge.replace(prototype, {

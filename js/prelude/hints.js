@@ -1,7 +1,7 @@
-// Notices two slips that raise no error: reading a field from a promise, and reading one from JSON text.
+// Notices two mistakes that raise no error: reading a field from a promise, and reading a field from JSON text.
 //
 // Both reads give `undefined`, after a search of the whole prototype chain. A proxy in that chain records the read and
-// changes nothing else. A hint is given only if the rest of the run confirms the slip.
+// changes nothing else. A hint is given only if the rest of the run confirms the mistake.
 
 /** @satisfies {Part} */ (
   (native, bridge) => {
@@ -12,7 +12,7 @@
 
     /** @type {Record<string, object>} the first promise from which each key was read */
     const promiseReads = create(null);
-    // A text is known by its length, so that recording it does not keep it in memory.
+    // JSON texts are identified by their length, so that recording a text does not keep it in memory.
     /** @type {Record<number, string>} the first key that was read from each JSON text */
     const textReads = create(null);
     /** @type {Record<number, "returned" | "parsed">} */
@@ -25,11 +25,11 @@
 
     /** @type {(receiver: unknown, key: string) => void} */
     function noteTextRead(receiver, key) {
-      // An index past the end is no slip, and generic code probes any value for `then` and `toJSON`.
+      // Ignore harmless reads: an index past the end, and `then` and `toJSON`, which generic code reads from any value.
       if (+key === +key || key === "then" || key === "toJSON") return;
       // Destructuring reads from a `String` object, not from the string itself.
       const text = apply(valueOf, receiver, []);
-      // A loop over JSON text, in place of the array that it holds, starts with the opening bracket.
+      // A program that loops over unparsed JSON text gets its characters, so its first read is from an opening bracket.
       if (text === "[" || text === "{") textReads[lastReturned] ??= key;
       else if (text.length in textReads || !looksLikeJson(text)) return;
       else if (texts[text.length] || text.includes(`"${key}"`)) textReads[text.length] = key;
@@ -43,10 +43,10 @@
         get(target, key, receiver) {
           try {
             if (typeof key === "string" && !(key in target)) note(receiver, key);
-            // Each conversion of a promise to a string reads this key. A string has its own `toString`.
+            // Converting a promise to a string reads `toString`. Strings find theirs before they reach this proxy.
             else if (key === "toString") native.notePromiseText();
           } catch {
-            // An odd receiver or an altered built-in costs only the hint.
+            // Recording can fail on an unusual receiver or an altered built-in. The read must still work.
           }
           return get(target, key, receiver);
         },

@@ -14,7 +14,7 @@
       /** @this {unknown} */
       function (key, value, context) {
         const revived = apply(reviver, this, [key, value, context]);
-        // Nothing is lost if the reviver has kept the original digits.
+        // A large integer counts as rounded unless the reviver has kept its original digits, for example as a bigint.
         const isLong = typeof value === "number" && abs(value) > MAX_SAFE_INTEGER && context.source;
         if (isLong && (revived === value || (typeof revived !== "object" && `${revived}` !== context.source))) {
           native.noteNumber(context.source);
@@ -70,13 +70,13 @@
           try {
             return parse(text, notingRounding(reviver));
           } catch (error) {
-            // If the text is valid, the error is the reviver's own.
+            // A syntax error is thrown again here with the start of the text. If the text is valid, the reviver threw.
             parseOrQuote(text, given);
             throw error;
           }
         }
         const value = native.parseJson(text);
-        // The decoder is faster. QuickJS takes what is too deep for it, and words the syntax errors.
+        // The faster Rust decoder gives `undefined` for invalid or very deep text, which is left to QuickJS.
         return value === undefined ? parseOrQuote(text, given) : value;
       },
 
@@ -84,7 +84,7 @@
       stringify(value, replacer, space) {
         if (typeof replacer === "function") return stringify(value, writingBigints(replacer), space);
         if ("toJSON" in bigintPrototype) return stringify(value, replacer, space);
-        // `toJSON` exists only during this call, because a permanent one would hide bigints from replacers.
+        // Bigints get a `toJSON` only during this call, because a permanent one would hide bigints from replacers.
         set(bigintPrototype, "toJSON", toJSON);
         try {
           return stringify(value, replacer, space);

@@ -93,7 +93,7 @@
         const place = module.file ? `\n  at an import in ${module.file}` : "";
         throw new SyntaxError(`the module "${request.from}" has no export "${name}"; it exports ${exported}${place}`);
       }
-      // Such a name may be a type, so it is an error only to import it.
+      // Drop a re-export that the other module lacks. The name may be a type, so only importing it is an error.
       for (const [exported, name] of request.exports) if (isMissing(name)) delete module.exports[exported];
     }
 

@@ -22,7 +22,7 @@
 
     /** @type {Map<object, unknown>} */
     const unhandled = new Map();
-    // Bound now, so that a program that alters `Map` cannot hide a failure.
+    // The methods are bound now, so that a program that alters `Map.prototype` cannot hide an unhandled rejection.
     const add = unhandled.set.bind(unhandled);
     const remove = unhandled.delete.bind(unhandled);
     const each = unhandled.forEach.bind(unhandled);

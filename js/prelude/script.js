@@ -12,7 +12,7 @@
     /** @type {unknown} */
     let last;
     let isShownAfterPrinting = false;
-    /** Records the last expression. The value of the program's own function is shown even if the program printed. */
+    /** Records the last expression's value. If the program printed, it is shown only for a call of its own function. */
     host.last = (/** @type {unknown} */ value, isOwnCall = false) => {
       last = value;
       isShownAfterPrinting = isOwnCall;
@@ -24,7 +24,7 @@
       return last === undefined ? host.note : last;
     };
 
-    // A function's text may be run elsewhere, such as in a browser, where `$ptc` does not exist.
+    // Makes `toString` omit the corrections. They use `$ptc`, which is missing if a function's text is run elsewhere.
     bridge.hideCorrections = () => {
       const { toString } = Function.prototype;
       bridge.replace(Function.prototype, {
@@ -38,7 +38,7 @@
     bridge.unfinished = 0;
     host.mustFinish = (/** @type {Promise<unknown>} */ promise) => {
       bridge.unfinished++;
-      // `finally` passes a rejection on, so it still fails the run.
+      // The promise that `finally` returns rejects too, so an unhandled rejection still fails the run.
       promise.finally(() => void bridge.unfinished--);
       return promise;
     };
@@ -79,7 +79,7 @@
         over(iterable) {
           const openAsync = iterable?.[asyncIterator];
           const open = openAsync ?? iterable?.[syncIterator];
-          // The engine has the right error for what is not iterable.
+          // Return a value that is not iterable unchanged, so that `for await` throws its usual error.
           if (typeof open !== "function") return iterable;
           const opened = apply(open, iterable, []);
           const iterator = openAsync ? opened : toAsync(opened);

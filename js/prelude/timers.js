@@ -4,7 +4,7 @@
   (native, bridge) => {
     const { now, random } = native;
 
-    /** @type {Record<number, Timeout>} the timers that are running, by the number that the host knows each by */
+    /** @type {Record<number, Timeout>} the running timers, by the number that the host sends when one fires */
     const armed = Object.create(null);
     /** @type {Record<number, Timeout>} the timers that a program has converted to a number, by that number */
     const named = Object.create(null);

@@ -85,7 +85,7 @@
     /** @param {string | symbol} name */
     function bind(name) {
       if (typeof name === "symbol" || (name in probed && !native.hasTool(name))) return Reflect.get(probed, name);
-      // This comes before the first call's arguments are computed, so a slip in them is seen too.
+      // Start watching for a missing `await` now, so that a mistake in the first call's arguments is seen too.
       bridge.watchReads();
       const tool = binding(name, false);
       defineProperty(tool, "name", { value: name });

@@ -17,9 +17,9 @@ interface Native {
   notePromiseText(): void;
   format(...values: unknown[]): string;
   print(...values: unknown[]): void;
-  /** The program's own frames in a stack of QuickJS, at their places in its source. */
+  /** The frames of a QuickJS stack trace that lie in the program or its modules, with positions in their source. */
   ownFrames(stack: string): string;
-  /** A piece of the script without the engine corrections, or `undefined` if the script has no such piece. */
+  /** A piece of the script without its corrections, or `undefined` if the piece has none or is not in the script. */
   uncorrected(code: string): string | undefined;
   programMentions(word: string): boolean;
   /** Gives `undefined` unless `promise` is a fulfilled promise. */
@@ -56,7 +56,7 @@ interface Bridge {
   /** Like `define`, but each method also takes the `name` and `length` of the standard one that it replaces. */
   replace(target: object, methods: Record<string, Function>): void;
   stage(call: number, value: unknown): void;
-  /** Without a value, gives the staged one. A value or a failure that is nested too deeply arrives as `undefined`. */
+  /** Settles a call, by default with the result given to `stage`. A result nested too deeply is `undefined`. */
   resolve(call: number, value?: unknown): void;
   reject(call: number, failure?: CallFailure): void;
   setStack(error: Error, stack: string): void;
@@ -64,7 +64,7 @@ interface Bridge {
   trackRejection(promise: object, reason: unknown, handled: boolean): void;
   /** Whether anything could still wake the program. Throws the first unhandled rejection. */
   isBusy(): boolean;
-  /** The async functions that the program started without `await` and that have not finished. */
+  /** The number of async functions that the program started without `await` and that have not finished. */
   unfinished: number;
   /** The result of a program that returned nothing. It may be a promise. */
   lastValue(hasPrinted: boolean): unknown;

@@ -27,7 +27,7 @@
     /** @param {object} error */
     const rawStack = (error) =>
       `${givenStack(error) ?? apply(/** @type {Function} */ (stackProperty.get), error, []) ?? ""}`;
-    // As in Node, a stack opens with the message.
+    // As in Node, an error's `stack` starts with its name and message.
     Object.defineProperty(Error.prototype, "stack", {
       ...stackProperty,
       get() {

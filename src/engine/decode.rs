@@ -17,7 +17,7 @@ use super::{
     state::RunState,
 };
 
-/// A shorter text repeats too few keys and strings to pay for the caches.
+/// JSON text below this many bytes repeats too few keys and strings for the caches to save time.
 const WORTH_CACHING: usize = 1024;
 
 /// What an integer beyond 2^53 becomes.
@@ -41,7 +41,8 @@ pub(super) fn decode<'js>(
     run: &RunState,
     long_as: LongAs,
 ) -> Result<Value<'js>, DecodeError> {
-    // Decoding makes no garbage, so the cycle collector is paused, and its threshold is then raised by what was added.
+    // Decoding makes no garbage, so the cycle collector is paused. Its threshold then rises by twice the heap's growth,
+    // so that it does not run straight afterwards.
     let (threshold, used_before) = (raw::gc_threshold(ctx), run.heap_used.get());
     raw::set_gc_threshold(ctx, usize::MAX);
     let (raw_ctx, caches) = (ctx.as_raw().as_ptr(), text.len() >= WORTH_CACHING);
@@ -72,7 +73,8 @@ struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    /// `empty` is the shape from which the objects at this place in the document start.
+    /// Reads any JSON value. `empty` is the shape with no keys yet that is shared by the objects at this place in the
+    /// document, or `None` if their shapes are not cached.
     fn value(&mut self, depth: usize, empty: Option<Shape>) -> Result<qjs::JSValue, DecodeError> {
         let value = match self.peek()? {
             b'{' | b'[' if depth == 0 => return Err(DecodeError::TooDeep),
@@ -97,8 +99,8 @@ impl<'a> Decoder<'a> {
             let inner =
                 shape.filter(|_| matches!(decoder.peek(), Ok(b'{' | b'['))).map(|shape| decoder.shapes.inner(shape));
             let value = decoder.value(depth, inner);
-            // SAFETY: defining takes over `value`, and ignores setters such as `__proto__`. The atom is ours unless a
-            // shape holds it.
+            // SAFETY: `JS_DefinePropertyValue` takes ownership of `value`, and ignores setters such as `__proto__`. The
+            // key's atom must be freed here unless a shape owns it.
             unsafe {
                 let defined = value
                     .map(|value| qjs::JS_DefinePropertyValue(decoder.ctx, object, key, value, qjs::JS_PROP_C_W_E as _));
@@ -123,7 +125,7 @@ impl<'a> Decoder<'a> {
         Ok(array)
     }
 
-    /// Reads from an opening bracket through `close`.
+    /// Reads an array or an object up to the bracket `close`, and calls `member` to read each element or field.
     fn members(
         &mut self,
         close: u8,
@@ -141,7 +143,7 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    /// Reads a key and moves `shape` on past it. If there is then no shape, the caller owns the atom.
+    /// Reads a key, and extends `shape` with that key. If `shape` is `None` afterwards, the caller must free the atom.
     fn key(&mut self, shape: &mut Option<Shape>) -> Result<qjs::JSAtom, DecodeError> {
         let (text, start) = (self.text, self.at);
         if let Some((next, atom, length)) = shape.and_then(|shape| self.shapes.follow(shape, &text[start..])) {
@@ -181,7 +183,7 @@ impl<'a> Decoder<'a> {
     /// The bytes and the length of the string that starts here, if it is short and has no escape.
     fn short_string(&self) -> Option<(u64, usize)> {
         let word = u64::from_le_bytes(*self.text.get(self.at + 1..)?.first_chunk()?);
-        // The lowest set bit marks the first byte that equals `byte`.
+        // Searches all eight bytes of `word` at once. The lowest set bit lies in the first byte that equals `byte`.
         let find = |byte: u8| {
             let differences = word ^ u64::from_ne_bytes([byte; 8]);
             (differences.wrapping_sub(u64::from_ne_bytes([1; 8])) & !differences & u64::from_ne_bytes([0x80; 8]))
@@ -264,7 +266,7 @@ impl<'a> Decoder<'a> {
 impl Drop for Decoder<'_> {
     fn drop(&mut self) {
         for value in self.strings.iter().map(|&(_, value)| value).chain(self.items.iter().copied()) {
-            // SAFETY: the decoder owns one reference to each.
+            // SAFETY: the decoder owns one reference to each cached string and each pending array element.
             unsafe { qjs::JS_FreeValue(self.ctx, value) };
         }
     }
@@ -275,7 +277,7 @@ fn checked(value: qjs::JSValue) -> Result<qjs::JSValue, DecodeError> {
     if unsafe { qjs::JS_IsException(value) } { Err(DecodeError::Failed) } else { Ok(value) }
 }
 
-/// Asking serde_json for bytes rather than a string lets lone surrogates through.
+/// Reads a JSON string as bytes, because serde_json refuses lone surrogates when it is asked for a `String`.
 struct Bytes;
 
 impl Visitor<'_> for Bytes {

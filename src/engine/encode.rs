@@ -5,7 +5,7 @@ use rquickjs::{Array, Atom, Coerced, Ctx, Filter, Object, Type, Value, atom::Pre
 use super::{integers::MAX_SAFE_INTEGER, raw, state::RunState, utf8::with_text};
 use crate::text::{byte_size, clip, member};
 
-/// Deep enough for any real value, and far from the end of the stack.
+/// The deepest nesting that is printed. Real values are shallower, and this depth cannot overflow the stack.
 const READABLE_DEPTH: usize = 2000;
 /// What a promise becomes in a string, plain or encoded for a URL.
 const PROMISE_TEXTS: [&str; 3] = ["[object Promise]", "object%20Promise%5D", "object+Promise%5D"];
@@ -18,14 +18,15 @@ pub(super) enum Style {
     Readable,
     /// JSON for a program's result. This and the styles below refuse a value that JSON would corrupt.
     Returned,
-    /// JSON for a tool. An integer that was rounded is refused too.
+    /// JSON for a tool's arguments. This style also refuses an integer that JavaScript had to round.
     Argument,
     /// JSON for `store`, from which `load` gets a number back as a number, whatever its size.
     Stored,
 }
 
 pub(super) enum EncodeError {
-    /// `problem` completes a sentence about the value at `path`, whose steps are innermost first.
+    /// The value cannot be written. The message is its path followed by `problem`, such as "is NaN, which JSON cannot
+    /// carry". `path` lists the innermost key first.
     Refused {
         problem: String,
         path: Vec<String>,
@@ -63,7 +64,7 @@ pub(super) struct Encoder<'a, 'js> {
     max_bytes: usize,
     ancestors: Vec<Object<'js>>,
     pub(super) text: String,
-    /// Whether the readable form has so far been JSON too.
+    /// Whether the text written so far is valid JSON, which in the readable style it need not be.
     pub(super) is_json: bool,
 }
 
@@ -77,7 +78,7 @@ impl<'a, 'js> Encoder<'a, 'js> {
         Self { max_bytes, ..self }
     }
 
-    /// The JSON text of `value`, or a sentence on why it has none. That sentence calls the value `name`.
+    /// The JSON text of `value`, or an error message that says why it has none. The message calls the value `name`.
     pub(super) fn into_json(mut self, value: &Value<'js>, name: &str) -> rquickjs::Result<Result<String, String>> {
         Ok(Err(match self.value(value) {
             Ok(()) => return Ok(Ok(self.text)),
@@ -94,7 +95,7 @@ impl<'a, 'js> Encoder<'a, 'js> {
         }))
     }
 
-    /// Appends a value as `console.log` does: strings and errors bare, anything else as a value.
+    /// Appends a value as `console.log` does: a string without quotes, and an error without brackets.
     pub(super) fn bare(&mut self, value: &Value<'js>) -> Result<(), EncodeError> {
         match (value.as_string(), value.as_object()) {
             (Some(string), _) => with_text(string, |text| self.push(text))?,
@@ -137,7 +138,8 @@ impl<'a, 'js> Encoder<'a, 'js> {
         match (self.style, source) {
             (Style::Argument, Some(source)) if source.is_rounded => Err(EncodeError::rounded(text, &source.digits)),
             (Style::Argument, Some(source)) => self.push(&format!("{sign}{}", source.digits)),
-            // The fraction keeps `load` from making a bigint. The original digits tell the next run of any rounding.
+            // `.0` makes `load` give a number, not a bigint. Storing the original digits lets a later run detect that
+            // the number was rounded.
             (Style::Stored, Some(source)) => self.push(&format!("{sign}{}.0", source.digits)),
             (Style::Stored, None) => self.push(&format!("{number:e}")),
             _ => self.push(text),

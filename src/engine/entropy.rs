@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::ipc::protocol::Reading;
 
-/// Gives the recorded readings first, then real ones.
+/// A run's clock. It repeats the times recorded by an earlier run, and then gives the real time.
 pub(super) struct Clock {
     recorded: VecDeque<Reading>,
     unreported: Vec<Reading>,
@@ -48,7 +48,7 @@ impl Clock {
     }
 }
 
-/// Two streams from one seed. Journals store the seed, so neither algorithm may change.
+/// The generators for `crypto` and `Math.random`. Journals store only their seed, so neither algorithm may change.
 pub(super) struct Random {
     seed: [u8; 32],
     blocks: u64,

@@ -70,7 +70,7 @@ impl<'js> EventLoop<'_, 'js> {
             if main.state() == PromiseState::Rejected {
                 return self.check(main.result::<()>().unwrap_or(Ok(())));
             }
-            // This throws the first rejection that is still unhandled.
+            // `isBusy` throws the first unhandled rejection, which fails the run.
             if !self.check(is_busy.call::<_, bool>(()))? {
                 break;
             }
@@ -155,7 +155,7 @@ impl<'js> EventLoop<'_, 'js> {
         }
     }
 
-    /// Gives `undefined` for a value that is nested too deeply.
+    /// Decodes a tool's result or error. Gives `undefined` for a value that is nested too deeply.
     ///
     /// While memory is plentiful, the latest large result is `kept` alive until the heap is restored. Freeing it object
     /// by object would add a fifth to the time of decoding it.

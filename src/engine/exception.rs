@@ -11,7 +11,7 @@ use crate::{
 
 /// The file name under which a program is evaluated.
 pub(super) const PROGRAM: &str = "program";
-/// Keeps the report small; the host shortens it further for the model.
+/// The most bytes of an error's message that are sent to the host, which shortens it further for the model.
 const MESSAGE_BYTES: usize = 1 << 20;
 
 pub(super) fn describe<'js>(ctx: &Ctx<'js>, run: &RunState, thrown: Value<'js>) -> Failure {

@@ -1,4 +1,4 @@
-//! The memory that QuickJS lives in: one mapping of the size of the limit, which can be copied and put back.
+//! QuickJS's heap: one memory mapping as large as the memory limit, which can be saved as a snapshot and restored.
 #![expect(unsafe_code, reason = "this is an allocator")]
 
 use std::{
@@ -12,15 +12,15 @@ use std::{
 use dlmalloc::Dlmalloc;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
-/// Each block starts with its size, which QuickJS asks for.
+/// Each block starts with a header that holds its size, because QuickJS asks the allocator for the sizes of blocks.
 const HEADER: usize = size_of::<usize>();
 /// The allocator's own state lies at the start of the mapping, so that a snapshot includes it.
 const STATE_BYTES: usize = size_of::<Dlmalloc<FixedRegion>>().next_multiple_of(64);
-/// More than the allocator writes past the end of a block.
+/// A margin after each block that counts as used memory, because dlmalloc writes its own records there.
 const TRAILER: usize = 64;
 /// A multiple of every page size, and the allocator's granularity.
 const GRAIN: usize = 64 << 10;
-/// Growth is reported in steps of this size, and huge pages begin after the first.
+/// The heap's growth is reported in steps of this many bytes. Memory beyond the first step uses huge pages.
 const STEP: usize = 4 << 20;
 
 /// What the allocator reports to the heap's observer.
@@ -101,7 +101,7 @@ impl Heap {
 
     /// Gives the touched pages above the memory in use back to the system.
     pub(super) fn release_spare(&mut self) {
-        // The last page stays, because dlmalloc keeps a marker there.
+        // The end of the mapping is never released, because dlmalloc keeps a marker there.
         let (start, end) = (self.mapping.high_water.get().next_multiple_of(GRAIN), self.mapping.len - GRAIN);
         let end = std::mem::take(&mut self.touched).next_multiple_of(STEP).min(end);
         #[cfg(target_os = "linux")]
@@ -125,7 +125,7 @@ impl Drop for Mapping {
 /// Hands dlmalloc the whole mapping on its first request, and nothing more.
 struct FixedRegion(Cell<Option<(*mut u8, usize)>>);
 
-// SAFETY: it never leaves the engine's thread; the trait merely demands the bound.
+// SAFETY: a `FixedRegion` never leaves the engine's thread. It is `Send` only because dlmalloc's trait requires that.
 unsafe impl Send for FixedRegion {}
 
 // SAFETY: the one region is given out once, and is never moved or released.
@@ -164,7 +164,7 @@ pub(super) struct Allocator(Rc<Mapping>);
 
 impl Allocator {
     fn dlmalloc(&mut self) -> &mut Dlmalloc<FixedRegion> {
-        // SAFETY: `Heap::new` wrote it there, and only this allocator refers to it.
+        // SAFETY: `Heap::new` wrote dlmalloc's state at the start of the mapping, and only this allocator refers to it.
         unsafe { self.0.base.cast().as_mut() }
     }
 

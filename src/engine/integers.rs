@@ -13,14 +13,15 @@ pub(super) const MAX_SAFE_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
 const LEAST_DIGITS: usize = 16;
 /// JavaScript writes a number of more digits with an exponent.
 const MOST_DIGITS: usize = 21;
-/// Roughly what an entry takes besides its digits.
+/// Roughly the bytes of memory that a table entry takes besides its digits.
 const ENTRY_BYTES: usize = 64;
 
 #[derive(Default)]
 pub(super) struct LongIntegers {
-    /// By the bits of the number that the digits became.
+    /// The digits that each large number was read from, keyed by the bits of its `f64`.
     sources: FxHashMap<u64, Source>,
-    /// Digits that the program was given as a bigint or a string. They may equal a neighbouring id after rounding.
+    /// Digits that the program was given as a bigint or in a string. They are never refused, even if another id happens
+    /// to round to the same digits.
     exact: FxHashSet<Box<str>>,
     bytes: usize,
 }
@@ -28,7 +29,7 @@ pub(super) struct LongIntegers {
 /// The text that a number was read from.
 pub(super) struct Source {
     pub(super) digits: Box<str>,
-    /// Whether the number may stand for other digits than these.
+    /// Whether reading `digits` rounded them, or other digits became the same number.
     pub(super) is_rounded: bool,
 }
 
@@ -50,7 +51,7 @@ impl LongIntegers {
                 self.bytes += ENTRY_BYTES + digits.len();
             }
             Entry::Occupied(entry) if *entry.get().digits == *digits => {}
-            // Two integers became one number, so nobody can tell which of them it means.
+            // Two different integers became the same number, so the number counts as rounded: it could mean either.
             Entry::Occupied(mut entry) if is_kept => entry.get_mut().is_rounded = true,
             Entry::Occupied(mut entry) => _ = entry.insert(Source { digits: digits.into(), is_rounded: true }),
         }
@@ -88,7 +89,7 @@ impl LongIntegers {
     }
 
     /// Finds digits in a string or a bigint that were made from a rounded number, and returns them with its source.
-    /// Digits that also stand in the program's `code` were meant as they are.
+    /// Digits that also appear in the program's `code` are ignored, because the program wrote them on purpose.
     pub(super) fn find_rounded<'a>(&'a self, text: &'a str, code: &str) -> Option<(&'a str, &'a Source)> {
         if self.sources.is_empty() {
             return None;
@@ -101,9 +102,9 @@ impl LongIntegers {
         let found: Vec<_> = runs.flat_map(|run| pieces(run).filter_map(with_source).map(move |it| (run, it))).collect();
         let present: FxHashSet<&str> = found.iter().map(|(_, (digits, ..))| *digits).collect();
         let in_digits = found.into_iter().find_map(|(run, (digits, number, source))| {
-            // Text that still holds the original digits has not been through a number.
+            // Text that also holds the original digits is taken to be copied, not made from the rounded number.
             let is_suspect = !present.contains(&*source.digits)
-                // `String(number)` gives the first spelling, and `BigInt(number)` the second.
+                // `String(number)` gives the shortest digits padded with zeros, and `BigInt(number)` the exact value.
                 && (digits == number.to_string() || digits == format!("{number:.0}"));
             let is_exact = self.exact.contains(digits) || self.exact.contains(run);
             (is_suspect && !is_exact && !code.contains(digits)).then_some((digits, source))
@@ -120,10 +121,11 @@ impl LongIntegers {
     }
 }
 
-/// A run of digits, and each start and end of it that could be a number with other digits joined to it, as after `%20`.
+/// A run of digits, and each prefix and suffix of it that could be a long integer. Other digits may be joined to an
+/// integer, as the `20` of `%20` is in a URL.
 fn pieces(run: &str) -> impl Iterator<Item = &str> {
     let lengths = LEAST_DIGITS..run.len().min(MOST_DIGITS + 1);
-    // A round amount starts with the digits of each smaller round amount, which is no sign of rounding.
+    // Skip a prefix that only zeros follow: 10^18 starts with the digits of 10^17 without being made from it.
     let starts = lengths.clone().filter(|&length| run[length..].bytes().any(|digit| digit != b'0'));
     let ends = lengths.map(|length| &run[run.len() - length..]);
     std::iter::once(run).chain(starts.map(|length| &run[..length])).chain(ends)
@@ -141,7 +143,7 @@ fn exponent_forms(text: &str) -> impl Iterator<Item = (&str, f64)> {
     })
 }
 
-/// The runs of 16 digits or more. Most bytes are skipped unread.
+/// Finds the runs of 16 digits or more. Between runs, only every 16th byte needs to be read.
 fn long_runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut probe = LEAST_DIGITS - 1;
     std::iter::from_fn(move || {

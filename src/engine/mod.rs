@@ -42,12 +42,12 @@ macro_rules! prelude {
     };
 }
 
-/// In the order of evaluation. A file may use what an earlier one has put on the bridge.
+/// The prelude's files, in the order of evaluation. A file may use what an earlier one has put on the `bridge` object.
 const PRELUDE: &[(&str, &str)] =
     prelude!("run" "hints" "tools" "timers" "date" "json" "console" "values" "language" "script" "modules" "globals");
 
 pub(crate) struct Engine {
-    // Fields drop in this order, which they must: the bridge lives in the context, and the context in the heap.
+    // Fields drop in this order, and must: the bridge lives in the context, and the context lives in the heap.
     bridge: Bridge,
     context: Context,
     heap: Heap,
@@ -83,7 +83,7 @@ impl Engine {
         completed
     }
 
-    /// The memory that earlier runs touched. Keeping it saves the next run its page faults.
+    /// The bytes of heap that earlier runs used and that are still allocated. Reusing them avoids page faults.
     pub(crate) fn spare_bytes(&self) -> usize {
         self.heap.spare_bytes()
     }

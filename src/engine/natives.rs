@@ -19,7 +19,7 @@ use crate::{
 };
 
 pub(super) fn define<'js>(native: &Object<'js>) -> Result<()> {
-    /// Adds a function whose body sees the context and the current run.
+    /// Defines a native function. Its body is given the QuickJS context and the state of the current run.
     macro_rules! define {
         ($name:literal, |$ctx:ident, $run:pat_param $(, $argument:ident: $type:ty)*| $body:expr) => {
             let function = |$ctx: Ctx<'js>, $($argument: $type),*| -> Result<_> {

@@ -21,8 +21,9 @@ pub(super) fn configure(ctx: &Ctx<'_>, heap_bytes: usize) {
     set_gc_threshold(ctx, (heap_bytes / 8).min(16 << 20));
 }
 
-/// Call this before a native function calls code that a program controls. If another crate turns on rquickjs's
-/// `parallel`, each call from Rust restarts QuickJS's count of the stack, so QuickJS misses a recursion through Rust.
+/// Throws if the stack is nearly full. Call this before a native function calls code that a program controls. QuickJS's
+/// own check misses a recursion through Rust if another crate turns on rquickjs's `parallel` feature, because each call
+/// from Rust then resets QuickJS's measure of the stack.
 pub(super) fn check_stack(ctx: &Ctx<'_>) -> rquickjs::Result<()> {
     let is_full = STACK_START.get().saturating_sub((&raw const ctx).addr()) > JS_STACK_BYTES + (2 << 20);
     if is_full { Err(Exception::throw_range(ctx, "Maximum call stack size exceeded")) } else { Ok(()) }
@@ -61,11 +62,11 @@ pub(super) fn drain_jobs(ctx: &Ctx<'_>) -> rquickjs::Result<()> {
     }
 }
 
-/// Whether `object` is as a literal or `Object.create(null)` makes it, unlike a `Map` or an instance of a class.
+/// Whether `object` is a plain object, as `{}` and `Object.create(null)` are, and not a `Map` or a class's instance.
 pub(super) fn is_plain(object: &Object<'_>) -> bool {
     const CLASS_OBJECT: qjs::JSClassID = 1;
     let ctx = object.ctx();
-    // SAFETY: the context and the value are alive, and the prototype comes with a reference for us.
+    // SAFETY: the context and the value are alive, and `JS_GetClassProto` returns a reference that the caller owns.
     unsafe {
         let original = || Value::from_raw(ctx.clone(), qjs::JS_GetClassProto(ctx.as_raw().as_ptr(), CLASS_OBJECT));
         qjs::JS_GetClassID(object.as_raw()) == CLASS_OBJECT

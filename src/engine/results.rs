@@ -8,7 +8,7 @@ const SHOWN_BYTES: usize = 300;
 
 #[derive(Default)]
 pub(super) struct RecentResults {
-    /// By the tool's name. Empty until the tool has given a result.
+    /// The start of each tool's latest result, by the tool's name. It is empty until the tool has given a result.
     starts: IndexMap<String, String>,
     /// For each call, the index of its tool in `starts`.
     calls: Vec<usize>,

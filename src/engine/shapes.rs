@@ -22,7 +22,7 @@ struct Node<'a> {
     atom: qjs::JSAtom,
     parent: Option<Shape>,
     branches: Vec<Shape>,
-    /// The empty shape from which objects nested under that key start.
+    /// The shape with no keys yet from which the objects nested under this node's key start.
     inner: Option<Shape>,
     sample: Option<qjs::JSValue>,
 }
@@ -48,7 +48,8 @@ impl<'a> Shapes<'a> {
         *self.nodes[shape.0].inner.insert(inner)
     }
 
-    /// If `text` starts with a key that has followed `shape` before: the longer shape, the key's atom and its length.
+    /// If `text` starts with a key that has followed `shape` before, gives the shape with that key added, the key's
+    /// atom and the key's length in bytes.
     #[inline]
     pub(super) fn follow(&mut self, shape: Shape, text: &[u8]) -> Option<(Shape, qjs::JSAtom, usize)> {
         let next = *self.nodes[shape.0].branches.iter().find(|next| text.starts_with(self.nodes[next.0].key))?;
@@ -69,7 +70,7 @@ impl<'a> Shapes<'a> {
         Some(next)
     }
 
-    /// Makes an object with the keys of `shape`. Only a full heap fails this, and the allocator reports that itself.
+    /// Makes an object with the keys of `shape`. Errors are ignored: they mean a full heap, which ends the run.
     #[cold]
     fn sample(&self, shape: Shape) -> qjs::JSValue {
         let lineage = std::iter::successors(Some(&self.nodes[shape.0]), |node| Some(&self.nodes[node.parent?.0]));
@@ -78,7 +79,7 @@ impl<'a> Shapes<'a> {
         if atoms.len() > MOST_SAMPLE_KEYS {
             return qjs::JS_UNDEFINED;
         }
-        // SAFETY: the context and the atoms are alive; defining on something that is no object only fails.
+        // SAFETY: the context and the atoms are alive. If `JS_NewObject` failed, defining a property fails harmlessly.
         unsafe {
             let sample = qjs::JS_NewObject(self.ctx);
             for &atom in atoms.iter().rev() {

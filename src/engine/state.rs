@@ -24,10 +24,12 @@ thread_local! {
     static CURRENT: RefCell<Option<Rc<RunState>>> = const { RefCell::new(None) };
 }
 
-/// The object that holds the prelude's entry points. `Rc` shares it without touching a count in QuickJS's heap.
+/// The object that holds the prelude's entry points. It is in an `Rc` so that cloning it changes no reference count in
+/// QuickJS's heap, which restoring the snapshot would undo.
 pub(super) type Bridge = Rc<Persistent<Object<'static>>>;
 
-/// Must hold no JavaScript value but the bridge, which is older than the heap's snapshot.
+/// The state of one run. It must hold no JavaScript value but the bridge, because restoring the heap's snapshot frees
+/// every newer value.
 pub(super) struct RunState {
     pub(super) program: Program,
     pub(super) bounds: Bounds,
@@ -42,7 +44,7 @@ pub(super) struct RunState {
     /// A lower bound on the size of the heap.
     pub(super) heap_used: Cell<usize>,
     bridge: Bridge,
-    /// Set once a failure has been reported. The program may still be unwinding, but the host hears no more of it.
+    /// Set once a failure has been reported. The program may still be unwinding, but no further report is sent.
     has_failed: Cell<bool>,
 }
 

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use super::error::ModuleError;
 use crate::program::MODULE_EXTENSIONS;
 
-/// Ends the search in a folder that holds a link to itself.
+/// Limits the nesting of folders, so that a symbolic link to an enclosing folder cannot cause endless recursion.
 const MAX_DEPTH: usize = 16;
 
 /// Adds the path from `root` and the text of each module under `root/prefix` to `files`.

@@ -11,7 +11,7 @@ use crate::{
 /// TypeScript or JavaScript files that programs import by name. Clones share them.
 ///
 /// A module runs inside the program that imports it, with the same tools, policy and limits. The host parses the files
-/// to check and describe them, so they must be its own and not a model's.
+/// to check and describe them, so the files must be trusted, and not written by a model.
 ///
 /// ```
 /// use ptc_host::{Modules, Runtime};
@@ -59,7 +59,7 @@ impl Modules {
         &self.0
     }
 
-    /// The file names and texts to send to a worker with `program`. If it cannot import anything, none is sent.
+    /// The file names and texts to send to a worker with `program`. Empty if the program cannot import anything.
     pub(crate) fn sources_for(&self, program: &str) -> Vec<(&str, &str)> {
         if self.0.is_empty() || !["import", "require", "export"].iter().any(|word| program.contains(word)) {
             return Vec::new();

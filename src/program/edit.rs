@@ -35,7 +35,7 @@ impl SourceMap {
         })
     }
 
-    /// This map, followed by the map of the text that was edited.
+    /// Chains two maps. `earlier` is the map of the previous rewrite, whose output this map leads to.
     pub(super) fn after(mut self, earlier: Self) -> Self {
         self.0.extend(earlier.0);
         self
@@ -92,7 +92,7 @@ impl Edits {
         self.push(end..end, Order::Close { start: Reverse(start), number }, close.into());
     }
 
-    /// Removes the semicolon that was inserted at `offset`, if any, and gives it for use after a wrapper.
+    /// Removes and returns the semicolon that an edit inserted at `offset`, if any, so that it can follow a wrapper.
     pub(super) fn take_semicolon(&mut self, offset: usize) -> Cow<'static, str> {
         let inserted = self.0.iter_mut().find(|edit| edit.range == (offset..offset) && edit.text == ";");
         inserted.map(|edit| std::mem::take(&mut edit.text)).unwrap_or_default()

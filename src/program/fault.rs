@@ -13,7 +13,7 @@ pub(crate) struct Refusal {
 }
 
 impl Refusal {
-    /// Moves the position into the message, because it is in this module and not in the program.
+    /// Writes the position into the message with the module's `file`, because `position` can refer only to the program.
     pub(crate) fn in_module(self, file: &str, source: &str) -> Self {
         let place = self.position.map_or(file.to_owned(), |at| cite(file, source, at));
         Self { message: format!("{}\n  at {place}", self.message), position: None, ..self }

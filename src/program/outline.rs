@@ -14,7 +14,7 @@ use super::{
 };
 use crate::text::clip;
 
-/// A longer value of a variable is cut, because it is data rather than a signature.
+/// An outline cuts a variable's value after this many bytes, because a long value is data rather than a signature.
 const VALUE_BYTES: usize = 200;
 
 #[derive(Clone, Debug, Default)]
@@ -51,7 +51,7 @@ fn read(parsed: &Parsed, exported: &FxHashSet<&str>) -> (String, String) {
         let is_shown = item.as_module_decl().is_some_and(|it| !it.is_import())
             || declaration(item).is_some_and(|decl| is_type_only(decl) || is_exported(decl));
         let gap = parsed.text[done..range(item).start].replace("\r\n", "\n");
-        // A comment belongs to the item if no blank line separates them, and if it does not follow the previous item.
+        // A comment belongs to the item unless a blank line separates them, or it is on the previous item's last line.
         let gap = if file_comment.is_some() { gap.split_once('\n').map_or("", |it| it.1) } else { &gap };
         let (earlier, comment) = if is_shown { gap.rsplit_once("\n\n").unwrap_or(("", gap)) } else { (gap, "") };
         file_comment.get_or_insert_with(|| earlier.trim().to_owned());

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::failure::Position;
 
-/// The most places in modules that an error names.
+/// The most stack frames in modules that an error's message lists.
 const MAX_MODULE_FRAMES: usize = 4;
 
 /// A source that is ready to run.
@@ -112,7 +112,7 @@ impl Program {
         Some(plain + &code[done..end])
     }
 
-    /// Where a line and byte column of [`code`](Self::code) came from. Code that we added has no location.
+    /// Where a line and byte column of [`code`](Self::code) came from. Generated code has no location.
     pub(crate) fn locate(&self, line: u32, column: u32) -> Option<Location> {
         let offset = source::line_range(&self.code, line)?.start + column.saturating_sub(1) as usize;
         let part = self.parts.iter().rposition(|part| part.start <= offset)?;
@@ -125,8 +125,8 @@ impl Program {
         self.parts[location.part].file.as_deref()
     }
 
-    /// Improves the engine's account of an uncaught error, whose `stack` is innermost first. Places in modules become
-    /// lines of the message. The places in the program are returned beside it.
+    /// Improves the engine's message for an uncaught error, whose `stack` is innermost first. Frames in modules are
+    /// added to the message as lines, and the positions of the program's own frames are returned.
     pub(crate) fn explain(&self, name: &str, message: &str, mut stack: Vec<Location>) -> (Explanation, Vec<Position>) {
         let explain_in = |part: usize, at| {
             let explained =
@@ -136,7 +136,7 @@ impl Program {
         let (part, mut explanation) = match stack.first() {
             Some(first) => explain_in(first.part, Some(first.position)),
             None if self.parts.len() == 1 => explain_in(0, None),
-            // Without a stack, a position is trusted only if one source alone suggests it.
+            // Without a stack, the program and each module are searched. A position is used only if just one gives any.
             None => {
                 let mut placed =
                     (0..self.parts.len()).map(|it| explain_in(it, None)).filter(|it| it.1.position.is_some());

@@ -7,7 +7,7 @@ use swc_common::{BytePos, Spanned};
 use swc_ecma_ast::*;
 use swc_ecma_utils::find_pat_ids;
 
-/// SWC counts positions from 1, and uses 0 for nodes that have none.
+/// Converts a byte offset to SWC's position. SWC counts from 1, and uses 0 for nodes that have no position.
 pub(super) fn byte_pos(offset: usize) -> BytePos {
     BytePos(offset as u32 + 1)
 }

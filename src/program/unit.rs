@@ -19,7 +19,7 @@ pub(super) struct Unit {
     pub code: String,
     /// Leads from offsets in `code` to offsets in `source`.
     pub map: SourceMap,
-    /// In the order of `code`.
+    /// How to undo each correction, in the order of their places in `code`.
     pub undos: Vec<Undo>,
     pub links: Links,
     /// `None` if this source might change what `tools` means, so that no call can be checked in advance.

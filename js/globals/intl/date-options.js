@@ -45,7 +45,8 @@ function resolveHourCycle({ facts, keywords }, options) {
 }
 
 /**
- * The fields that `options` asks for, and the default ones if it names none of the kinds that are `needed`.
+ * Gives a function from a field's name to its pattern letters. If `options` sets none of the `needed` fields, the
+ * `defaults` fields are shown as numbers.
  * @param {Options} options
  * @param {string[]} needed
  * @param {string[]} defaults

@@ -5,7 +5,7 @@
 
 /** @typedef {Record<string, string>} Facts */
 
-/** Lists a wide field, the narrower field whose pattern it borrows, and the letters to widen in that pattern. */
+/** Each row has a wide field, the narrower field whose pattern it reuses, and the letters to widen in that pattern. */
 const VARIANTS = /** @type {const} */ ([
   [/GGGG+/, "G", "G"],
   [/yy/, "y", "y"],

@@ -9,8 +9,8 @@ const { unsupported } = require("./options.js");
 
 /**
  * @typedef {object} Locale
- * @property {string} tag Without keywords.
- * @property {Record<string, string>} keywords Those after `-u-`.
+ * @property {string} tag The language tag without its `-u-` keywords.
+ * @property {Record<string, string>} keywords The tag's settings after `-u-`, such as `nu` for the digits.
  * @property {Record<string, string>} facts
  */
 

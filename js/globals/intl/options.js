@@ -49,7 +49,7 @@ function memoize(create) {
   return (locales, options) => {
     let key = locales;
     if (options !== undefined || typeof locales === "object") {
-      // The loop below cannot see a class's getters, so such options are not cached.
+      // The cache key is built with `for…in`, which misses a class's getters, so only plain objects are cached.
       if (options !== undefined && options?.constructor !== Object) return create(locales, options);
       key = `${typeof locales} ${locales}`;
       for (const name in options) key += `\n${name} ${typeof options[name]} ${options[name]}`;

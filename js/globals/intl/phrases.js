@@ -1,4 +1,4 @@
-// Lists and relative times. ICU4X's data for them would cost every worker memory and start-up time, used or not.
+// Formats lists and relative times without ICU4X, whose data for them would cost every worker memory and start-up time.
 
 const { resolveLocale, service } = require("./locales.js");
 const { NumberFormat } = require("./number-format.js");

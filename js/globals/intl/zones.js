@@ -1,6 +1,6 @@
 const native = require("../native");
 
-/** Where `zoneClock` puts the offset from UTC, in seconds. */
+/** The index of the offset from UTC, in seconds, in the array that `zoneClock` returns. */
 const OFFSET = 8;
 
 /** Zone names that Node accepts, but that the IANA database lacks or defines differently. */

@@ -17,7 +17,7 @@ fn encode_utf8<'js>(ctx: Ctx<'js>, text: Text<'js>) -> Result<TypedArray<'js, u8
     TypedArray::new_copy(ctx, text.utf8().as_bytes())
 }
 
-/// `None` if the bytes are not UTF-8 and that is `fatal`.
+/// Decodes UTF-8. Invalid bytes give `None` if `fatal` is set, and U+FFFD otherwise.
 fn decode_utf8(bytes: TypedArray<'_, u8>, fatal: bool) -> Option<String> {
     match String::from_utf8(raw::bytes(&bytes)) {
         Ok(text) => Some(text),

@@ -7,13 +7,13 @@ use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use rquickjs::{Function, Object, Result};
 
 pub(super) const DAY_MS: i64 = 86_400_000;
-/// The Gregorian calendar repeats after this long, which brings any `Date` within jiff's range.
+/// The Gregorian calendar repeats every 400 years, so a date beyond jiff's range can be moved into it by whole cycles.
 pub(super) const CYCLE_YEARS: i64 = 400;
 pub(super) const CYCLE_MS: i64 = 146_097 * DAY_MS;
 
 pub(super) static LOCAL_ZONE: LazyLock<TimeZone> = LazyLock::new(|| TimeZone::try_system().unwrap_or(TimeZone::UTC));
 
-/// Also loads the host's zone, which a worker can no longer do once it is confined.
+/// Defines the natives for local time. Also loads the host's time zone, which a confined worker could not read.
 pub(super) fn define(native: &Object<'_>) -> Result<()> {
     let ctx = native.ctx();
     let from_local = |clock: f64| if clock.is_nan() { clock } else { from_local_clock(clock as i64) as f64 };
@@ -21,7 +21,7 @@ pub(super) fn define(native: &Object<'_>) -> Result<()> {
     native.set("isLocalOffsetFixed", LOCAL_ZONE.following(Timestamp::MIN).next().is_none())?;
     native.set("fromLocalClock", Function::new(ctx.clone(), from_local)?)?;
     native.set("localField", Function::new(ctx.clone(), field)?)?;
-    // QuickJS's own methods use the C library, which loads the zone separately.
+    // Make the C library load the time zone now too, because QuickJS's own `Date` methods use its separate copy.
     ctx.eval("void new Date(0).getTimezoneOffset()")
 }
 

@@ -53,7 +53,8 @@ struct Fields {
 }
 
 impl Fields {
-    /// Whether the whole text was ISO 8601. After a `T`, nothing else is accepted.
+    /// Reads the ISO 8601 start of the text, and tells whether that was all of it. Gives `None`, for an invalid date,
+    /// if a `T` is followed by anything but an ISO time.
     fn read_iso(&mut self, tokens: &mut Tokens) -> Option<bool> {
         let year = match tokens.take_if(Token::sign) {
             Some(sign) => tokens.fixed(6, i64::from(sign < 0)..=999_999).map(|year| sign * year),
@@ -149,7 +150,7 @@ impl Fields {
         Some(())
     }
 
-    /// An unknown word, such as a weekday, may only come before the first number.
+    /// Reads AM, PM, a month or a zone. Any other word, such as a weekday, is allowed only before the first number.
     fn read_word(&mut self, word: &str, seen_number: bool, tokens: &mut Tokens) -> Option<()> {
         if matches!(word, "am" | "pm") && !self.time.is_empty() {
             self.half_day = Some(if word == "am" { 0 } else { 12 });

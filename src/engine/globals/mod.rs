@@ -23,7 +23,7 @@ macro_rules! sources {
     };
 }
 
-/// Files by their bare names, which are unique.
+/// The text of each file in `js/globals/`, by its name without the folder. No two files may share a name.
 const SOURCES: &[&[(&str, &str)]] = &[
     sources!("": "abort.js" "buffer.js" "clone.js" "codecs.js" "crypto.js" "csv.js" "encoding.js" "events.js"
         "format-options.js" "local-time.js" "search-params.js" "url.js" "yaml.js"),
@@ -47,7 +47,7 @@ pub(super) fn define(native: &Object<'_>) -> Result<()> {
     url::define(native)
 }
 
-/// The file `name` as a function of `module` and `require`.
+/// Compiles the built-in file `name` into a function that takes `module` and `require`.
 fn compile(ctx: Ctx<'_>, name: String) -> Result<Function<'_>> {
     let Some((_, source)) = SOURCES.iter().copied().flatten().find(|(file, _)| *file == name) else {
         return Err(Exception::throw_reference(&ctx, &format!("no built-in file {name}")));

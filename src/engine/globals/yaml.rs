@@ -28,7 +28,7 @@ struct Open<'js> {
     anchor: usize,
     /// In a map, the key that awaits its value.
     key: Option<Key>,
-    /// In a map, the keys written so far. They override merged ones.
+    /// In a map, the keys read so far, to detect a repeated key. Keys merged by `<<` are left out, and may be replaced.
     keys: FxHashSet<String>,
 }
 
@@ -73,7 +73,7 @@ impl<'js> Builder<'js> {
             Event::Scalar { style: ScalarStyle::Plain { implicit: true, .. }, .. } if self.open.is_empty() => Ok(()),
             Event::Scalar { value: text, style, anchor_id, tag, .. } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
-                // Text pasted from a web page has these. YAML takes them for letters, which misplaces the key.
+                // Text pasted from a web page may have no-break spaces. YAML reads them as letters, not as layout.
                 if is_plain && (text.starts_with('\u{a0}') || text.starts_with("-\u{a0}") || text.contains(":\u{a0}")) {
                     return Err(self.error("a no-break space (U+00A0) stands where YAML needs an ordinary one"));
                 }
@@ -110,7 +110,7 @@ impl<'js> Builder<'js> {
         self.open.last().is_some_and(|open| !open.node.value.is_array() && open.key.is_none())
     }
 
-    /// Puts `node` into the innermost open list or map. `as_key` is what it means if a key is due.
+    /// Puts `node` into the innermost open list or map. If that map expects a key next, `as_key` is used as the key.
     fn add(&mut self, node: Node<'js>, anchor: usize, as_key: Option<Key>) -> Result<()> {
         if self.open.len() + node.depth > MAX_DEPTH {
             return Err(self.error(&format!("the document is nested more than {MAX_DEPTH} levels deep")));
@@ -167,7 +167,7 @@ impl<'js> Builder<'js> {
             "false" | "False" | "FALSE" => ("bool", false.into_js(ctx)?),
             _ if is_integer(text) && wanted != Some("float") => ("int", self.integer(text)?),
             _ => match float(text) {
-                // A commit hash such as `12e3456` has the form of a number.
+                // A commit hash such as `12e3456` looks like a number. Refuse it rather than read it as infinity.
                 Some(number) if number.is_infinite() && !text.ends_with(['f', 'F']) && !self.awaits_key() => {
                     return Err(
                         self.error(&format!("{} is too large for a number. Quote it if it is text", clip(text, 60)))

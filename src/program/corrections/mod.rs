@@ -37,7 +37,7 @@ pub(super) fn apply(parsed: &Parsed, edits: &mut Edits) {
 struct Corrector<'a> {
     text: &'a str,
     edits: &'a mut Edits,
-    /// For each name, the greatest start of a function or class that mentions it, among those visited so far.
+    /// For each name, the start offset of the latest function or class member that mentions it, among those visited.
     captures: FxHashMap<Atom, usize>,
     frame: Frame,
 }
@@ -47,7 +47,7 @@ struct Corrector<'a> {
 struct Frame {
     start: usize,
     is_async_generator: bool,
-    /// Outermost first.
+    /// The enclosing loops, outermost first.
     loops: Vec<Loop>,
     /// A `try` inside a loop can stop an exception from here, so the current scope may be entered again after one.
     is_caught: bool,
@@ -55,9 +55,9 @@ struct Frame {
     is_return_cancellable: bool,
     /// The `return`s that can be cancelled, with the range of each one's value.
     returns: Vec<(Range<usize>, Option<Range<usize>>)>,
-    /// The offsets of the `return`s that became a `break` from the outermost loop.
+    /// The offsets of the `return`s that were rewritten as a `break` from the outermost loop, to return after it.
     deferred_returns: Vec<usize>,
-    /// The offsets of the declarators that hold a closure over their own variables.
+    /// The offsets of the declarators that hold a closure over their own variables, such as `let a = [() => a]`.
     self_capturing: Vec<usize>,
 }
 
@@ -79,7 +79,8 @@ impl Corrector<'_> {
         names.into_iter().any(|name| self.captures.get(&name).is_some_and(|&closure| closure >= start))
     }
 
-    /// The [`Exit`] of a scope that was just visited, if QuickJS could share its `names` with a later entry.
+    /// Gives an [`Exit`] for the scope that was just visited, if the scope needs correcting: a closure captures one of
+    /// its `names`, and a loop may enter it again after an exception. Also defers the scope's cancellable `return`s.
     fn exit_for(&mut self, names: impl IntoIterator<Item = Atom>, start: usize) -> Option<Exit> {
         if !self.frame.is_caught || !self.is_captured(names, start) {
             return None;
@@ -94,7 +95,7 @@ impl Corrector<'_> {
     /// Corrects a block or a `switch` that was just visited.
     fn correct_block<'a>(&mut self, whole: Range<usize>, lists: impl Iterator<Item = &'a [Stmt]> + Clone) {
         let declarations = || lists.clone().flatten().filter_map(Stmt::as_decl);
-        // `using` has to see the exception, to combine it with its own.
+        // A block with `using` is not corrected: `using` must see the exception, to combine it with a disposal error.
         if !self.frame.is_caught || declarations().any(Decl::is_using) {
             return;
         }

@@ -18,15 +18,17 @@ use crate::program::{
     tree::{Callable, bound_names, is_type_only, range},
 };
 
-/// QuickJS reports some errors at the last name that it read. This one maps to the start of the guarded statement.
+/// Starts each guard (the added `try`). QuickJS reports some errors at the last name that it read, and this name maps
+/// back to the start of the guarded statement.
 const MARK: &str = "$ptc;";
 
-/// The label and the variable of one corrected scope. They are named after the scope's offset.
+/// The label that a corrected scope breaks to, and the variable that holds its exception. Both are named after the
+/// scope's offset.
 pub(super) struct Exit(pub usize);
 
 impl Exit {
-    /// Wraps the statement that holds the scope. `finally` also discards an error from closing a loop's iterator, as
-    /// the language does after an exception.
+    /// Wraps the statement that holds the scope, so that the saved exception is thrown again after it. Throwing from
+    /// `finally` also discards any error from closing a loop's iterator, as JavaScript does after an exception.
     pub(super) fn rethrow_after(&self, edits: &mut Edits, whole: Range<usize>) {
         let name = format!("$ptc$exit{}", self.0);
         edits.wrap(whole, format!("{{let {name};{name}:try{{"), format!("}}finally{{if({name})throw {name}[0]}}}}"));
@@ -36,12 +38,14 @@ impl Exit {
         format!("}}catch($ptc$error){{$ptc$exit{0}=[$ptc$error];break $ptc$exit{0}}}", self.0)
     }
 
-    /// Guards statements that declare nothing in the scope.
+    /// Wraps `statements` in a guard: a `try` that saves an exception and breaks. They must declare no variables of the
+    /// scope, which the guard would hide.
     pub(super) fn guard(&self, edits: &mut Edits, statements: Range<usize>) {
         edits.wrap(statements, format!(" try{{{MARK}"), self.catch());
     }
 
-    /// Guards the scope of a `catch` clause's parameter. The clause moves into a new one, which has room for the exit.
+    /// Guards the scope of a `catch` clause's parameter. The exit's label must lie outside that scope, so the clause is
+    /// nested in a new `catch` that throws the exception on to it.
     pub(super) fn guard_handler(&self, edits: &mut Edits, handler: &CatchClause) {
         self.guard(edits, range(&handler.body));
         edits.wrap(range(&handler.body), "{", "}");
@@ -72,15 +76,15 @@ impl Exit {
         let (kind, catch, mut done) = (variables.kind, self.catch(), range(variables).start);
         for variable in &variables.decls {
             let whole = range(variable);
-            // A pattern is evaluated into copies of its variables. That would show if the copy were read through a
-            // closure while the pattern runs, or if a closure kept the copy of a variable that can change.
+            // A pattern is destructured inside the guard, and its variables are then declared again as copies. That is
+            // wrong if a call in the pattern could read them, or if a closure captures one that can change.
             let can_copy = || {
                 !text[range(&variable.name)].contains('(')
                     && (kind == VarDeclKind::Const || !self_capturing.contains(&whole.start))
             };
             match (&variable.name, variable.init.as_ref().filter(|value| Callable::of(value).is_none())) {
                 (Pat::Ident(name), Some(value)) => {
-                    // As a property's value, an anonymous class still gets the variable's name.
+                    // The value is written as a property of the same name, so that an anonymous class gets that name.
                     let name = &name.sym;
                     edits.replace(done..range(value).start, format!(";try{{{MARK}var $ptc$value={{['{name}']:"));
                     edits.wrap(whole.clone(), "", format!("}}{catch}{kind} {name}=$ptc$value.{name};"));

@@ -4,7 +4,7 @@ use swc_ecma_ast::*;
 
 use crate::program::{edit::Edits, tree::range};
 
-/// The built-in methods that programs give whole arrays to. `spread` calls any other function of these names as usual.
+/// The built-in methods that programs spread whole arrays into. A program's own method of such a name works as usual.
 const VARIADIC: [&str; 9] =
     ["max", "min", "hypot", "push", "unshift", "concat", "splice", "fromCharCode", "fromCodePoint"];
 

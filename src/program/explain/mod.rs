@@ -38,7 +38,7 @@ pub(super) fn error(source: &str, max_depth: usize, name: &str, message: &str, a
             .explain(name, message);
         if matches!(name, "TypeError" | "SyntaxError" | "RangeError")
             && explanation.hint.as_deref() != Some(hint::AWAIT)
-            // This message quotes the text at fault, which may not be the tool's latest result.
+            // A `JSON.parse` error already quotes the text at fault, which may not be the tool's latest result.
             && !message.contains("; JSON.parse was given \"")
         {
             explanation.tool = explanation.position.and_then(|at| origin::tool_at(&parsed.module, at.offset(source)?));
@@ -142,7 +142,7 @@ impl Explainer<'_> {
         }
     }
 
-    /// Describes the error in terms of the operands of those suspects whose action is `wanted`.
+    /// Finds the operations at the error's position whose action is `wanted`, and names their operands in a message.
     fn blame(&self, wanted: impl Fn(&Action) -> bool, describe: impl Fn(&str) -> String) -> Option<Revision> {
         let suspects: Vec<_> = self.findings.suspects.iter().filter(|it| wanted(&it.action)).collect();
         let subjects: Vec<_> = suspects.iter().map(|it| &it.subject).collect();

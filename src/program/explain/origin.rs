@@ -43,7 +43,7 @@ impl Walk {
                 let function = named_member(callee).filter(|(_, name)| *name == "raw").map_or(&**callee, |it| it.0);
                 match named_member(function) {
                     Some((object, tool)) if object.is_ident_ref_to("tools") => Some(tool.into()),
-                    // The argument covers `JSON.parse(text)`, `Promise.all(calls)` and `ids.map(id => tools.get(id))`.
+                    // Try the first argument too, as in `JSON.parse(text)` or `ids.map(id => tools.get(id))`.
                     _ => self.tool_of(callee).or_else(|| self.tool_of(&args.first()?.expr)),
                 }
             }

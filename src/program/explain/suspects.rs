@@ -1,7 +1,7 @@
 //! The operations that may have thrown an error that QuickJS reports at some offset.
 //!
 //! QuickJS notes a position at each variable, first argument, right operand, `new`, `throw` and expression statement,
-//! and reports the last one noted. This walk notes the same, in the order of evaluation.
+//! and reports the last one noted. The walk in this file notes the same positions, in the order of evaluation.
 
 use std::ops::Range;
 
@@ -64,11 +64,11 @@ pub(super) struct Findings {
     pub assigned: Vec<(String, usize)>,
     /// The offsets of the `throw`s without `new`, whose value may have no stack.
     pub plain_throws: Vec<usize>,
-    /// The regular expressions, whose syntax errors QuickJS gives no position.
+    /// The ranges of the regular expression literals. QuickJS gives no position for a syntax error in one.
     pub patterns: Vec<Range<usize>>,
 }
 
-/// Finds the operations that QuickJS would report at the offset `at`, or before any position if there is no `at`.
+/// Finds the operations whose errors QuickJS would report at the offset `at`, or with no position if `at` is `None`.
 pub(super) fn find(module: &Module, text: &str, at: Option<usize>) -> Findings {
     let window = at.map_or(NOWHERE..usize::MAX, |at| window(text, at));
     let mut walk = Walk { window, noted: NOWHERE, declaring: None, findings: Findings::default() };
@@ -80,7 +80,7 @@ pub(super) fn find(module: &Module, text: &str, at: Option<usize>) -> Findings {
     walk.findings
 }
 
-/// The range of text that QuickJS reports as the offset `at`. It updates its column only at a word or after a space.
+/// The range of text that QuickJS reports as `at`, because it updates its column only at a word or after a space.
 fn window(text: &str, at: usize) -> Range<usize> {
     let is_letter = |c: char| c.is_alphabetic() || matches!(c, '_' | '$');
     let rest = text[at..].trim_start_matches(|c: char| is_letter(c) || c.is_numeric());
@@ -263,7 +263,8 @@ impl Visit for Walk {
         self.declaring = variable.init.as_ref().map(|value| self.source(value));
         variable.name.visit_with(self);
         self.declaring = None;
-        // QuickJS compiles a pattern before its value, so a failed destructuring has the position noted before both.
+        // QuickJS compiles a pattern before its value, so a failed destructuring is reported at the last position noted
+        // before the declarator.
         if let Some(value) = &variable.init {
             self.destructure(&variable.name, value, false);
             value.visit_with(self);

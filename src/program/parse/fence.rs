@@ -40,7 +40,7 @@ pub(super) fn code_range(source: &str) -> Result<Range<usize>, Fault> {
     Ok(offset_of(code)..offset_of(code) + code.len())
 }
 
-/// `~~~x` alone is an expression, so tildes are a fence only if they also end the source.
+/// Whether `code` opens with a fence of `mark`. `~~~x` is valid JavaScript, so tildes must also end `code`.
 fn is_fence(code: &str, mark: char) -> bool {
     code.bytes().take_while(|&byte| char::from(byte) == mark).count() >= 3 && (mark == '`' || code.ends_with("~~~"))
 }

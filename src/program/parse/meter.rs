@@ -12,12 +12,14 @@ use swc_ecma_parser::{Context, Lexer, SyntaxFlags};
 
 use crate::program::{fault::Fault, hint};
 
-/// The stack allowed for each level of nesting. It is generous, so that near the limit `survey`'s exact count decides.
+/// The stack allowed for each level of nesting. It is generous, so that a source near the nesting limit is judged by
+/// the exact count in `survey.rs` and not by this estimate.
 const STACK_PER_LEVEL: usize = if cfg!(debug_assertions) { 128 << 10 } else { 32 << 10 };
 const MAX_STACK: usize = 128 << 20;
-/// SWC takes quadratic time over a chain of `else if`.
+/// The most `else` branches in a source, because SWC takes quadratic time over a chain of `else if`.
 const MAX_ELSES: usize = 12_500;
-/// SWC copies `(…)` before a `:` to try it as parameters, and the copy recurses along chains such as `a + b + c`.
+/// The most operators in a `(…)` before a `:`. SWC copies such an expression to try it as an arrow function's
+/// parameters, and the copying recurses along chains such as `a + b + c`.
 const MAX_COPIED_OPERATORS: usize = 50_000;
 /// The parser may read the source this many times, and `FREE_BYTES` more.
 const MAX_PASSES: usize = 8;
@@ -54,7 +56,7 @@ pub(super) struct Meter<'a> {
     pub excess: Option<(Excess, BytePos)>,
 }
 
-/// Counts each token once, however often the parser reads it.
+/// Counts of the tokens read so far. Each token counts once, however often the parser reads it.
 #[derive(Clone, Default)]
 struct Counts {
     end: BytePos,
@@ -81,7 +83,7 @@ impl<'a> Meter<'a> {
         let copied = self.counts.add(token, stack);
         let read = token.span.hi.0.saturating_sub(self.end.0).max(1) as usize;
         (self.bytes_left, self.end) = (self.bytes_left.saturating_sub(read + copied), token.span.hi);
-        // A label takes little stack, but SWC compares it with every label around it.
+        // Nested labels take little stack, but SWC compares each with all those around it, so they are counted too.
         let excess = if stack > self.max_depth.saturating_mul(STACK_PER_LEVEL).min(MAX_STACK)
             || self.counts.colons.len() / 2 > self.max_depth
         {

@@ -47,7 +47,7 @@ impl<'a> Parsed<'a> {
         let input = Input { text, range: range.clone(), max_depth };
         let mut module = input.parse(Parser::parse_module).or_else(|fault| input.unnamed_function().ok_or(fault))?;
         let mut survey = Survey::of(&module, text, max_depth)?;
-        // The resolver tells apart variables that share a name. It costs as much as the parse, and few programs need it.
+        // SWC's resolver tells apart variables that share a name. It is as slow as the parse, and seldom needed.
         if survey.is_ambiguous() {
             GLOBALS.set(&Globals::new(), || module.visit_mut_with(&mut resolver(Mark::new(), Mark::new(), true)));
             survey = Survey::of(&module, text, max_depth)?;
@@ -81,7 +81,7 @@ impl<'a> Input<'a> {
         let Some(first) = errors.iter().min_by_key(|error| error.span().lo) else {
             return tree.ok_or_else(|| Fault::syntax("the program could not be parsed", None));
         };
-        // If a program is cut off, SWC's first error may be about the unfinished declaration. The last one then says more.
+        // If a program is cut off, SWC's first error may blame the unfinished declaration. Prefer its last error.
         let is_on_last_line = !self.text[self.token_start(first.span().lo)..end].contains('\n');
         let last = errors.iter().max_by_key(|error| error.span().lo).map(|last| self.describe(last));
         let first = self.describe(first);
@@ -125,7 +125,7 @@ impl<'a> Input<'a> {
             SyntaxError::Expected(wanted, _) => format!("expected `{wanted}`, found {}", found()),
             SyntaxError::Eof => "unexpected end of the program".to_owned(),
             _ if rest.is_empty() => "unexpected end of the program".to_owned(),
-            // SWC's messages for these list every possible token or suggest a semicolon, so ours names only what it found.
+            // SWC's messages here list every possible token or suggest a semicolon. Name only the token found.
             SyntaxError::Unexpected { .. }
             | SyntaxError::ExpectedSemiForExprStmt { .. }
             | SyntaxError::TS1005

@@ -7,7 +7,7 @@ use swc_ecma_ast::{Expr, Id, Ident};
 
 use crate::program::tree::bare;
 
-/// How one variable is used. Until the resolver has run, all variables of one name count as one.
+/// How one variable is used. Until SWC's resolver has run, all variables of one name count as one.
 #[derive(Default)]
 pub(in crate::program) struct Usage {
     pub declarations: usize,

@@ -12,7 +12,7 @@ use crate::program::{
     tree::{bare, is_type_only, named_member, offset, root},
 };
 
-/// Links of chains such as `a + b + c`, `a.b().c()` and `else if`, which look flat but are deep in the tree.
+/// The most links in a chain such as `a + b + c`, `a.b().c()` or `else if`, which looks flat but is deep in the tree.
 const MAX_LINKS: usize = 10_000;
 /// The deepest nesting that fits on the stack, even if the host sets a higher limit.
 const MAX_DEPTH: usize = 4_000;
@@ -40,7 +40,7 @@ struct Walk<'a> {
     max_depth: usize,
     depth: usize,
     links: usize,
-    /// The next node continues its parent's chain.
+    /// Whether the next node is a link in its parent's chain, and so counts towards `links` and not `depth`.
     is_link: bool,
     /// The pattern being visited assigns to its variables instead of declaring them.
     is_assigning: bool,
@@ -211,7 +211,7 @@ impl Visit for Walk<'_> {
     }
 
     fn visit_ts_entity_name(&mut self, name: &TsEntityName) {
-        // A fault is reported at the last part of the name, because the span of the whole name takes recursion.
+        // An error is placed at the last part of `a.b.c`, because SWC recurses to find the span of the whole name.
         if let TsEntityName::TsQualifiedName(qualified) = name {
             self.descend(&qualified.right, |walk| qualified.left.visit_with(walk));
         }
@@ -288,7 +288,7 @@ impl Visit for Walk<'_> {
     }
 
     fn visit_export_default_expr(&mut self, export: &ExportDefaultExpr) {
-        // `export default f` does not count as a use of `f`, so that `f` is still called for the program.
+        // `export default f` does not count as a use of `f`, because an entry function is called only if it is unused.
         match &*export.expr {
             Expr::Ident(name) => self.survey.linked.push(name.to_id()),
             value => value.visit_with(self),

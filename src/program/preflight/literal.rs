@@ -59,7 +59,7 @@ fn number(value: f64) -> Literal {
 
 fn of_object(object: &ObjectLit, depth: usize) -> Literal {
     let mut fields = IndexMap::new();
-    // A spread or a computed key may replace any field before it, so those keep only their names.
+    // A spread or a computed key may replace any field before it, so the values of those fields are unknown.
     let last_open = object.props.iter().rposition(|property| field(property).is_none());
     for (index, property) in object.props.iter().enumerate() {
         if let Some((name, value)) = field(property) {

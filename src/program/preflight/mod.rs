@@ -1,6 +1,6 @@
 //! Finds the tool calls that a run cannot succeed without.
 //!
-//! A site is reported only if every run that gets past the code before it makes the call and fails when the call does.
+//! A call is reported only if every run that gets past the code before it makes the call and fails when the call does.
 //! Whatever this file does not understand is left to run time.
 
 mod literal;
@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{failure::Position, literal::Literal};
 
-/// How many of the program's own functions, one calling the next, are followed.
+/// The deepest chain of calls between the program's own functions that preflight follows.
 const MAX_FUNCTIONS: usize = 8;
 
 /// A call that is sure to be made, and whose failure is sure to fail the run.
@@ -105,7 +105,8 @@ struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    /// Notes the variables of `item`. Gives up if the tools could be changed through one.
+    /// Records which variables of `item` hold `tools`, a tool or a function. Gives `None` if the program could change
+    /// the tools through an imported variable.
     fn learn(&mut self, item: &'a ModuleItem) -> Option<()> {
         if let ModuleItem::ModuleDecl(ModuleDecl::Import(import)) = item
             && import.src.value == *"tools"
@@ -151,7 +152,7 @@ impl<'a> Finder<'a> {
         self.survey.is_global(expr, "tools") || matches!(self.lookup(expr), Some(Known::Tools))
     }
 
-    /// The name of the tool that `expr` is.
+    /// The name of the tool that `expr` refers to, if it refers to one.
     fn tool(&self, expr: &Expr) -> Option<String> {
         let name = match (self.lookup(expr), named_member(expr)) {
             (Some(Known::Tool(name)), _) => name,
@@ -169,7 +170,7 @@ impl<'a> Finder<'a> {
     fn top_level(&mut self, parsed: &'a Parsed, entry: &Entry<'a>) -> Flow {
         let mut tasks = result::unawaited_tasks(parsed).into_iter().peekable();
         for item in &parsed.module.body {
-            // The run succeeds only if these finish, so they count as awaited.
+            // The run succeeds only if these unawaited async functions finish, so their calls count as awaited.
             if let Some(promise) = item.as_stmt().and_then(result::ignored_value)
                 && tasks.next_if(|&next| std::ptr::eq(next, promise)).is_some()
             {
@@ -295,7 +296,7 @@ impl<'a> Finder<'a> {
                 }
                 return;
             }
-            // With one argument, neither method handles a rejection.
+            // With one argument, neither `then` nor `finally` handles a rejection.
             (None, Some((promise, "then" | "finally")), [ExprOrSpread { spread: None, .. }]) => {
                 self.expr(promise, usage)
             }

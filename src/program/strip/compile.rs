@@ -50,7 +50,7 @@ pub(super) fn to_javascript(parsed: Parsed) -> Result<(String, SourceMap), Fault
         program.mutate(fixer(None));
         let files = Lrc::new(swc_common::SourceMap::default());
         let mut writer = JsWriter::new(files.clone(), "\n", &mut code, Some(&mut marks));
-        // Indentation would grow with the square of the nesting.
+        // Write no indentation, whose total size would grow with the square of the nesting depth.
         writer.set_indent_str("");
         Emitter { cfg: Default::default(), cm: files, comments: None, wr: writer }.emit_program(&program)
     });

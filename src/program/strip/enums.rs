@@ -22,8 +22,8 @@ pub(super) fn check_size(module: &Module, source_bytes: usize) -> Result<(), Fau
     if longest_name.len().saturating_mul(source_bytes / 8) > MAX_BYTES {
         return Err(Fault::limit("the name of an enum or namespace is too long", longest_name.start));
     }
-    // SWC evaluates members, and `B = A + A, C = B + B, …` doubles a string each time. No value can be longer than
-    // all the definitions that enums reach, times the product of the number of references in each.
+    // SWC evaluates enum members, and `B = A + A, C = B + B, …` doubles a string each time. An upper bound on a value's
+    // length is the size of the definitions that members refer to, times the product of their reference counts.
     let (mut bytes, mut repeats, mut has_text) = (0usize, wanted.len(), false);
     while let Some(name) = wanted.pop() {
         for definition in by_name.remove(&name).unwrap_or_default() {

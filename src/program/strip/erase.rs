@@ -12,7 +12,7 @@ use crate::program::{
     tree::{is_type_only, range},
 };
 
-/// The edits that leave JavaScript, or `None` if some of the TypeScript needs the compiler.
+/// The edits that turn the text into JavaScript, or `None` if some of its TypeScript needs SWC's compiler.
 pub(super) fn types(parsed: &Parsed) -> Option<Edits> {
     let mut eraser = Eraser { text: parsed.text, edits: Edits::default(), must_compile: false };
     parsed.module.visit_with(&mut eraser);
@@ -78,7 +78,7 @@ impl Visit for Eraser<'_> {
     }
 
     fn visit_ts_const_assertion(&mut self, cast: &TsConstAssertion) {
-        // `<const>x` is the same node as `x as const`.
+        // `<const>x` parses to the same node as `x as const`, but has no suffix to cut, so it needs the compiler.
         self.must_compile |= cast.span.lo != cast.expr.span().lo;
         self.cut_suffix(cast, &cast.expr);
     }

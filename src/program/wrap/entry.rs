@@ -14,14 +14,14 @@ pub(in crate::program) enum Entry<'a> {
     None,
     /// A variable to call, or to return if it holds no function. Its definition is included if it is known.
     Named(&'a Ident, Option<Callable<'a>>),
-    /// An unnamed default export or last expression, to call or to return likewise.
+    /// An unnamed default export or last expression, to call, or to return if it is not a function.
     Item(&'a ModuleItem, Option<Callable<'a>>),
 }
 
 pub(in crate::program) fn find<'a>(parsed: &'a Parsed) -> Entry<'a> {
     let items = &parsed.module.body;
     let functions = || top_level_functions(&parsed.module);
-    // If the program refers to the function, calling it here might run it twice.
+    // A function that the program itself refers to is not called for it, because the function might then run twice.
     let unless_used = |name: &'a Ident, function: Option<Callable<'a>>| match function {
         Some(function) if parsed.survey.usage(name).is_mentioned_outside(&function.range()) => Entry::None,
         _ => Entry::Named(name, function),
@@ -84,7 +84,7 @@ pub(super) fn never_called<'a>(parsed: &'a Parsed) -> Option<&'a Ident> {
     let (name, _) = functions()
         .filter(|(name, it)| it.is_async() && !parsed.survey.usage(name).is_mentioned_outside(&it.range()))
         .last()?;
-    // If the program may call tools, the list of its calls is a more useful result than this name.
+    // If the program may call tools, the list of its calls is a more useful result than a note on the unused function.
     let imports = items.iter().filter_map(|item| item.as_module_decl()?.as_import()).flat_map(|it| &it.specifiers);
     let names = functions().map(|it| it.0).chain(imports.map(ImportSpecifier::local));
     let may_call: FxHashSet<&str> = names.map(|name| &*name.sym).chain(["tools"]).collect();

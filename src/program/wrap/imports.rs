@@ -108,7 +108,7 @@ impl Linker<'_> {
                 self.links.exports.extend(declared_names(decl).iter().map(|name| (name.to_string(), name.to_string())));
             }
             ModuleDecl::ExportNamed(_) => {
-                // A name that no variable has is a type.
+                // An exported name that is not a declared variable must be a type, so it is skipped.
                 let values =
                     exported_variables(item).into_iter().filter(|it| self.parsed.survey.usage(it.1).declarations > 0);
                 self.links.exports.extend(values.map(|(name, variable)| (name, variable.sym.to_string())));
@@ -192,7 +192,7 @@ impl Visit for Linker<'_> {
         }
         match name {
             None if is_require => return,
-            // The program may catch this error, so it is not a syntax error.
+            // An unknown module makes `import()` reject at run time, because the program may catch the error.
             None if let Some(specifier) = string(&argument.expr) => {
                 let message = serde_json::Value::from(self.resolver.unknown(specifier));
                 return self.edits.replace(range(call), format!("$ptc.refuseImport({message})"));

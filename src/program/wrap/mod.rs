@@ -19,14 +19,14 @@ use super::{edit::Edits, parse::Parsed, tree::range};
 /// The text to put before and after the source. A program has an `entry`, and a module has none.
 pub(super) fn function(parsed: &Parsed, entry: Option<&Entry>, links: &Links, edits: &mut Edits) -> (String, String) {
     let ending = entry.map(|entry| ending(parsed, entry, edits)).unwrap_or_default();
-    // QuickJS reports some errors at the token after their cause, so that token must map to the source too.
+    // QuickJS reports some errors at the token after their cause, so add a last token that maps to the source's end.
     edits.wrap(parsed.range.clone(), "", "\n;");
     let head = format!("async function($ptc,{DEFAULT}){{'use strict';{}", links.declarations);
     // The source starts on a line of its own, because QuickJS counts the columns of the first line differently.
     if entry.is_some() && links.needed.is_empty() {
         return (format!("({head}\n"), format!("{ending}}})"));
     }
-    // Imported variables are getters on the object of a `with`, so they follow the exporter's variables.
+    // Imported variables are getters on the object of a `with`, so the importer sees later changes to their values.
     let exports = links.exports.iter().filter(|_| entry.is_none());
     let getters: String = exports.map(|(name, variable)| format!("[{},()=>{variable}],", json!(name))).collect();
     let link = format!("await $ptc$link([{getters}],{});", json!(links.requests));

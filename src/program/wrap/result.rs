@@ -13,7 +13,7 @@ use crate::program::{
 
 type Functions<'a> = FxHashMap<&'a Atom, Callable<'a>>;
 
-/// Passes the program's last expression to `$ptc.last`. It may end a final block, `if` or `try`.
+/// Passes the program's last expression to `$ptc.last`, even if it is inside a final block, `if` or `try`.
 pub(super) fn keep_last_value(parsed: &Parsed, edits: &mut Edits) {
     let functions = top_level_functions(&parsed.module).map(|(name, it)| (&name.sym, it)).collect();
     let mut pending = Vec::from_iter(last_statement(&parsed.module));
@@ -29,7 +29,7 @@ pub(super) fn keep_last_value(parsed: &Parsed, edits: &mut Edits) {
             }
             Stmt::Block(block) => match object_end(block) {
                 Some((end, depth)) => {
-                    // The fields may end in a semicolon, so the closing braces are written anew before it.
+                    // A block may have a semicolon before its `}`, but an object may not, so the braces are rewritten.
                     edits.take_semicolon(end);
                     edits.wrap(range(block).start..end, ";$ptc.last(", "}".repeat(depth) + ")");
                     edits.replace(end..range(block).end, ";");
@@ -113,7 +113,7 @@ fn first_callee(mut call: &Expr) -> Option<&Expr> {
     }
 }
 
-/// The program's own function that `call` starts with.
+/// The program's own function that `call` calls, ignoring any `then`, `catch` and `finally` after it.
 fn called_function<'a>(call: &'a Expr, functions: &Functions<'a>) -> Option<Callable<'a>> {
     let called = first_callee(call)?;
     Callable::of(called).or_else(|| functions.get(&called.as_ident()?.sym).copied())

@@ -11,7 +11,7 @@ struct Trial {
     delimiter: u8,
     widths: Vec<usize>,
     is_well_quoted: bool,
-    /// A quote in an unquoted field suggests that the split ran through a quoted one.
+    /// Whether an unquoted field holds a quote, which suggests that this delimiter split a quoted field in two.
     has_stray_quote: bool,
 }
 
@@ -52,7 +52,7 @@ pub(super) fn detect(text: &str, start: usize, quotes: bool) -> Result<u8, Malfo
             let [one, other] = [one, other].map(|trial| char::from(trial.delimiter).to_string());
             Err(Malformed(start, format!("the delimiter could be {one:?} or {other:?}. Pass {{ delimiter }}")))
         }
-        // No delimiter makes a table. Take the likeliest, so that the caller's error names the row that does not fit.
+        // No delimiter gives rows of equal width. Take the likeliest, so that the error names the uneven row.
         [] => {
             let likely =
                 trials.iter().filter(|it| it.splits_first_row() || it.split_rows() * 2 >= it.widths.len().max(1));

@@ -78,7 +78,7 @@ fn declared_delimiter(line: &str) -> Option<u8> {
     }
 }
 
-/// `None` stands for a column without a name, which must then be empty.
+/// Reads the header's names. `None` stands for a column without a name, whose fields must all be empty.
 fn column_names(header: Record) -> std::result::Result<Vec<Option<String>>, Malformed> {
     let mut names: Vec<_> = header
         .fields
@@ -86,7 +86,7 @@ fn column_names(header: Record) -> std::result::Result<Vec<Option<String>>, Malf
         .map(|field| if field.is_quoted { field.text } else { field.text.trim().to_owned() })
         .map(|name| Some(name).filter(|name| !name.is_empty()))
         .collect();
-    // Data frames and pivot tables leave the first name out. That column gets the key "".
+    // Exports of data frames and pivot tables leave the first column unnamed. That column gets the key "".
     if let [first @ None, Some(_), ..] = &mut names[..] {
         *first = Some(String::new());
     }

@@ -2,7 +2,7 @@
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 
-/// Six times what a spreadsheet allows. It bounds the memory that one record takes outside the heap.
+/// Bounds the memory that one record takes outside QuickJS's heap. A spreadsheet has at most a sixth as many columns.
 const MOST_FIELDS: usize = 100_000;
 
 #[derive(Default)]

@@ -8,7 +8,7 @@ use super::error::Fallible;
 
 const CAPACITY: usize = 32;
 
-/// Formatters by the JSON text of their options. Runs share it, which is safe because formatters have no state.
+/// Formatters, keyed by the JSON text of their options. Runs can share the cache because formatters have no state.
 pub(super) struct Cache<T>(RefCell<Vec<(String, T)>>);
 
 impl<T> Cache<T> {

@@ -4,7 +4,7 @@ use rquickjs::{Array, Ctx, IntoJs, Object, Result, Value};
 
 pub(super) const LITERAL: &str = "literal";
 
-/// Becomes a string in JavaScript, or what `formatToParts` returns.
+/// A formatted number. JavaScript receives it as a string, or as the array that `formatToParts` returns.
 pub(super) struct Parts {
     text: String,
     /// Each part's type and offset. `None` if the caller wants only the string.
