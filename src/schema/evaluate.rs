@@ -14,7 +14,7 @@ use super::{
 
 /// Findings that took this many steps are cached, so that shared subschemas cannot cause exponential work.
 const WORTH_KEEPING: usize = 32;
-/// In an object with more keys than this, only the keys that a node declares are looked up.
+/// In an object with more keys than this, the evaluator looks up a node's declared keys instead of reading every key.
 const WIDE: usize = 32;
 
 /// What `format` means to an [`Evaluator`].
@@ -33,7 +33,7 @@ pub(super) struct Evaluator<'a> {
     steps: usize,
 }
 
-/// One node applied to one subject, and the findings so far.
+/// The check of one value against one schema node, with the faults found so far.
 struct Case<'a> {
     id: Id,
     node: &'a Node,
@@ -94,7 +94,7 @@ impl<'a> Evaluator<'a> {
                 .extend(node.defaults.get_index_of(key).map(|index| (subject.address(), case.id, index)));
             case.fault(Problem::Missing(key));
         }
-        // Each of a union's many small branches would otherwise read all of a wide object.
+        // Look up only the declared keys, or each branch of a large union would read every key of a large object.
         let only_declared = node.patterns.is_empty() && node.additional.or(node.names).is_none();
         let fields: Vec<_> = match subject {
             Subject::Exact(Value::Object(all)) if only_declared && all.len() > WIDE => {
@@ -203,7 +203,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Whether `subject` fits the node, if that can be told.
+    /// Whether `subject` fits the node. `None` if the evaluator cannot be sure, as for a partly known value.
     fn decide(&mut self, id: Id, subject: Subject<'a>) -> Option<bool> {
         let findings = self.evaluate(id, subject);
         (findings.fails() || !findings.doubtful).then(|| !findings.fails())

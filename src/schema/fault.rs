@@ -18,17 +18,17 @@ const MAX_ALIKE: usize = 3;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Segment<'a> {
     Key(&'a str),
-    /// `None` after a spread.
+    /// An array index. It is `None` if a spread (`...items`) in the array makes the position unknown.
     Index(Option<usize>),
 }
 
 #[derive(Clone)]
 pub(super) enum Problem<'a> {
-    /// Has the type or value of none of these nodes.
+    /// The value matches none of these nodes in its type, `enum` or `const`.
     Mismatch(Vec<Id>),
     Breaks(&'a Rule),
     Missing(&'a str),
-    /// Lacks keys for each branch of a union.
+    /// The object fits no branch of a union. Each list holds the missing keys of one branch.
     MissingOneOf(Vec<Vec<&'a str>>),
     /// A key that is not allowed, with the declared key that it misspells.
     UnknownKey(Option<&'a str>),
@@ -37,18 +37,18 @@ pub(super) enum Problem<'a> {
     /// An item past the end of a tuple.
     ExtraItem,
     Contains(u64),
-    /// Fits `not`.
+    /// The value fits the schema under `not`.
     Forbidden,
-    /// Fits these branches of a `oneOf`.
+    /// The value fits all these branches of a `oneOf`, but must fit only one.
     Ambiguous(Vec<Id>),
 }
 
 #[derive(Clone)]
 pub(super) struct Fault<'a> {
-    /// Where the subject is, innermost segment first.
+    /// The path to the faulty part of the value, innermost segment first.
     pub(super) path: Vec<Segment<'a>>,
     pub(super) subject: Subject<'a>,
-    /// The node that refuses the subject.
+    /// The schema node that refuses that part of the value.
     pub(super) node: Id,
     pub(super) problem: Problem<'a>,
 }
@@ -76,20 +76,20 @@ impl Fault<'_> {
     }
 }
 
-/// The outcome of checking a subject against one node.
+/// The outcome of checking a value against one schema node.
 #[derive(Clone, Default)]
 pub(super) struct Findings<'a> {
-    /// Faults that remain whatever the unknown parts of the subject turn out to be.
+    /// Faults that remain whatever the unknown parts of the value turn out to be.
     pub(super) faults: Vec<Fault<'a>>,
     /// Whether there are more faults than those listed.
     pub(super) truncated: bool,
-    /// Whether there may be faults that cannot be seen yet.
+    /// Whether more faults may exist, because the value is partly unknown or the schema has `unevaluated*` keywords.
     pub(super) doubtful: bool,
-    /// How many of the subject's own keys the node declares.
+    /// How many of the value's top-level keys the node declares. This helps to pick the closest branch of a union.
     pub(super) known_keys: usize,
-    /// Each missing key that has a default: its object's address, and its node and position in `Node::defaults`.
+    /// The missing keys that have a default, each as (object's address, node, position in `Node::defaults`).
     pub(super) defaults: IndexSet<(usize, Id, usize), FxBuildHasher>,
-    /// Whether some fault is not a missing key with a default.
+    /// Whether the value has a fault that filling in defaults would not fix.
     pub(super) beyond_defaults: bool,
 }
 
@@ -114,7 +114,8 @@ impl<'a> Findings<'a> {
         }
     }
 
-    /// Adds the findings about the part of the subject at `segment`, or, without one, about the subject itself.
+    /// Adds `other`, the findings about the field or item at `segment`. Without a
+    /// segment they are about the same value.
     pub(super) fn merge(&mut self, other: Self, segment: Option<Segment<'a>>) {
         self.truncated |= other.truncated;
         self.doubtful |= other.doubtful;
@@ -129,7 +130,8 @@ impl<'a> Findings<'a> {
         }
     }
 
-    /// Adds misspelt keys. Each replaces the other faults that it causes, and missing keys with defaults are dropped.
+    /// Adds the faults for misspelt keys, and removes the faults that only follow from the misspelling. Faults for
+    /// missing keys that have a default are removed too.
     pub(super) fn add_misspelt(&mut self, graph: &Graph, misspelt: Self) {
         let causes = |key: &Fault<'_>, fault: &Fault<'_>| match (&key.problem, &fault.problem) {
             (Problem::UnknownKey(meant), Problem::Missing(missing)) => {
@@ -143,7 +145,8 @@ impl<'a> Findings<'a> {
         self.merge(misspelt, None);
     }
 
-    /// The fault which shows that this branch was not meant: a wrong type or value, or else a wrong tag in a field.
+    /// The fault which shows that the caller did not mean this branch of a union: a wrong type or value, or else a
+    /// wrong value in a tag field, such as `kind`.
     fn ruling_out(&self, graph: &Graph) -> Option<&Fault<'a>> {
         let decisive = self.faults.iter().filter(|fault| match (&fault.problem, &fault.path[..]) {
             (Problem::Mismatch(_), []) => true,
@@ -194,7 +197,7 @@ impl<'a> Findings<'a> {
         best.clone()
     }
 
-    /// The keys that the subject lacks, if nothing else is wrong.
+    /// The keys that the object lacks, if nothing else is wrong with it.
     fn missing_keys(&self) -> Option<Vec<&'a str>> {
         let key = |fault: &Fault<'a>| match fault.problem {
             Problem::Missing(key) if fault.path.is_empty() => Some(key),

@@ -21,13 +21,13 @@ pub(super) type IdSet = IndexSet<Id, FxBuildHasher>;
 pub(crate) struct Node {
     /// OpenAPI's `nullable`: `null` is valid whatever the other keywords say.
     pub(crate) nullable: bool,
-    /// Empty for any type.
+    /// The allowed types. An empty list allows every type.
     pub(crate) types: Vec<JsonType>,
     /// `type` has a name that JSON Schema does not define.
     pub(crate) has_unknown_type: bool,
     /// Object or array, if the node has keywords that describe one.
     pub(crate) implied_type: Option<JsonType>,
-    /// From `enum` or `const`.
+    /// The allowed values, from `enum` or `const`.
     pub(crate) values: Option<Vec<Value>>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) format: Option<Rule>,
@@ -52,10 +52,10 @@ pub(crate) struct Node {
     pub(super) contains: Option<Contains>,
     pub(super) unevaluated_items: Option<Id>,
 
-    /// In the order of their keywords.
+    /// The references, `allOf`, `anyOf` and `oneOf`, in the order in which the schema writes them.
     pub(crate) combinators: Vec<(Combinator, Vec<Id>)>,
     pub(super) not: Option<Id>,
-    /// `[if, then, else]`. Dependencies take this form too.
+    /// Each condition as `[if, then, else]`. `dependencies` and the `dependent*` keywords are stored this way too.
     pub(super) conditions: Vec<[Id; 3]>,
 
     /// A constraint was left out, so the node accepts more than its author meant.
@@ -65,7 +65,7 @@ pub(crate) struct Node {
 /// How a list of subschemas applies to a value.
 #[derive(PartialEq)]
 pub(crate) enum Combinator {
-    /// A reference, as it was written. Its list holds the target alone.
+    /// A reference such as `$ref`, with its text. Its list of subschemas holds only the target.
     Reference(String),
     AllOf,
     AnyOf,
@@ -148,7 +148,7 @@ impl Node {
             || self.values.as_ref().is_some_and(|values| !values.iter().any(may_equal))
     }
 
-    /// Whether the node allows exactly one value, as the field that tells the branches of a union apart does.
+    /// Whether the node allows exactly one value. Such a field, a tag, tells the branches of a union apart.
     pub(super) fn is_tag(&self) -> bool {
         self.values.as_ref().is_some_and(|values| values.len() == 1)
     }
@@ -168,12 +168,13 @@ impl Graph {
     pub(crate) const LOST: Id = 2;
     pub(crate) const ROOT: Id = 3;
 
-    /// `id` and the nodes that it includes through `allOf` and references. Only the nearest are given, to bound the work.
+    /// The node `id` and the nodes that it includes through `allOf` and references. Only the nearest 16 included nodes
+    /// are returned, to bound the work.
     pub(super) fn conjuncts(&self, id: Id) -> impl Iterator<Item = &Node> {
         self.conjunct_ids(id, |_| true).map(|id| &self[id])
     }
 
-    /// The ids of the [conjuncts](Self::conjuncts) that are reached through only the nodes that `follows` accepts.
+    /// The ids of the [conjuncts](Self::conjuncts) of `id`, without entering any node that `follows` rejects.
     pub(super) fn conjunct_ids(&self, id: Id, follows: impl Fn(&Id) -> bool) -> impl Iterator<Item = Id> {
         const MOST: usize = 16;
         let mut included: Vec<Id> = self[id].all_of().filter(&follows).take(MOST).collect();
@@ -185,7 +186,7 @@ impl Graph {
         [id].into_iter().chain(included)
     }
 
-    /// Whether the types and values of the node may allow `value`. Other keywords and wide unions are not checked.
+    /// Whether the node's types and enums may allow `value`. Other keywords and large unions are not checked.
     pub(super) fn admits(&self, id: Id, value: &Value) -> bool {
         const WIDE: usize = 32;
         let fits = |id| !self.conjuncts(id).any(|node| node.mismatches(Subject::Exact(value)));

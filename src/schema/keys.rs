@@ -12,7 +12,7 @@ use super::{
 };
 use crate::text::{are_opposites, fold};
 
-/// A value with more distinct undeclared keys than this is data, so the rest are not compared with declared keys.
+/// Only this many undeclared keys are checked for misspelling. A value with more is using its keys as data.
 const MAX_COMPARED: usize = 1000;
 
 pub(super) struct Undeclared<'a> {
@@ -20,12 +20,12 @@ pub(super) struct Undeclared<'a> {
     pub(super) misspelt: Findings<'a>,
     /// The keys that `unevaluatedProperties: false` probably refuses.
     pub(super) unevaluated: Findings<'a>,
-    /// The other undeclared keys of the whole value, unless the schema provides for more keys.
+    /// The remaining undeclared top-level keys, unless the schema provides for more keys.
     pub(super) top_level: Vec<&'a str>,
     graph: &'a Graph,
-    /// The keys of a node that are near an undeclared key, nearest first.
+    /// A cache: for a node and an undeclared key, the declared keys with a similar spelling, nearest first.
     near: FxHashMap<(Id, &'a str), Vec<&'a str>>,
-    /// The way from the whole value to the part that is being visited.
+    /// The path from the root of the value to the part that is being visited.
     path: Vec<Segment<'a>>,
 }
 
@@ -104,7 +104,7 @@ fn near_keys<'a>(node: &'a Node, key: &str) -> Vec<&'a str> {
 /// How many typing mistakes would turn `meant` into `written`, if there are few enough to suggest a misspelling.
 fn typos(written: &str, meant: &str) -> Option<usize> {
     const LONGEST_KEY: usize = 100;
-    // Short keys that differ in one letter, such as `x` and `y`, are usually different words. So are numbered keys.
+    // Short keys that differ in one letter (`x`, `y`) and numbered keys (`line1`, `line2`) are rarely misspellings.
     let allowed = match written.len().max(meant.len()) {
         _ if written.trim_end_matches(char::is_numeric) == meant.trim_end_matches(char::is_numeric) => 0,
         3 if written.len() != meant.len() => 1,

@@ -1,6 +1,6 @@
-//! Input schemas in a form that providers take. One schema that a provider refuses fails the whole request.
+//! Rewrites input schemas into a form that model providers accept. One refused schema fails the whole request.
 //!
-//! The result may accept more than the original, against which calls are still validated.
+//! The rewritten schema may accept more than the original. Calls are still validated against the original.
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
@@ -37,7 +37,8 @@ pub(crate) fn portable(original: &Value) -> Value {
         schema["description"] = Vec::from_iter(description.into_iter().chain(fields.notes)).join(" ").into();
     }
 
-    // Some generators write a repeated shape as a pointer to its first place, which may just have been removed.
+    // Some generators write a repeated shape as a `$ref` to its first occurrence. If that lay in a combinator that was
+    // removed above, keep the combinator under `$defs` and point the `$ref` there.
     let mut is_original_needed = false;
     each_subschema(&mut schema, &mut |keywords| {
         is_original_needed |= keywords.get("$ref").and_then(Value::as_str).is_some_and(points_into_combinator);
@@ -73,7 +74,7 @@ struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// Adds the properties of `schema`, and returns the keys that it always requires.
+    /// Adds the properties of the node `id`, and returns the keys that the node always requires.
     fn gather(&mut self, id: Id, depth: usize) -> IndexSet<&'a str> {
         let (node, source) = (&self.schema.graph[id], self.schema.sources[id]);
         let mut required: IndexSet<&str> = node.required.iter().map(String::as_str).collect();

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::text::clip;
 
-/// A schema that has been read.
+/// A schema as a graph, with what was learned about its JSON while reading it.
 pub(crate) struct Schema<'a> {
     pub(crate) graph: Graph,
     /// The JSON of each node, for annotations such as `description`.
@@ -28,9 +28,9 @@ pub(crate) struct Schema<'a> {
     pub(super) has_ref_siblings: bool,
     references: References<'a>,
     ids: FxHashMap<*const Value, Id>,
-    /// Subschemas that have an id but are not read yet, each with the resource that its pointers start from.
+    /// The subschemas still to be read: each node's id, and the schema that its `#/...` references start from.
     pending: Vec<(Id, &'a Value)>,
-    /// The resource of the subschema that is being read.
+    /// The schema that `#/...` references now start from: the nearest enclosing one with an `$id`, or the root.
     resource: &'a Value,
 }
 
@@ -88,7 +88,8 @@ impl<'a> Schema<'a> {
         Node { loose: self.ignored.len() > ignored_before, ..node }
     }
 
-    /// Adds one keyword of `source` to `node`. Returns whether it is a constraint, or `None` if it is malformed.
+    /// Adds one keyword of `source` to `node`. Returns whether the keyword is a
+    /// constraint, or `None` if it is malformed.
     fn keyword(&mut self, node: &mut Node, keyword: &str, value: &'a Value, source: &'a Value) -> Option<bool> {
         node.implied_type = node.implied_type.or(match keyword {
             "properties" | "additionalProperties" | "patternProperties" => Some(JsonType::Object),
@@ -190,7 +191,8 @@ impl<'a> Schema<'a> {
         let mut uses = vec![0_usize; self.graph.nodes.len()];
         self.graph.nodes.iter().flat_map(Node::children).chain([Graph::ROOT]).for_each(|id| uses[id] += 1);
         for whole in 0..uses.len() {
-            // A part that is also used elsewhere must not take a default from this one use.
+            // Skip `allOf` parts that are shared, or a default that is declared here
+            // would apply to their other uses too.
             for part in self.graph.conjunct_ids(whole, |&part| uses[part] == 1).collect::<Vec<_>>() {
                 let required = self.graph[part].required.iter();
                 let found: Vec<_> =

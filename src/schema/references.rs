@@ -18,7 +18,8 @@ impl<'a> References<'a> {
         Self { root, named: OnceCell::new(), used: FxHashSet::default() }
     }
 
-    /// The target of `reference`, written inside `resource`, and the resource that the target lies in.
+    /// Returns the target of `reference` and the target's resource. A resource is the schema that `#/...` pointers
+    /// start from: the root, or a subschema with an `$id`. `resource` is the one that contains the reference.
     pub(super) fn resolve(&mut self, reference: &str, resource: &'a Value) -> Option<(&'a Value, &'a Value)> {
         let (target, resource) = self.locate(reference, resource)?;
         let definition =
@@ -67,7 +68,7 @@ impl<'a> References<'a> {
     }
 }
 
-/// Whether the pointers inside `schema` start from it.
+/// Whether `schema` has an `$id` that makes the `#/...` references inside it start from `schema`, not from the root.
 pub(super) fn is_resource(schema: &Value) -> bool {
     schema["$id"].as_str().is_some_and(|id| !id.is_empty() && !id.starts_with('#'))
 }

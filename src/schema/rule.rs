@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::text::{clip, count};
 
-/// How every schema is compiled. The `regex` engine never backtracks, so no pattern can hang a check. Formats and
-/// contents are annotations in every draft.
+/// The options for compiling every schema. The `regex` engine never backtracks, so no pattern can hang a check.
+/// `format`, `contentEncoding` and `contentMediaType` are not enforced in any draft.
 pub(super) fn options<F: Json>() -> ValidationOptions<'static, Arc<dyn Retrieve>, F> {
     let encodings = ["base16", "base32", "base32hex", "base64", "base64url"];
     encodings
@@ -40,7 +40,7 @@ impl Rule {
         Self { keyword, operand, compiled: OnceLock::new() }
     }
 
-    /// Whether the rule can be checked. A pattern that needs backtracking cannot.
+    /// Compiles the rule once, and returns whether that worked. A pattern that needs backtracking does not compile.
     pub(super) fn compile(&self, cache: &PatternCache) -> bool {
         let options = || options::<SerdeJson>().with_pattern_cache(cache.clone()).should_validate_formats(true);
         let ignore = |_: &_| tracing::warn!("ignoring {} in a schema", clip(&self.schema().to_string(), 100));
@@ -60,7 +60,7 @@ impl Rule {
         self.compiled.get().and_then(Option::as_ref).is_none_or(|compiled| compiled.is_valid(value))
     }
 
-    /// What the rule asks for, to follow "expected".
+    /// What the rule requires, worded to follow "expected" in an error message.
     pub(super) fn expectation(&self) -> String {
         let operand = &self.operand;
         let size = |noun| {

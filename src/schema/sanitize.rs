@@ -15,7 +15,7 @@ pub(super) const MAX_CHAIN: usize = 64;
 pub(super) struct Nesting {
     /// The longest chain of subschemas on one value.
     pub(super) chain: usize,
-    /// The longest path through the subschemas, unless the schema is recursive.
+    /// The longest path through the subschemas. `None` if the schema is recursive.
     pub(super) height: Option<usize>,
     /// Whether a chain was cut because it looped or was too long.
     pub(super) was_cut: bool,
@@ -76,7 +76,8 @@ fn cut_chains(graph: &mut Graph, id: Id, depth: usize, lengths: &mut [Option<usi
     *lengths[id].insert(below + 1)
 }
 
-/// Drops the keywords that would refuse valid values because a subschema under them is loose, such as `not`.
+/// Relaxes keywords such as `not` and `oneOf` above a loose subschema (one that lost a constraint). Such a subschema
+/// matches too much, which would make those keywords refuse valid values.
 fn spread_looseness(graph: &mut Graph) {
     let mut parents = vec![Vec::new(); graph.nodes.len()];
     for (id, node) in graph.nodes.iter().enumerate() {
@@ -105,7 +106,7 @@ fn spread_looseness(graph: &mut Graph) {
     }
 }
 
-/// Counts the layers of a topological sort. `None` means that the graph has a cycle.
+/// The longest path through the graph, counted as the layers of a topological sort. `None` if the graph has a cycle.
 fn height(graph: &Graph) -> Option<usize> {
     let mut parents = vec![0_usize; graph.nodes.len()];
     graph.nodes.iter().flat_map(Node::children).for_each(|child| parents[child] += 1);

@@ -5,7 +5,8 @@ use memchr::memmem::Finder;
 
 const STRETCH_BYTES: usize = 32 << 10;
 
-/// Whether `text` is a long list, and `passes` holds for each stretch of it. `false` proves nothing.
+/// Splits a long JSON list into shorter lists (stretches), and returns whether `passes` accepts them all. After
+/// `false`, the caller must check the whole text, which may still be valid.
 ///
 /// The cuts are guessed, at commas before text that opens like the first item. A cut inside a string or an item
 /// leaves a stretch that is not JSON, which `passes` must refuse.

@@ -14,7 +14,7 @@ pub(super) const MAX_DEPTH: usize = 128;
 #[derive(Clone, Copy)]
 pub(super) enum Subject<'a> {
     Exact(&'a Value),
-    /// Part of a literal that went through [`settle`].
+    /// A value in the program's source that is only partly known. It must have gone through [`settle`].
     Partial(&'a Literal),
 }
 
@@ -29,7 +29,7 @@ impl<'a> Subject<'a> {
         if let Self::Exact(value) = self { Some(value) } else { None }
     }
 
-    /// Identifies this part of the value.
+    /// The memory address of this part of the value, which serves as its identity.
     pub(super) fn address(self) -> usize {
         match self {
             Self::Exact(value) => ptr::from_ref(value).addr(),
@@ -37,7 +37,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// `None` if this could be anything, or be absent.
+    /// The JSON type of the value. `None` if the value could be anything, or be absent.
     pub(super) fn kind(self) -> Option<JsonType> {
         match self {
             Self::Exact(value) | Self::Partial(Literal::Scalar(value)) => Some(value.into()),
@@ -87,8 +87,8 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// `literal` with each fully known part as one [`Literal::Scalar`], and its depth. An object that lacks one of the
-/// `unknown_keys` gets it as [`Literal::Unknown`].
+/// Collapses each fully known part of `literal` into one [`Literal::Scalar`], and returns the result with its depth.
+/// Each of `unknown_keys` that an object lacks is added to the object as [`Literal::Unknown`].
 pub(super) fn settle(literal: &Literal, unknown_keys: &[&String]) -> (Literal, usize) {
     let mut deepest = 0;
     (settle_at(literal, unknown_keys, 0, &mut deepest), deepest)
@@ -108,7 +108,7 @@ fn settle_at(literal: &Literal, unknown_keys: &[&String], depth: usize, deepest:
             }
             Literal::Array { items, open }
         }
-        // What is sent is whatever `toJSON` returns.
+        // An object with `toJSON` is sent as whatever that method returns, so its value is unknown.
         Literal::Object { ref fields, .. } if fields.iter().any(|(key, _)| key == "toJSON") => Literal::Unknown,
         Literal::Object { ref fields, open } => {
             let mut fields: IndexMap<_, _> = fields.iter().map(|(key, field)| (key.clone(), settle(field))).collect();

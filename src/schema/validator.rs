@@ -25,9 +25,9 @@ use super::{
 };
 use crate::{json::Json, literal::Literal};
 
-/// The compiler's stack frames are several times the validator's.
+/// Compiling a subschema takes several times as much stack as validating against it.
 const FRAMES_PER_SUBSCHEMA: usize = 8;
-/// The compiler nests the targets of at most eight references, each at most `MAX_DEPTH` deep.
+/// The deepest nesting while `jsonschema` compiles: the root and eight reference targets, each `MAX_DEPTH` deep.
 const MOST_NESTED: usize = 9 * MAX_DEPTH;
 
 /// Checks the arguments of calls.
@@ -98,7 +98,7 @@ pub(crate) struct Validator<F: jsonschema::json::Json> {
     validator: Option<jsonschema::Validator<F>>,
     /// Whether `validator` may accept a value that does not fit `graph`, because it reads references differently.
     is_approximate: bool,
-    /// Asserts formats. It is compiled when `validator` first refuses a value, and only if the schema has a format.
+    /// A second validator that enforces `format`. It is compiled on first need, and only if the schema has a format.
     with_formats: OnceLock<Option<jsonschema::Validator>>,
 }
 
@@ -125,7 +125,8 @@ impl<F: jsonschema::json::Json> Validator<F> {
             && let Ok(validator) = build(draft, source)
         {
             if survey.has_scopes {
-                // The graph may miss a chain of references, but none visits a subschema twice on one value.
+                // The graph may have missed a chain of references, so assume the
+                // longest possible: every subschema once.
                 (nesting.chain, nesting.height) = (survey.objects, None);
             }
             let is_approximate = survey.has_scopes || (has_ref_siblings && draft < Draft::Draft201909);
@@ -141,7 +142,8 @@ impl<F: jsonschema::json::Json> Validator<F> {
         self.validator.as_ref().is_none_or(|validator| validator.is_valid(value))
     }
 
-    /// Whether the schema only names a type, as those of most MCP tools do, and a text that starts so has that type.
+    /// Whether the schema only names a type, as most MCP tools' output schemas do, and JSON text that starts with the
+    /// byte `first` has that type. Such a result needs no further check.
     fn accepts_all_that_start_with(&self, first: u8) -> bool {
         let root = &self.graph[Graph::ROOT];
         let found = match first {
@@ -156,13 +158,13 @@ impl<F: jsonschema::json::Json> Validator<F> {
             && root.children().all(|id| id == Graph::ANY)
     }
 
-    /// Whether a list is valid exactly if each stretch of it is.
+    /// Whether the schema constrains a list only item by item, so that a long list can be checked in parts.
     fn checks_items_apart(&self) -> bool {
         let root = &self.graph[Graph::ROOT];
         root.values.is_none() && root.rules.is_empty() && root.prefix.is_empty() && root.children().eq(root.items)
     }
 
-    /// Runs `walk`, which recurses through the schema along a value of this depth.
+    /// Runs `walk` with enough stack to recurse through the schema for a value of this depth.
     fn descend<T: Send>(&self, depth: usize, walk: impl Fn() -> T + Sync) -> T {
         with_stack(self.nesting.at_depth(depth), walk)
     }
@@ -177,7 +179,7 @@ impl<F: jsonschema::json::Json> Validator<F> {
         defaults
     }
 
-    /// Words the faults of a value that was refused, or of one that is only partly known.
+    /// Finds and describes the faults of a value that `jsonschema` refused, or of a value that is only partly known.
     fn explain(&self, subject: Subject<'_>, checks_spelling: bool) -> Result<(), String> {
         let Undeclared { mut misspelt, unevaluated, .. } = Undeclared::find(&self.graph, subject);
         misspelt.faults.retain(|_| checks_spelling);
@@ -208,7 +210,8 @@ impl<F: jsonschema::json::Json> Validator<F> {
             return findings.fails() && !(evaluate(Formats::BreakTies).fails() && evaluate(Formats::Enforced).fails());
         };
         let is_ambiguous = findings.faults.iter().all(|fault| matches!(fault.problem, Problem::Ambiguous(_)));
-        // An approximate graph that finds no fault has missed the reason for the refusal, so it cannot overrule it.
+        // If the graph is approximate and shows no fault, it has missed why `jsonschema` refused the value. The
+        // validator with formats is built from that graph, so it must not overrule the refusal.
         ((findings.fails() || !self.is_approximate) && self.accepts_with_formats(value))
             || (findings.fails() && is_ambiguous && evaluate(Formats::BreakTies).certainly_passes())
     }
@@ -220,17 +223,17 @@ impl<F: jsonschema::json::Json> Validator<F> {
     }
 }
 
-/// What the graph does not tell about a schema's JSON.
+/// Facts about a schema's JSON that the graph lacks. They decide whether the schema is safe to compile as written.
 #[derive(Default)]
 struct Survey {
     objects: usize,
     unevaluated: usize,
-    /// Whether the target of a reference may depend on nested identifiers, or on the way that led to it.
+    /// Whether a reference's target may depend on a nested `$id` or anchor, or on the path taken (`$dynamicRef`).
     has_scopes: bool,
 }
 
 impl Survey {
-    /// `None` if the schema is nested too deeply.
+    /// Adds `value` and its parts to the counts. Returns `None` if the schema is nested too deeply.
     fn visit(&mut self, value: &Value, depth: usize) -> Option<()> {
         for (key, value) in value.as_object().into_iter().flatten() {
             self.unevaluated += usize::from(key.starts_with("unevaluated"));
@@ -271,7 +274,7 @@ fn fill(value: &mut Value, defaults: &Defaults<'_>) {
     }
 }
 
-/// Runs `work` where `frames` nested subschemas fit: in place for any ordinary schema, else on a thread of its own.
+/// Runs `work` with enough stack for `frames` nested subschemas. Only an unusually deep schema needs a new thread.
 fn with_stack<T: Send>(frames: usize, work: impl Fn() -> T + Sync) -> T {
     const FRAMES_IN_PLACE: usize = 160;
     const FRAME_BYTES: usize = 16 << 10;

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::text::{clip, count, member, nearest};
 
-/// For a refusal that the evaluator cannot locate. It neither tracks evaluated items nor follows dynamic references.
+/// The message for a refusal whose cause our evaluator cannot find. The evaluator does not track evaluated items or
+/// follow dynamic references, as `jsonschema` does.
 pub(super) const UNEXPLAINED: &str = "has an item, key or value that the schema does not allow";
 
 const VALUE_BYTES: usize = 60;
@@ -95,7 +96,7 @@ fn problem(graph: &Graph, fault: &Fault<'_>) -> String {
     }
 }
 
-/// The types and values that the nodes accept, as far as they and their unions say.
+/// The types and values that the nodes accept, including those of their unions' branches, as words for a message.
 fn choices(graph: &Graph, nodes: &[Id]) -> IndexSet<String> {
     let mut choices = IndexSet::new();
     let mut nullable = false;
@@ -162,7 +163,7 @@ pub(super) fn key_list<'a>(keys: impl IntoIterator<Item = &'a str>, separator: &
     list(keys.into_iter().map(key).collect::<Vec<_>>(), separator).0
 }
 
-/// As many of `words` as fit, and whether that is all of them.
+/// Joins as many of `words` as fit in about `LIST_BYTES`. Also returns whether all of them fitted.
 fn list(words: impl IntoIterator<Item = String, IntoIter: ExactSizeIterator>, separator: &str) -> (String, bool) {
     let mut words = words.into_iter();
     let mut text = words.next().unwrap_or_default();

@@ -15,7 +15,8 @@ use crate::{
     tool::{Catalog, ToolSpec},
 };
 
-/// Tools are referred to by their position in the catalog. Each derived part is built on first use.
+/// A catalog with its settings, in which a tool is identified by its position. The toolsets, the search index and the
+/// hashes are built on first use.
 pub(super) struct Directory {
     pub(super) catalog: Arc<Catalog>,
     pub(super) options: Arc<SdkOptions>,
@@ -47,13 +48,13 @@ impl Directory {
         self.groups.get_or_init(|| toolsets::groups(&self.catalog, &self.options))
     }
 
-    /// Searches among the tools that `admits`.
+    /// Searches the tools whose position `admits` accepts.
     pub(super) fn search(&self, words: &str, admits: impl Fn(usize) -> bool) -> Matches {
         self.index.get_or_init(|| Index::new(&self.catalog)).search(&self.catalog, words, admits)
     }
 
-    /// A hash that changes with the definition of any of these tools. Unlike a fingerprint, it may differ between
-    /// releases, which makes it several times cheaper.
+    /// A hash that changes with the definition of any of these tools. It need not be stable between releases, so it
+    /// uses a much cheaper hash function than a tool's fingerprint does.
     pub(super) fn snapshot(&self, tools: impl Iterator<Item = usize>) -> String {
         let of_tool = |spec: &ToolSpec| hash((&spec.name, &spec.description, &spec.input_schema, &spec.output_schema));
         let hashes = self.hashes.get_or_init(|| self.specs().map(of_tool).collect());

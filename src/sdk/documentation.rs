@@ -35,7 +35,7 @@ pub struct Sdk {
 }
 
 impl Sdk {
-    /// Creating one is cheap: each text is written on first use.
+    /// Creates the SDK of `catalog`. This is cheap, because each text is written on first use.
     pub fn new(catalog: Arc<Catalog>, options: Arc<SdkOptions>) -> Self {
         let directory = Directory::new(catalog, options);
         Self { directory, time_limit: Limits::default().timeout, layout: OnceLock::new() }
@@ -164,7 +164,7 @@ impl Sdk {
         found.into_iter().map(|position| &*self.directory.catalog.tools()[position]).collect()
     }
 
-    /// `None` if the model cannot run programs.
+    /// The SDK's layout, built on first use. `None` in native mode, where the model cannot run programs.
     fn layout(&self) -> Option<&Layout> {
         let build = || Layout::new(&self.directory, prompts::rules(self.time_limit).len());
         (self.directory.catalog.mode() != Mode::Native).then(|| self.layout.get_or_init(build))

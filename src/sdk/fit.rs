@@ -1,11 +1,11 @@
 //! Chooses a presentation for each toolset, so that the SDK fits its budget.
 //!
-//! Every toolset starts as a count and is raised one presentation at a time, the smallest toolset first. The largest
-//! toolsets are therefore the ones that are cut.
+//! Every toolset starts as a mere count of its tools. It is then raised to more detailed presentations step by step,
+//! the smallest toolset first, so the largest toolsets are the ones that stay short.
 
 use super::{options::Presentation, writer::Writer};
 
-/// A toolset is small if its complete definitions take no more than this share of the budget.
+/// A toolset is small if its complete definitions take at most the budget divided by this number.
 const SMALL_SHARE: usize = 10;
 
 /// The tools of one toolset that no setting has given a presentation.
@@ -27,7 +27,7 @@ impl Fit {
         Self { parts: toolsets.into_iter().map(part).collect() }
     }
 
-    /// The size of the tools as they are now presented. Written together they share types, and so take less.
+    /// The sum of the toolsets' current sizes. The real SDK may be smaller, because toolsets share type declarations.
     pub(super) fn bytes(&self) -> usize {
         self.parts.iter().map(|part| part.bytes).sum()
     }
@@ -37,15 +37,15 @@ impl Fit {
         self.parts.iter().flat_map(|part| part.tools.iter().map(|&tool| (tool, part.presentation)))
     }
 
-    /// Names as many toolsets' tools as `room` holds.
+    /// Lists the tools' names for as many toolsets as fit in `room` bytes.
     pub(super) fn add_names(&mut self, writer: &mut Writer, room: usize) {
         self.raise(writer, Presentation::Counts, Presentation::Names, room, usize::MAX);
     }
 
     /// Spends part of the `room` that the names have left on types and descriptions.
     ///
-    /// It is not all spent, because a byte of types takes more tokens than a byte of names, and because a model pays
-    /// for the SDK in every conversation but looks up only what it needs.
+    /// Some room stays unused. A byte of types takes more tokens than a byte of names, and a model pays for the SDK in
+    /// every conversation, whereas it pays for a lookup only when it needs one.
     pub(super) fn add_details(&mut self, writer: &mut Writer, room: usize, max_sdk_bytes: usize) {
         use Presentation::{Full, Names, Reads, Selective, Signatures};
         let names = self.bytes();
@@ -58,8 +58,8 @@ impl Fit {
         }
     }
 
-    /// Raises the parts that are at `from`, smallest first, while each stays within `max_part` bytes and all within
-    /// `max_total`.
+    /// Moves toolsets from the presentation `from` to `to`, smallest first. A toolset moves only if it stays within
+    /// `max_part` bytes, and the total stays within `max_total` or does not grow.
     fn raise(&mut self, writer: &mut Writer, from: Presentation, to: Presentation, max_total: usize, max_part: usize) {
         let mut total = self.bytes();
         let mut size = |part: &Part| writer.write(part.tools.iter().map(|&tool| (tool, to))).text.len();

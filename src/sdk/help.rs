@@ -18,18 +18,18 @@ use crate::{
     tool::ToolSpec,
 };
 
-/// Only this many wrong names are corrected, because each correction takes a pass over all names.
+/// Only this many wrong names get a "did you mean", because each suggestion takes a pass over all names.
 const MAX_WRONG_NAMES: usize = 10;
-/// The definitions on a page of a toolset or a search, unless `max_tools_per_query` is set.
+/// How many definitions a page of a toolset or a search holds, unless `max_tools_per_query` is set.
 const DEFAULT_PAGE_TOOLS: usize = 8;
-/// The definitions that a search gives if it has no good match.
+/// How many definitions a search returns if it has no good match.
 const POOR_MATCHES: usize = 3;
 
 /// The arguments of `tool_help`. With no names, toolsets or query, it gives an index of all tools.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct HelpQuery {
-    /// Tools by name. A name without its server's prefix stands for every tool that it ends.
+    /// Tools by name. A name without a server's prefix selects the tool of that name on every server.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<String>,
     /// The tools of these toolsets, or with a `query` the toolsets to search.
@@ -43,7 +43,7 @@ pub struct HelpQuery {
     pub format: HelpFormat,
     /// How many matches to skip.
     pub offset: usize,
-    /// A hash of what the first page matched.
+    /// A hash of the matching tools, copied from the previous page. The query fails if those tools have changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<String>,
 }
@@ -97,7 +97,7 @@ pub enum HelpError {
 struct Selection {
     /// Positions in the catalog.
     tools: IndexSet<usize>,
-    /// What the first page says besides: wrong names, and toolsets' instructions.
+    /// Remarks for the first page, such as wrong names and toolsets' instructions.
     notes: Vec<String>,
 }
 
@@ -119,7 +119,7 @@ pub(super) fn answer(directory: &Directory, query: &HelpQuery) -> Result<String,
         HelpFormat::TypeScript if query.selects_all() => Form::Index,
         HelpFormat::TypeScript => Form::Definitions,
     };
-    // Room is kept for the notes, the next query and the words around it.
+    // Reserve room on the page for the notes and for the last line, which gives the query for the next page.
     let mut used = json!([notes, query]).to_string().len() + 4 * notes.concat().lines().count() + 160;
     let most = match directory.options.max_tools_per_query {
         _ if form == Form::Index => usize::MAX,

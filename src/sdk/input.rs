@@ -39,11 +39,11 @@ impl From<&ToolSpec> for ToolDefinition {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SdkStats {
-    /// The presentation that was set, or else the smallest that was chosen for any tool. `None` if there is no SDK.
+    /// The presentation that was set, or else the least detailed one chosen for any tool. `None` if there is no SDK.
     pub presentation: Option<Presentation>,
-    /// For each toolset, the smallest presentation among its tools.
+    /// For each toolset, the least detailed presentation among its tools.
     pub toolsets: BTreeMap<String, Presentation>,
-    /// How many tools are shown with each detail.
+    /// How many tools are shown at each level of detail.
     pub tools: BTreeMap<Detail, usize>,
     /// The size of the instructions, with the SDK.
     pub bytes: usize,

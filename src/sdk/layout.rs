@@ -1,4 +1,4 @@
-//! Assembles the SDK from a legend, the toolsets and the tools.
+//! Assembles the SDK: a legend that says what is left out, the list of toolsets, and the tools.
 
 use std::{
     cmp::Reverse,
@@ -18,11 +18,11 @@ use super::{
 
 /// The SDK of one catalog.
 pub(super) struct Layout {
-    /// For each tool of the catalog.
+    /// The presentation of each tool, in catalog order.
     pub(super) presentations: Vec<Presentation>,
-    /// For each tool of the catalog.
+    /// How much is shown of each tool, in catalog order.
     pub(super) details: Vec<Detail>,
-    /// What follows the rules in the instructions.
+    /// The SDK's text. In the instructions it follows the rules for writing programs.
     pub(super) text: String,
 }
 
@@ -38,11 +38,11 @@ impl Layout {
         let toolsets = if options.presentation.is_some() {
             overview(groups, usize::MAX)
         } else {
-            // The tools that a setting presents are not counted, or one large toolset in full would hide all others.
+            // Tools with a configured presentation are outside the budget, or one large toolset could hide all others.
             let taken = rules_bytes + prompts::max_legend_bytes() + instructions.len();
             let room = options.max_sdk_bytes.saturating_sub(taken + fenced("").len());
             let mut fit = Fit::new(unset_tools(directory, &presentations));
-            // The names of tools come before the list of toolsets, which is only sure of a twentieth of the room.
+            // Tool names get the room first. Only a twentieth of it is reserved for the list of toolsets.
             fit.add_names(&mut writer, room - room / 20);
             let toolsets = overview(groups, (room - fit.bytes()).min(options.max_sdk_bytes / 12));
             let room = (room - fit.bytes()).saturating_sub(comment(&toolsets).len());
@@ -80,7 +80,8 @@ fn set_presentations(directory: &Directory) -> BTreeMap<usize, Presentation> {
     presentations
 }
 
-/// The other tools, by toolset. A tool in several toolsets goes with the smallest, and those in none go together.
+/// The tools with no configured presentation, by toolset. A tool in several toolsets goes with the smallest, and the
+/// tools in no toolset form one group.
 fn unset_tools(directory: &Directory, set: &BTreeMap<usize, Presentation>) -> Vec<Vec<usize>> {
     let mut toolsets: Vec<Vec<usize>> = directory.groups().values().map(|group| group.members.clone()).collect();
     toolsets.sort_by_key(Vec::len);

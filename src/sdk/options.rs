@@ -13,7 +13,7 @@ use crate::tool::NamePatterns;
 pub enum Presentation {
     /// Every name, type, description and constraint.
     Full,
-    /// Complete for small schemas, and the top level of large ones.
+    /// Small schemas in full, and only the top level of large ones.
     Selective,
     /// First sentences, and the top level of each schema.
     Signatures,
@@ -56,7 +56,7 @@ pub enum Detail {
     Listed,
     /// The name, and perhaps the keys of the arguments.
     Named,
-    /// Nothing: it is only counted.
+    /// Nothing: the tool is only counted.
     Counted,
 }
 
@@ -83,13 +83,13 @@ pub struct SdkOptions {
     /// Shorter descriptions, for tools that are not shown in full.
     pub summaries: Vec<Summary>,
     /// The most definitions on a page of `tool_help`. With 0, the default, a lookup by names alone has no such limit,
-    /// and any other has 8.
+    /// and a page of a toolset or a search holds 8.
     pub max_tools_per_query: usize,
     /// The size of a page of `tool_help`, unless one definition alone is larger.
     pub max_document_bytes: usize,
-    /// The most bytes of instructions and SDK together, if `presentation` is unset. The names of tools may fill it;
-    /// types and descriptions get up to three fifths of what the names leave. Tools whose presentation is set
-    /// come on top.
+    /// The most bytes of instructions and SDK together, if `presentation` is unset. Tool names may use all of it; types
+    /// and descriptions get up to three fifths of what the names leave. Tools with a configured presentation do not
+    /// count against this limit.
     pub max_sdk_bytes: usize,
 }
 
@@ -116,7 +116,7 @@ pub struct ToolsetRule {
     pub name: String,
     /// A line on what the tools are for.
     pub description: String,
-    /// The members.
+    /// Patterns for the names of the toolset's tools.
     pub tools: NamePatterns,
 }
 

@@ -68,7 +68,7 @@ pub(super) fn join(first: &str, second: &str) -> String {
     format!("{first}{separator}{second}")
 }
 
-/// A tidy text as line comments.
+/// Writes a text from `tidy` as `//` comments.
 pub(super) fn comment(text: &str) -> String {
     text.lines().flat_map(|line| ["// ", line, "\n"]).collect()
 }
@@ -94,7 +94,7 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
         std::iter::from_fn(move || {
             let starts_word = |at: &usize| match rest.as_bytes()[at - 1..] {
                 [b'a'..=b'z', b'A'..=b'Z', ..] => true,
-                // Two small letters, so that the plural `URLs` stays whole.
+                // Split after an acronym only before two lowercase letters, so that the plural `URLs` stays whole.
                 [b'A'..=b'Z', b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z', ..] => true,
                 _ => false,
             };

@@ -9,7 +9,7 @@ use crate::tool::{Access, Catalog, Tool};
 
 const READING_VERBS: &str = "browse check count describe diff fetch find get grep info inspect list log lookup open query read retrieve \
      search show stat status view";
-/// These come first in names such as `create_search_index`.
+/// Verbs that mark a write, so that `create_search_index` does not count as a read because of `search`.
 const WRITING_VERBS: &str = "add append apply cancel clear close copy create delete drop edit execute insert mark merge move patch post put \
      remove rename reset run save send set update upload write";
 

@@ -17,7 +17,7 @@ const PARAMETER_WEIGHT: f32 = 0.6;
 const PARAMETER_TEXT_WEIGHT: f32 = 0.25;
 /// How quickly further occurrences of a term stop counting: BM25's `k1`.
 const SATURATION: f32 = 1.5;
-/// A field with more terms than this counts for less with each.
+/// In a field with more terms than this, each term has less weight, so that long descriptions do not dominate.
 const SHORT_FIELD_TERMS: f32 = 30.0;
 /// The weight of a word that only starts with the word that was asked for.
 const PREFIX_WEIGHT: f32 = 0.4;
@@ -77,13 +77,13 @@ impl Index {
         Self(terms)
     }
 
-    /// Searches among the tools that `admits`.
+    /// Searches the tools whose position `admits` accepts.
     pub(super) fn search(&self, catalog: &Catalog, query: &str, admits: impl Fn(usize) -> bool) -> Matches {
         let mut asked = BTreeSet::new();
         for_each_term(&clip(query, MAX_QUERY_BYTES), |term| asked.extend([term.to_owned()]));
         let mut scores = vec![0.0_f32; catalog.tools().len()];
         for term in &asked {
-            // A tool scores once for a term, however many words begin with it.
+            // For each query term, a tool scores only its best match, however many of its words begin with that term.
             let mut best = vec![0.0_f32; scores.len()];
             self.postings(term).for_each(|(it, weight)| best[it.tool] = best[it.tool].max(weight * it.score));
             scores.iter_mut().zip(best).for_each(|(score, worth)| *score += worth);

@@ -1,4 +1,4 @@
-//! The groups of tools: those that tools name themselves, and those of the settings.
+//! Groups tools into toolsets: those that the tools declare, and those that the settings define.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::{
 
 /// Instructions up to this size are part of the SDK. Longer ones come with a lookup of the toolset's tools.
 const SHORT_INSTRUCTIONS_BYTES: usize = 800;
-/// All short instructions together take at most this share of the SDK's budget.
+/// The toolsets' instructions in the SDK take at most its budget divided by this number.
 const INSTRUCTIONS_SHARE: usize = 8;
 
 /// A toolset with its tools.
@@ -59,7 +59,7 @@ pub(super) fn groups(catalog: &Catalog, options: &SdkOptions) -> Groups {
 }
 
 impl Group {
-    /// `"git" (12 tools)`.
+    /// The toolset's name and size, such as `"git" (12 tools)`.
     pub(super) fn label(&self) -> String {
         let name = literal(&self.toolset.name.as_str().into());
         match self.toolset.unavailable {
@@ -68,7 +68,7 @@ impl Group {
         }
     }
 
-    /// One line: the label, what the tools are for and why they are missing.
+    /// One line: the label, what the tools are for and, if the toolset is unavailable, why.
     pub(super) fn summary(&self) -> String {
         let mut parts = vec![self.label(), first_sentence(&self.toolset.description)];
         parts.extend(self.long_instructions().map(|_| "[has instructions]".to_owned()));
@@ -111,7 +111,8 @@ fn both_ends(reason: &str) -> String {
     format!("{}{}", clip(&line, END_BYTES), &line[line.ceil_char_boundary(line.len() - END_BYTES)..])
 }
 
-/// A list of the groups in about `max_bytes`: with summaries if there are any and they fit, else as many labels as do.
+/// Lists the toolsets in about `max_bytes`: a summary line for each if those fit
+/// and add something, or else only labels.
 pub(super) fn overview(groups: &Groups, max_bytes: usize) -> String {
     let summaries: String = groups.values().map(|group| format!("\n- {}", group.summary())).collect();
     let has_more_to_say = groups.values().any(|group| group.summary() != group.label());

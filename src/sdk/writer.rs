@@ -16,9 +16,9 @@ use crate::{
     tool::ToolSpec,
 };
 
-/// A schema is not cut to save less than this, since looking it up would cost far more.
+/// A schema is abridged only if that saves this many bytes, since looking it up would cost the model far more.
 const MIN_DEFERRAL_SAVING: usize = 150;
-/// [`Presentation::Reads`] shows a larger result as `object`. A model prints such a result to see what it holds.
+/// [`Presentation::Reads`] shows a result type larger than this as `object`. A model can print the result to see it.
 const MAX_READ_RESULT_BYTES: usize = 200;
 /// The keys of an object inside the arguments are listed if it has at most this many.
 const MAX_NESTED_KEYS: usize = 4;
@@ -42,7 +42,7 @@ fn complete(spec: &ToolSpec, Signature { input, output }: Signature) -> Member<'
     Member { name: &spec.name, description: tidy(&spec.description), types: Some((input.ty, output.ty)), marker: "" }
 }
 
-/// Some tools as text.
+/// The SDK's text for a list of tools.
 pub(super) struct Section {
     /// How each tool is shown, in the order given.
     pub(super) details: Vec<Detail>,
@@ -69,7 +69,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The declarations of `tools`, and then a comment for each prefix with the tools that are only named.
+    /// Declares `tools`. Tools that are shown only by name follow in comments, one line for each server prefix.
     pub(super) fn write(&mut self, tools: impl IntoIterator<Item = (usize, Presentation)>) -> Section {
         let (mut details, mut members) = (Vec::new(), Vec::new());
         let mut named: BTreeMap<&str, String> = BTreeMap::new();
@@ -143,7 +143,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// `(path edits[{old new}] force?)`, with which a model can make a plain call without a lookup.
+/// Lists a tool's argument keys, as in `(path edits[{old new}] force?)`, so that a simple call needs no lookup.
 fn argument_keys(spec: &ToolSpec) -> String {
     let graph = Schema::read(&spec.input_schema).graph;
     let small_object = |id| {
@@ -162,7 +162,7 @@ fn keys(node: &Node, suffix: impl Fn(Id) -> String) -> Option<Vec<String>> {
     (node.lists_properties && node.combinators.is_empty()).then(|| keys.collect())
 }
 
-/// `name` as an item of a list that spaces separate, which takes fewer tokens than one with commas.
+/// Quotes `name` if it could be misread in a list separated by spaces. Spaces take fewer tokens than commas.
 fn word(name: &str) -> String {
     let is_plain = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.$".contains(c));
     if is_plain { name.to_owned() } else { literal(&name.into()) }

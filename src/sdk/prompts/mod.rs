@@ -12,7 +12,7 @@ use crate::{
 
 /// Tells a gateway's client how to recognise a description that was cut.
 pub(super) const MAY_BE_CUT: &str = include_str!("may_be_cut.md");
-/// What [`MAY_BE_CUT`] says to look for.
+/// The last line of the SDK. [`MAY_BE_CUT`] tells the model to look for this line.
 pub(super) const END: &str = "(end of SDK)\n";
 
 /// How to write a program.
@@ -24,7 +24,7 @@ pub(super) fn rules(time_limit: Duration) -> String {
 
 /// Tells the model what an SDK with these kinds of tools leaves out. `counted` is the number of tools that it omits.
 pub(super) fn legend(shown: &BTreeSet<Detail>, counted: usize, has_long_instructions: bool) -> String {
-    // The line for the least detailed tools also covers the more detailed ones.
+    // One legend is enough: the one for the least detailed tools also explains the more detailed ones.
     let mut legend = String::from(match shown.range(..Detail::Counted).next_back() {
         Some(Detail::Deferred) => include_str!("deferred.md"),
         Some(Detail::Signature) => include_str!("signature.md"),

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::types::{AliasId, Type, TypeId, Types, UNKNOWN};
 
-/// Makes `unknown` of each alias that is, or is made of, a cycle with no object or array in it, such as
-/// `type A = A | string`. Returns whether there was one.
+/// Replaces with `unknown` each alias that reaches a cycle without passing through an object or array, such as
+/// `type A = A | string`. Returns whether any alias was replaced.
 pub(super) fn break_bare_cycles(types: &Types, bodies: &mut [(AliasId, TypeId)]) -> bool {
     let body_of: FxHashMap<AliasId, TypeId> = bodies.iter().copied().collect();
     let parts = |id| match types.get(id) {

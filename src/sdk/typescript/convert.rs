@@ -19,11 +19,11 @@ use crate::{
 
 /// What is nested deeper than this, within one definition, is `unknown`.
 const MAX_DEPTH: usize = 64;
-/// A definition that is reached deeper than this, or is itself taller, becomes an alias. That bounds the height of
-/// every type, and so the stack of all code that walks one.
+/// A definition becomes a named alias if it is reached below this depth, or itself nests more deeply. That bounds the
+/// nesting of every type, and so the stack that code needs to walk a type.
 const ALIAS_DEPTH: usize = 24;
 
-/// Where enums are shortened, one with more bytes of values than this keeps only the first quarter of that size.
+/// When enums are shortened, an enum with more bytes of values than this is cut to a quarter of this size.
 const LONG_ENUM_BYTES: usize = 600;
 
 /// The types of a tool's arguments and result.
@@ -49,7 +49,7 @@ impl Signature {
     }
 }
 
-/// `role` names the root if it is recursive.
+/// Converts one schema. If the root is recursive and has no title, its type is named after `role`.
 fn convert(types: &mut Types, root: &Value, role: &str) -> Converted {
     let schema = Schema::read(root);
     schema.ignored.iter().for_each(|keyword| tracing::warn!("the SDK ignores {keyword} in a schema"));
@@ -84,18 +84,18 @@ struct Converter<'a, 't> {
 
 #[derive(Clone, Copy)]
 enum Target {
-    /// Being converted, so that a reference to it is a cycle.
+    /// The definition is being converted, so a reference to it is a cycle.
     Open,
     Aliased(AliasId),
     Done(TypeId),
 }
 
-/// Where a schema stands.
+/// The position of a subschema in its parent.
 #[derive(Clone, Copy, Default)]
 struct Place<'a> {
-    /// Its key, which is empty for an item or a branch. The root and definitions have none.
+    /// The subschema's property name, which is empty for an item or a branch. The root and definitions have none.
     name: Option<&'a str>,
-    /// The `type` of the schema that it is a branch of.
+    /// For a branch of a union or an `allOf`, the parent's `type`, which the branch inherits.
     kinds: &'a [JsonType],
 }
 
@@ -188,7 +188,7 @@ impl Converter<'_, '_> {
         let own = match (&node.values, node.implied_type) {
             (Some(values), _) => self.literals(values),
             _ if node.has_unknown_type => vec![UNKNOWN],
-            // A bare `type` adds nothing to branches, which inherit it.
+            // The branches inherit the node's `type`, so a node with no fields or items need not repeat it.
             (_, None) if parts.iter().any(|&part| self.types.bare(part) != UNKNOWN) => vec![UNKNOWN],
             (_, implied) if kinds.is_empty() => vec![implied.map_or(UNKNOWN, |kind| self.kind(node, kind))],
             _ => kinds.iter().map(|&kind| self.kind(node, kind)).collect(),

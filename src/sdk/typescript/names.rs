@@ -10,13 +10,13 @@ use crate::sdk::prose::words;
 /// A reader has to look a name up, so a name must save this many bytes at each use, and `MIN_SAVING` in total.
 const MIN_SAVING_PER_USE: usize = 24;
 const MIN_SAVING: usize = 60;
-/// A shape whose uses suggest no name gets a meaningless one, but only from this size.
+/// If the keys that use a type suggest no name, the type is called `Shape`, but only if it has at least this size.
 const MIN_NAMELESS_BYTES: usize = 160;
-/// A tool's arguments are best read in place, so they are named as a whole only from this size.
+/// A tool's arguments are easiest to read inline, so their whole type gets a name only if it has at least this size.
 const MIN_ARGUMENTS_BYTES: usize = 400;
 const MAX_KEY_BYTES: usize = 100;
 const MAX_NAME_WORDS: usize = 5;
-/// With this many different keys, a shape is taken to have no common name.
+/// A type that appears under this many different keys is not named after them.
 const MAX_HINTS: usize = 8;
 /// Names that the declarations use, or that a reader would take for JavaScript's own.
 const RESERVED: [&str; 13] = [
@@ -48,8 +48,8 @@ impl<'a> Usage<'a> {
     }
 }
 
-/// The types to declare for a text that shows `roots`, each with its name. Every other type is either small or used
-/// once, so the text grows with the graph and not with the number of paths through it.
+/// Picks and names the types to declare for a text that shows `roots`. Every other type is small or used once, so
+/// shared types cannot make the text grow exponentially.
 pub(super) fn choose(types: &Types, roots: &[(TypeId, &str)]) -> BTreeMap<TypeId, String> {
     let (mut names, mut taken) = (BTreeMap::new(), Taken::default());
     let mut sizes: FxHashMap<TypeId, usize> = FxHashMap::default();
@@ -99,7 +99,7 @@ fn usages<'a>(types: &'a Types, roots: &[(TypeId, &'a str)]) -> BTreeMap<TypeId,
     for (id, key) in roots {
         usages.entry(id).or_default().add(value_of(key));
     }
-    // Parents first, so that their hints are complete when they pass them on.
+    // Visit parents first, so that a type knows all the keys it appears under before it passes them to its children.
     for id in usages.keys().rev().copied().collect::<Vec<_>>() {
         let (ty, inherited) = (types.get(id), usages[&id].hints.clone());
         for (position, child) in ty.children().enumerate() {
@@ -117,7 +117,8 @@ fn usages<'a>(types: &'a Types, roots: &[(TypeId, &'a str)]) -> BTreeMap<TypeId,
     usages
 }
 
-/// A name that is true of every use: `Axis` for `x_axis` and `y_axis`, `FromOrTo` for `from` and `to`.
+/// A type name that suits every key that has the type: `Axis` for `x_axis` and
+/// `y_axis`, `FromOrTo` for `from` and `to`.
 fn common_name(hints: &[Hint]) -> Option<String> {
     let spelled = |hint: &Hint| words(hint.key).chain(hint.is_item.then_some("item")).map(str::to_lowercase).collect();
     let all: Vec<Vec<String>> = hints.iter().map(spelled).collect();

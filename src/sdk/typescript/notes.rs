@@ -8,7 +8,7 @@ use crate::{
     text::fold,
 };
 
-/// In the order in which they are shown.
+/// The keywords that a schema's comment shows, in the order in which it shows them.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
     "deprecated", "readOnly", "writeOnly", "default", "format",
@@ -19,7 +19,8 @@ const KEYWORDS: &[&str] = &[
     "dependentRequired", "dependentSchemas", "dependencies", "not", "if", "then", "else", "example", "examples",
 ];
 
-/// `name` is the key of the schema, which generators repeat as its title. Without one the title is not shown.
+/// The comment for `schema`. Its `title` stands in for a missing description, unless the title only repeats the
+/// property's `name`, as generated titles do, or `name` is `None`.
 pub(super) fn note(node: &Node, schema: &Value, name: Option<&str>) -> String {
     let text = |key: &str| schema.get(key)?.as_str();
     let is_news = |title: &&str| name.is_some_and(|name| fold(name) != fold(&words(title).collect::<String>()));

@@ -15,7 +15,7 @@ pub(in crate::sdk) fn outline(types: &mut Types, id: TypeId) -> TypeId {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Level {
     Top,
-    /// The top level of the body of an alias at the top level.
+    /// The top level of an alias's body, when the alias itself is at the top level.
     TopOfAlias,
     Nested,
     /// Within an alias below the top level. No further alias is followed from here, which ends every cycle.
@@ -66,7 +66,7 @@ impl Outliner<'_> {
         cut
     }
 
-    /// The name stays, so that a large enum is still declared once and not merged into each union that has it.
+    /// Cuts a named type but keeps its name, so that a large enum is declared once and not copied into each union.
     fn named(&mut self, ty: TypeId, name: String, level: Level) -> TypeId {
         match self.cut(ty, level) {
             ty @ (OBJECT | UNKNOWN) => ty,

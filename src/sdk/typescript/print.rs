@@ -19,11 +19,11 @@ pub(in crate::sdk) enum Style {
 /// One tool.
 pub(in crate::sdk) struct Member<'a> {
     pub(in crate::sdk) name: &'a str,
-    /// A [tidy](crate::sdk::prose::tidy) text.
+    /// The description, after [tidy](crate::sdk::prose::tidy) has cleaned it.
     pub(in crate::sdk) description: String,
     /// The types of the arguments and the result, unless only the name is shown.
     pub(in crate::sdk) types: Option<(TypeId, TypeId)>,
-    /// Says what was left out.
+    /// A trailing comment that says what was left out, such as `// abridged`, or an empty string.
     pub(in crate::sdk) marker: &'static str,
 }
 
@@ -54,7 +54,7 @@ struct Printer<'a> {
 struct Piece {
     code: String,
     note: String,
-    /// It is a union or an intersection, and needs parentheses as an operand.
+    /// Whether the type is a union or an intersection, and so needs parentheses as an operand.
     is_compound: bool,
 }
 
@@ -142,10 +142,10 @@ impl Printer<'_> {
         if pieces.iter().all(|piece| piece.note.is_empty()) {
             return self.chain(pieces.into_iter(), "|");
         }
-        // Each member has a line for its comment. One that is a union itself may start with a bar of its own.
+        // Each member gets its own line, for its comment. A nested union may start with `|`, so it gets parentheses.
         let lines = pieces.into_iter().map(|piece| self.line(piece.operand().between(self.pick("|", "| "), "")));
         let block = self.block(lines.collect());
-        // Only a line comment needs the line to end.
+        // The compact style keeps the final newline, because its last line may end in a `//` comment.
         let code = if self.style == Style::Compact { &block } else { block.trim_end() };
         Piece { is_compound: true, ..Piece::of(code) }
     }
@@ -217,7 +217,7 @@ impl Printer<'_> {
         if self.style == Style::Compact || note.is_empty() {
             return comment(note);
         }
-        // The compiler obeys `@ts-expect-error` in any comment.
+        // Escape `*/`, which would end the comment, and `@ts-` directives, which TypeScript obeys in any comment.
         let note = note.replace("*/", "*\\/").replace("@ts-", "\\@ts-");
         if note.contains('\n') {
             format!("/**\n * {}\n */\n", note.replace("\n", "\n * "))
@@ -226,7 +226,7 @@ impl Printer<'_> {
         }
     }
 
-    /// `lines`, set off from the text before them.
+    /// Starts `lines` on a new line, and indents them in the style for editors.
     fn block(&self, lines: String) -> String {
         match self.style {
             _ if lines.is_empty() => lines,

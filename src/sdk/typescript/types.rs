@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-/// The names of a tool's two types, where they need one.
+/// The default names for the types of a tool's arguments and result.
 pub(super) const ARGUMENTS: &str = "Args";
 pub(super) const RESULT: &str = "Result";
 
@@ -60,12 +60,12 @@ pub(super) struct AliasId(usize);
 pub(super) struct AliasKey {
     pub(super) reference: String,
     pub(super) name: String,
-    /// Under different `$id`s, one reference has different targets in the same schema.
+    /// Tells apart the targets of one reference text within a schema. They can differ under different `$id`s.
     pub(super) ordinal: usize,
     pub(super) variant: u64,
 }
 
-/// What is known of a type without walking it. Sizes are estimates, with nothing declared by name.
+/// Facts stored with each type, to avoid walking it. Sizes are estimates that assume the type is written inline.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Facts {
     pub(super) height: usize,
@@ -160,7 +160,7 @@ impl Types {
         id
     }
 
-    /// Gives aliases their bodies, unless one of them already has another.
+    /// Sets the bodies of these aliases. Returns `false`, and sets none, if any already has a different body.
     pub(super) fn bind(&mut self, bodies: &[(AliasId, TypeId)]) -> bool {
         let agrees = bodies.iter().all(|&(alias, body)| self.aliases[alias.0].is_none_or(|bound| bound == body));
         if agrees {

@@ -5,10 +5,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::tool::{ErrorCode, ToolError};
 
-/// The most that one call reads into memory. In base64 it still fits the default limit on a value.
+/// The most bytes that one call reads into memory. Even in base64, that many fit the default limit on a value.
 pub(super) const MAX_BYTES: usize = 32 << 20;
 
-/// An empty default stands for an absent argument, and would only cost a model tokens.
+/// Removes `default` from a schema. These defaults only stand for an absent argument, and would cost a model tokens.
 pub(super) fn without_defaults(schema: &mut Schema) {
     schema.remove("default");
     transform_subschemas(&mut without_defaults, schema);

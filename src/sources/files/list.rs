@@ -91,9 +91,9 @@ pub(super) fn list(
 /// A glob, with what its text tells about where matches can be.
 struct Glob {
     matcher: GlobSet,
-    /// The leading parts that have no wildcard.
+    /// The glob's leading path components that have no wildcard.
     prefix: PathBuf,
-    /// The most parts that a match can have.
+    /// The most path components that a match can have.
     depth: usize,
     takes_subtrees: bool,
 }

@@ -45,7 +45,7 @@ fn read_whole(file: cap_std::fs::File) -> io::Result<Vec<u8>> {
     let (size, limit) = (file.metadata()?.len(), MAX_BYTES as u64);
     if size <= limit {
         let mut bytes = Vec::with_capacity(size as usize);
-        // The file may have grown.
+        // Limit the read too, because the file may have grown since its size was checked.
         if file.take(limit + 1).read_to_end(&mut bytes)? <= MAX_BYTES {
             return Ok(bytes);
         }

@@ -12,7 +12,7 @@ use crate::{text::clip, tool::ToolError};
 #[derive(Debug)]
 pub(super) struct Root {
     pub(super) dir: Dir,
-    /// The folder's absolute path, as it was given and with links resolved.
+    /// The folder's absolute path in two forms: as it was given, and with links resolved.
     spellings: [PathBuf; 2],
 }
 
@@ -35,7 +35,8 @@ impl Root {
 
     /// Opens a regular file for reading.
     pub(super) fn open_file(&self, path: &Path) -> io::Result<File> {
-        // Opening a device can have effects, so look first. A FIFO swapped in after that must not block.
+        // Check the file type first, because opening a device can have side effects. `O_NONBLOCK` keeps the open from
+        // hanging if a FIFO replaces the file after that check.
         require_file(&self.metadata(path)?)?;
         let file =
             self.dir.open_with(path, OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY))?;
@@ -63,7 +64,7 @@ pub(super) fn failure(path: &Path, error: &io::Error) -> ToolError {
 
 pub(super) fn reason(error: &io::Error) -> String {
     match (error.kind(), error.raw_os_error()) {
-        // This is how `cap-std` reports an escape.
+        // `cap-std` reports a path that leaves the root as a permission error without an OS error code.
         (ErrorKind::PermissionDenied, None) => "outside the root folder, or behind a link to an absolute path".into(),
         (ErrorKind::PermissionDenied, _) => "permission denied".into(),
         (ErrorKind::NotFound, _) => "no such file or folder".into(),

@@ -90,7 +90,8 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Stops early once the search is cancelled or too big, which the caller then reports.
+    /// Finds the matching lines of one file. Stops early if the search is
+    /// cancelled or too big; the caller reports that.
     fn file(&mut self, path: &Path) -> io::Result<Vec<Match>> {
         let mut reader = BufReader::with_capacity(64 << 10, self.root.open_file(path)?);
         let head = reader.fill_buf()?;

@@ -70,7 +70,7 @@ fn replace(root: &Root, path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = root.dir.open_dir(or_dot(folder))?;
     let mut file = TempFile::new(&folder)?;
     if let Some(old) = old {
-        // Only a privileged process may give a file away, and the write is worth doing regardless.
+        // Try to keep the old owner. Only a privileged process may change owners, so a failure does not stop the write.
         let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
         file.as_file().set_permissions(old.permissions())?;
     }
@@ -91,7 +91,7 @@ fn destination(root: &Root, path: &Path) -> io::Result<(PathBuf, Option<Metadata
         }
         Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
         Err(_) if root.dir.symlink_metadata(path).is_ok() => Err(io::Error::other("a link that leads nowhere")),
-        // Otherwise `new/../../x` would create `new` before it is refused.
+        // Refuse `..` now, or a path such as `new/../../x` would create the folder `new` before it is refused.
         Err(_) if path.iter().any(|part| part == "..") => {
             Err(io::Error::other("the path of a new file cannot contain .."))
         }

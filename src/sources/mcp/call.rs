@@ -1,4 +1,4 @@
-//! The body of an upstream tool: one request, sent once.
+//! Calls a tool of an upstream MCP server. A request that may have run is not retried after a failure.
 
 use std::{sync::Arc, time::Duration};
 
@@ -27,7 +27,7 @@ use crate::{
 /// A server never answers a cancelled call, so the next exclusive call waits this long for it to stop.
 const TIME_TO_STOP: Duration = Duration::from_secs(2);
 const TIME_TO_NOTIFY: Duration = Duration::from_millis(500);
-/// How often a server may answer "ask again" (protocol 2026-07-28).
+/// The most requests for one call. From protocol 2026-07-28, a server may answer by asking for the request again.
 const MOST_ROUNDS: usize = 10;
 
 pub(super) struct RemoteTool {
@@ -109,7 +109,7 @@ impl RemoteTool {
         if let ServiceError::TransportSend(error) = &error
             && matches!(http::failure(error), Some(http::Failure::Forgotten(_)))
         {
-            // The supervisor then opens a new session for the calls that follow.
+            // Mark the connection as closed, so that the supervisor opens a new session for later calls.
             link.liveness.closed.cancel();
         }
         match error {
@@ -135,7 +135,7 @@ fn not_sent(message: String) -> ToolError {
     ToolError::with_code(ErrorCode::AbortedBeforeDispatch, message)
 }
 
-/// A call's use of the server. However it ends, a request still in flight is cancelled upstream.
+/// One call's connection, exclusive lock and request. Dropping it cancels a request that is still in flight.
 struct Exchange {
     link: Link,
     turn: Option<OwnedMutexGuard<()>>,

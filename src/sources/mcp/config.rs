@@ -20,7 +20,7 @@ pub struct ServerConfig {
 /// Which of a server's tools to use, as valid globs over the server's own names. The default uses all.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct ToolFilter {
-    /// Each glob with whether it enables a tool. The last that matches decides.
+    /// Globs, each with whether it enables or disables the tools that it matches. The last matching glob decides.
     pub(crate) rules: Vec<(String, bool)>,
     /// A tool must also match a glob in each of these lists.
     pub(crate) lists: Vec<Vec<String>>,
@@ -40,7 +40,7 @@ impl ToolFilter {
 }
 
 impl ServerConfig {
-    /// A server with no further secrets.
+    /// Creates a server's configuration with an empty list of `secrets`.
     pub fn new(name: impl Into<String>, transport: Transport) -> Self {
         Self { name: name.into(), transport, secrets: Vec::new(), filter: ToolFilter::default() }
     }
@@ -96,11 +96,13 @@ pub struct UpstreamOptions {
     pub read_only: NamePatterns,
     /// Tools whose calls never overlap, whatever their hints and `parallel` say.
     pub exclusive: NamePatterns,
-    /// The largest result to make room for. Default: that of [`Limits::value_bytes`].
+    /// The size of the largest tool result that a server's message must be able to hold. Default: that of
+    /// [`Limits::value_bytes`].
     pub value_bytes: usize,
     /// Time for a server to start and list its tools. Default: 120 s.
     pub startup_timeout: Duration,
-    /// Time for one call, with the wait for its turn but not for approval. Default: that of [`Limits::timeout`].
+    /// The time limit of one call. Waiting for another exclusive call counts, but waiting for approval does not.
+    /// Default: that of [`Limits::timeout`].
     pub call_timeout: Duration,
 }
 

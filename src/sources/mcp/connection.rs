@@ -28,7 +28,7 @@ use crate::sync::lock;
 const TIME_TO_CLOSE: Duration = Duration::from_secs(2);
 const BETWEEN_SUBSCRIPTIONS: Duration = Duration::from_secs(5);
 
-/// How a conversation opens: protocol versions before 2026-07-28 have `initialize`, later ones `server/discover`.
+/// The first request of a connection: `initialize` before protocol 2026-07-28, and `server/discover` from then on.
 #[derive(Clone, Copy)]
 pub(super) enum Handshake {
     Initialize,
@@ -131,7 +131,7 @@ impl Connection {
         &self.liveness
     }
 
-    /// `None` until the handshake is done.
+    /// The handle through which requests are sent. `None` until the handshake is done.
     pub(super) fn link(&self) -> Option<Link> {
         self.service.as_ref().map(|service| Link {
             peer: service.peer().clone(),

@@ -13,10 +13,10 @@ use sse_stream::{Sse, SseByteStream};
 use super::wire::{self, Expected};
 use crate::http_client::Response;
 
-/// rmcp's event, which is of an older `sse_stream` that it does not export.
+/// rmcp's event type. It comes from an older `sse_stream` that rmcp does not export, so it cannot be named directly.
 type Event = <BoxedSseResponse as Stream>::Item;
 
-/// The events of a stream that answers no one request.
+/// Passes events to rmcp unchanged. This is for a GET stream, which is not tied to a single request.
 pub(super) fn read_unchanged(response: Response, limit: usize) -> BoxedSseResponse {
     parse(response, limit).map(|event| relay(event.map_err(|error| SseError::Body(error.into()))?)).boxed()
 }
@@ -35,7 +35,7 @@ pub(super) fn read(response: Response, id: RequestId, expected: Expected, limit:
     parse(response, limit).map(reread).boxed()
 }
 
-/// Fails once an event has more than `limit` bytes, however many lines it has.
+/// Parses a response as server-sent events. Fails once an event exceeds `limit` bytes, however many lines it has.
 fn parse(response: Response, limit: usize) -> impl Stream<Item = Result<Sse, sse_stream::Error>> {
     let (mut event_bytes, mut previous) = (0, b'\n');
     SseByteStream::new(response.into_data_stream().map(move |chunk| {

@@ -50,7 +50,7 @@ pub(super) enum Failure {
     Unreachable(String),
     #[error("HTTP {0}{1}")]
     Status(StatusCode, String),
-    /// The server answered the request itself by saying that the session is gone.
+    /// The server said that the session is gone, in an error with the request's id. The request may have run.
     #[error("the session has ended{0}")]
     Forgotten(String),
     #[error("{0}")]
@@ -177,8 +177,8 @@ impl Endpoint {
     }
 }
 
-/// The specification asks for 404 when a session is gone. Many servers answer 400, with one of these as the whole of
-/// the body or of a string in it.
+/// Whether an error body says that the session is gone. The specification asks for status 404, but many servers answer
+/// 400 with one of these wordings, as the whole body or as a whole string in it.
 fn blames_session(body: &str) -> bool {
     static WORDINGS: LazyLock<Regex> = LazyLock::new(|| {
         let session = "(mcp[- ])?session([- ]?id)?";
@@ -219,7 +219,7 @@ impl StreamableHttpClient for Endpoint {
             return Ok(StreamableHttpPostResponse::Json(reply, None));
         }
         let JsonRpcMessage::Request(sent) = message else { return Ok(StreamableHttpPostResponse::Accepted) };
-        // A new session means a server that has restarted, perhaps with other tools.
+        // A second `initialize` means that the server has probably restarted, so its tools must be listed again.
         if matches!(sent.request, ClientRequest::InitializeRequest(_)) && self.initialized.set(()).is_err() {
             self.changed.notify_one();
         }

@@ -8,7 +8,7 @@ const END_BYTES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Line {
-    /// Without the newline; of an overlong line, only its two ends.
+    /// The line without its newline. Of an overlong line, only the start and the end are kept.
     pub(super) bytes: Vec<u8>,
     pub(super) overlong: bool,
 }

@@ -1,4 +1,4 @@
-//! A server's list of tools, and its place in the registry.
+//! Fetches a server's list of tools, and publishes the tools in the registry.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -36,7 +36,7 @@ pub(super) async fn fetch(link: &Link, server: &Server) -> Result<Vec<model::Too
             Ok(_) => return Err("the reply to tools/list is not a list of tools".to_owned()),
             // A server may offer only resources or prompts.
             Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => return Ok(tools),
-            // Some servers mark the last page with an empty cursor. They refuse it, or start again from the first page.
+            // Some servers mark the last page with an empty cursor, and then refuse a request with that cursor.
             Err(ServiceError::McpError(_)) if cursor.as_deref() == Some("") => return Ok(tools),
             Err(error) => return Err(format!("cannot list tools: {}", describe(&error))),
         };
@@ -85,8 +85,9 @@ impl Published {
     }
 }
 
-/// `mcp__<server>__<tool>`, unless that could be another server's: `a` with `b__c`, and `a__b` with `c`. The longer
-/// server name keeps it, whether or not it has such a tool, so that no name depends on who started first.
+/// The tool's name in the registry: `mcp__<server>__<tool>`. Two servers can form the same name (`a` with `b__c`,
+/// `a__b` with `c`). The tool of the shorter server name then gets a suffix, even if the other server has no such tool,
+/// so that names do not depend on which server starts first.
 fn public_name(server: &Server, tool: &str) -> String {
     let qualified = format!("{}__{tool}", server.name());
     let claims = |other: &String| other.len() > server.name().len() && qualified.starts_with(&format!("{other}__"));

@@ -133,7 +133,7 @@ pub(crate) struct ServerSet {
     /// Sent to every server, so that a gateway can tell when it is connecting to itself.
     pub(crate) id: String,
     pub(crate) relay: Relay,
-    /// Whether this process is an upstream of the same configuration, and so must not serve it.
+    /// Whether a server of this same configuration started this process. Serving the configuration would then loop.
     pub(crate) repeats_ancestor: bool,
 }
 

@@ -1,7 +1,7 @@
 //! Keeps a configuration that lists its own gateway from starting it without end.
 //!
-//! Each child inherits a mark for every server entry that led to it. A process that finds one of those entries in its
-//! own configuration is about to repeat its ancestor; a different gateway further down a chain finds none.
+//! Each child process inherits a mark (a hash) for every server entry that led to it. If a process finds one of those
+//! entries in its own configuration, starting that entry would loop. A gateway with other entries is not affected.
 
 use sha2::{Digest, Sha256};
 
@@ -9,16 +9,16 @@ use super::config::{ServerConfig, Transport};
 
 pub(crate) const VARIABLE: &str = "PTC_UPSTREAM_OF";
 
-/// What a gateway says when it refuses to be its own upstream. The outer one then stops trying.
+/// The error of a gateway that refuses to be its own upstream. The gateway that started it then stops retrying.
 pub(crate) const LISTS_ITSELF: &str = "the configuration lists this gateway itself, so that entry is skipped";
 
 /// Why an entry that [`would_repeat`] is not started.
 pub(crate) const IS_ANCESTOR: &str = "this process runs under that same server, or under too many, so it is skipped";
 
-/// Stops a loop that the marks miss, because its entry differs at every level.
+/// The longest chain of gateways. This stops a loop whose server entry, and so its mark, differs at every level.
 const DEEPEST_CHAIN: usize = 4;
 
-/// Whether starting `server` would repeat what led to this process.
+/// Whether starting `server` would loop: this process already runs under that entry, or under too many gateways.
 pub(crate) fn would_repeat(server: &ServerConfig) -> bool {
     let marks = inherited();
     marks.len() > DEEPEST_CHAIN || marks.contains(&mark(server))

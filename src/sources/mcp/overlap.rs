@@ -1,4 +1,4 @@
-//! Compares the text of a result with its structured content, of which a program gets only one.
+//! Compares a result's text with its structured content. A program gets only one of the two, and may miss data.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regex::Regex;
 
 /// Whether the JSON text `withheld` has a word or a number, other than in a key, that the JSON text `given` lacks.
 ///
-/// Only the two ends of a long text are compared. A server that sends its data twice differs there, if anywhere.
+/// Only the start and end of a long `withheld` are checked, on the assumption that any extra text is added there.
 pub(super) fn says_more(withheld: &str, given: &str) -> bool {
     const END_BYTES: usize = 1000;
     // The first two alternatives match escapes, so that their letters do not count as words.
@@ -15,7 +15,7 @@ pub(super) fn says_more(withheld: &str, given: &str) -> bool {
         Regex::new(&format!(r#"\\+u[[:xdigit:]]{{4}}|\\+.|"[^"\\]*"\s*:|(?<word>{word})"#)).expect("a valid pattern")
     });
     let (head, rest) = withheld.split_at(withheld.floor_char_boundary(END_BYTES));
-    // The cut may fall inside a number, whose start alone is another number.
+    // Drop trailing digits, because the cut may split a number and its first digits would look like a new number.
     let head = if rest.is_empty() { head } else { head.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') };
     let tail = &rest[rest.ceil_char_boundary(rest.len().saturating_sub(END_BYTES))..];
     let only_ascii = (head.is_ascii() && tail.is_ascii()) || given.contains("\\u");
@@ -31,7 +31,7 @@ pub(super) fn says_more(withheld: &str, given: &str) -> bool {
         let wanted = number.unwrap_or(word);
         if from_end { given.rmatch_indices(wanted).any(fits) } else { given.match_indices(wanted).any(fits) }
     };
-    // The first words of the tail may be pieces of an escape or a key.
+    // Skip the first two words of the tail, because the cut may have split an escape or a key.
     words(head).any(|word| !is_given(&head[..word.start()], word.as_str(), false))
         || words(tail).skip(2).any(|word| !is_given(&tail[..word.start()], word.as_str(), true))
 }
@@ -43,7 +43,7 @@ fn plain_number(word: &str) -> Option<&str> {
     is_number.then(|| if fraction.is_empty() { word } else { word.trim_end_matches('0').trim_end_matches('.') })
 }
 
-/// Whether `number`, which `text` has at `at`, is not just a part of a longer number there.
+/// Whether `number`, found in `text` at the offset `at`, stands alone there and is not part of a longer number.
 fn is_whole_number(text: &str, at: usize, number: &str) -> bool {
     let (before, from) = text.split_at(at);
     if last_byte(before.strip_suffix('.').unwrap_or(before)).is_some_and(|byte| byte.is_ascii_digit()) {

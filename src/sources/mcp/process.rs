@@ -1,4 +1,5 @@
-//! A server's process: its environment, the tail of its standard error, and the end of its whole group.
+//! Runs a server's process: sets its environment, keeps the last lines of its
+//! standard error, and ends its process group.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -20,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use super::{lines::Lines, redact::Redactor};
 use crate::{sync::lock, text::clip};
 
-/// What a child inherits, in either letter case, beside `LC_*`.
+/// The environment variables that a server inherits from the host, in either letter case, besides `LC_*`.
 #[rustfmt::skip]
 const INHERITED: &[&str] = &[
     "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM",
@@ -57,7 +58,8 @@ struct ExitReport {
 }
 
 impl Liveness {
-    /// The exit status, or else `cause`, and then the tail of standard error.
+    /// Describes a failure: the exit status if the process ended, or else `cause`,
+    /// then the last lines of standard error.
     pub(super) async fn explain(&self, cause: &str) -> String {
         let closed = self.closed.is_cancelled();
         if closed {
@@ -86,7 +88,7 @@ impl Group {
         }
     }
 
-    /// Also forgets the group's id, since the system may now reuse it.
+    /// Kills the process group and forgets its id, since the system may now reuse that id.
     pub(super) fn kill(&self) {
         if let Some(group) = lock(&self.0).take() {
             _ = kill_process_group(group, Signal::KILL);

@@ -10,11 +10,12 @@ use super::config::{ServerConfig, Transport};
 
 const MASK: &str = "[redacted]";
 
-/// Shorter values are mostly settings such as `true` or `debug`, and masking those would garble every message.
+/// The minimum length of a secret. Shorter values are mostly settings such as
+/// `debug`, and masking them garbles messages.
 const SHORTEST: usize = 8;
-/// For a value whose name says that it is a secret.
+/// The minimum length of a secret whose name, such as `API_KEY`, says that it is one.
 const SHORTEST_NAMED: usize = 4;
-/// From this length, an unnamed part of a URL or a run of small letters may be a token.
+/// From this length, a URL's user or path segment, or a word in lowercase letters, may be a secret token.
 const SHORTEST_TOKEN: usize = 16;
 const SWITCHES: [&str; 6] = ["true", "false", "enabled", "disabled", "none", "null"];
 
@@ -72,7 +73,8 @@ impl Redactor {
             return;
         }
         self.learn_url(value);
-        // Output is read a line at a time, and a server quotes a token without its `Bearer`.
+        // Mask each line of the value separately, because a server's output is redacted line by line. Also mask the
+        // token of `Bearer <token>` alone, because a server may quote only that part.
         let token = value.split_once(' ').filter(|_| named).map(|(_, token)| token);
         let shortest = if named { SHORTEST_NAMED } else { SHORTEST };
         for secret in value.lines().chain(token).map(str::trim).filter(|secret| secret.len() >= shortest) {
@@ -119,7 +121,7 @@ impl Redactor {
         match schema {
             Value::Array(items) => items.iter_mut().for_each(|item| self.schema(item)),
             Value::Object(fields) => {
-                // The default of a required property is sent to the server, so a masked one must not remain.
+                // Remove a required property's default if it holds a secret, or calls would send the masked text.
                 for key in fields.get("required").and_then(Value::as_array).cloned().unwrap_or_default() {
                     let property =
                         fields.get_mut("properties").and_then(|all| all.get_mut(key.as_str()?)?.as_object_mut());
@@ -141,13 +143,14 @@ impl Redactor {
     }
 }
 
-/// Whether `value` is a switch or an ordinary word, such as `production`, which descriptions use too.
+/// Whether `value` is a harmless setting, such as `true` or `production`. Masking such words would garble descriptions.
 pub(crate) fn is_setting(name: &str, value: &str) -> bool {
     let is_word = value.len() < SHORTEST_TOKEN && value.bytes().all(|byte| byte.is_ascii_lowercase());
     SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch)) || (is_word && !sounds_secret(name))
 }
 
-/// Long, and not only small words with marks between them.
+/// Whether part of a URL may be a secret token: it is long, and not just short
+/// lowercase words joined by `-`, `_` or `.`.
 fn looks_like_token(part: &str) -> bool {
     let is_long = |text: &str| text.len() >= SHORTEST_TOKEN;
     is_long(part)

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 
 use crate::sync::lock;
 
-/// Reports beyond this many are dropped while the listener is behind.
+/// How many progress reports may wait for a slow listener. Further reports are dropped.
 const BACKLOG: usize = 32;
 
 pub(super) type Listener = mpsc::Sender<ProgressNotificationParam>;
@@ -26,7 +26,7 @@ impl Relay {
         Reports { relay: self.clone(), id: id.to_owned(), receiver }
     }
 
-    /// Whoever listens for the call with this id, or for its step.
+    /// The listener for the call with this id. A call made by a program uses the listener of that program's step.
     pub(super) fn listener(&self, call_id: &str) -> Option<Listener> {
         lock(&self.0).get(call_id.split_once('/').map_or(call_id, |(step, _)| step)).cloned()
     }

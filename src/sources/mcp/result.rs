@@ -54,7 +54,7 @@ impl<'a> ToolResult<'a> {
         self.is_error == Some(true)
     }
 
-    /// The state to send back, if the server wants to be asked again.
+    /// The `requestState` to send with the next request, if the server asks for the request to be repeated.
     pub(super) fn state_to_return(&self) -> Result<Option<String>, ToolError> {
         let asks_user = self.input_requests.as_ref().is_some_and(|requests| !requests.is_empty());
         match self.result_type.as_deref() {
@@ -69,7 +69,7 @@ impl<'a> ToolResult<'a> {
     /// The structured content if the tool has an output `schema`, otherwise the text. Images are attached to `call`.
     pub(super) fn into_value(self, tool: &str, schema: Option<&Value>, call: &Call) -> Result<Json, ToolError> {
         let (is_error, is_structured) = (self.is_error(), schema.is_some());
-        // Many servers write `null` for every field that they leave out, so it is a value only where one is expected.
+        // Many servers send `structuredContent: null` to mean "absent", so `null` counts only where it is expected.
         let expects_null = || match schema {
             Some(schema) => Schema::read(schema).admits_null(),
             None => self.content.as_ref().is_none_or(Vec::is_empty),
@@ -127,7 +127,7 @@ fn only_repeats(structured: &RawValue, blocks: &[Block<'_>]) -> bool {
         #[serde(borrow)]
         content: Vec<Block<'a>>,
     }
-    // Any other result is told by its first bytes, and is not parsed again.
+    // Check the first bytes, so that structured content of any other shape is not parsed a second time.
     let mut start = structured.get().bytes().filter(|byte| !byte.is_ascii_whitespace());
     br#"{"content":[{"#.iter().all(|&byte| start.next() == Some(byte))
         && serde_json::from_str::<Wrapper>(structured.get()).is_ok_and(|copy| copy.content == blocks)
@@ -182,7 +182,7 @@ impl<'a> Block<'a> {
     }
 }
 
-/// The parts on a line each, after the structured content if none of them is text.
+/// Joins the parts into one JSON string, a line each. If no part is text, the structured content comes first.
 fn as_string(mut parts: Vec<Part>, structured: Option<&Json>) -> Json {
     if let [Part::Text(only)] = parts[..] {
         return only.to_owned().into();

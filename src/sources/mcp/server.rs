@@ -19,7 +19,7 @@ pub(super) struct Server {
     pub(super) options: UpstreamOptions,
     pub(super) registry: Registry,
     pub(super) redactor: Arc<Redactor>,
-    /// The names of all servers of the set, this one included.
+    /// The names of all the servers that were started together, this one included.
     pub(super) siblings: Vec<String>,
     pub(super) set_id: String,
     pub(super) relay: Relay,

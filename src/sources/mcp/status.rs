@@ -10,7 +10,7 @@ use crate::text::count;
 pub struct ServerStatus {
     /// The server's name.
     pub name: String,
-    /// What it is doing.
+    /// What the server is doing.
     pub state: ServerState,
 }
 
@@ -18,16 +18,16 @@ pub struct ServerStatus {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ServerState {
-    /// It is starting, for the first time or after it died.
+    /// The server is starting, for the first time or after it died.
     Starting,
-    /// It is running.
+    /// The server is running.
     Ready {
-        /// How many tools it offers.
+        /// How many tools the server offers.
         tools: usize,
     },
-    /// Its last start failed, or it was shut down.
+    /// The server's last start failed, or the server was shut down.
     Failed {
-        /// The cause and the tail of its standard error, without secrets.
+        /// The cause, and the last lines of the server's standard error, without secrets.
         reason: String,
     },
 }

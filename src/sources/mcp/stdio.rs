@@ -24,7 +24,8 @@ use super::{
 };
 
 pub(super) struct StdioTransport {
-    /// A queue keeps messages whole and in order, and the input open until the last cancellation is written.
+    /// The lines to write to the server. The queue keeps messages whole and in order, and keeps the server's input open
+    /// until the last cancellation has been written.
     outbox: Option<mpsc::UnboundedSender<Vec<u8>>>,
     lines: Lines<ChildStdout>,
     limit: usize,
@@ -75,7 +76,7 @@ impl StdioTransport {
             Incoming::Reply(Some(id), reply) => {
                 self.inbox.extend(self.awaited.remove(&id).map(|expected| reply.into_message(id, expected)));
             }
-            // A bad reply without an id could answer any request, so all that it may belong to fail instead of hanging.
+            // A bad reply without an id could answer any request. Fail every request it may belong to, so none hangs.
             Incoming::Reply(None, reply) => {
                 self.awaited.retain(|id, expected| {
                     let reason = reply.lost(*expected);
@@ -99,7 +100,7 @@ impl Transport<RoleClient> for StdioTransport {
             let line = tokio::select! {
                 biased;
                 line = self.lines.next() => line,
-                // A process that left the group may keep the pipe open.
+                // Stop when the server exits, because a child that left its process group may keep the pipe open.
                 () = self.liveness.exited.cancelled() => None,
             };
             let Some(line) = line else {

@@ -18,7 +18,7 @@ const LONGEST_PAUSE_AFTER_DEATH: Duration = Duration::from_secs(4);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A server that has run for this long is restarted without a pause.
 const STEADY: Duration = Duration::from_secs(30);
-/// Bounds the work caused by a server that announces changes without end.
+/// The pause between two listings of tools. It bounds the work for a server that announces changes without end.
 const BETWEEN_LISTS: Duration = Duration::from_millis(100);
 
 pub(super) async fn supervise(server: Arc<Server>, stop: CancellationToken) {
@@ -32,7 +32,7 @@ pub(super) async fn supervise(server: Arc<Server>, stop: CancellationToken) {
 
 struct Supervisor {
     server: Arc<Server>,
-    /// Kept here so that a stop at any moment can close it gracefully.
+    /// The connection is a field, not a local variable, so that a shutdown at any moment can still close it gracefully.
     connection: Option<Connection>,
     published: Published,
     /// The handshake that last worked.

@@ -1,5 +1,5 @@
-//! Reads a server's messages ahead of rmcp, which would drop a bad reply, fail a whole list over one odd tool, and
-//! build a tree of every result.
+//! Parses a server's messages before rmcp sees them. rmcp would drop a bad reply, fail a whole list over one malformed
+//! tool, and parse every result into a JSON tree.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -20,7 +20,7 @@ pub(super) const UNREADABLE: ErrorCode = ErrorCode(-1_970_171_489);
 /// The kind of result that a request asks for.
 #[derive(Clone, Copy)]
 pub(super) enum Expected {
-    /// Travels through rmcp as one string of JSON text: see [`result_text`].
+    /// A tool's result, which passes through rmcp as one string of JSON text: see [`result_text`].
     ToolResult,
     ToolList,
     Other,
@@ -66,14 +66,14 @@ impl RpcReply<'_> {
         }
     }
 
-    /// For a reply without an id: why a request of this kind may now never be answered, if that is so.
+    /// For a reply without an id: the reason to fail a waiting request of this kind, or `None` if it can keep waiting.
     pub(super) fn lost(&self, expected: Expected) -> Option<String> {
         match self {
             Self::Unreadable(reason) => Some(reason.clone()),
             Self::Error(error) if error.code == ErrorCode::PARSE_ERROR => {
                 Some(format!("the server could not parse a request: {}", error.message))
             }
-            // Only calls fail on this error, since some servers send it for the `initialized` notification and work on.
+            // Only tool calls fail on this error. Some servers send it in reply to `initialized` and still work.
             Self::Error(error)
                 if error.code == ErrorCode::INVALID_REQUEST && matches!(expected, Expected::ToolResult) =>
             {
@@ -95,7 +95,7 @@ struct Envelope<'a> {
     error: Option<Value>,
 }
 
-/// Whether an object without `jsonrpc` is a reply all the same. A line of a JSON log has other keys.
+/// Whether an object without `jsonrpc` is still a reply. A line of a JSON log differs by having other keys too.
 fn is_bare_reply(bytes: &[u8]) -> bool {
     serde_json::from_slice::<BTreeMap<&str, IgnoredAny>>(bytes).is_ok_and(|fields| {
         fields.len() > 1
@@ -145,7 +145,7 @@ fn after_noise(bytes: &[u8]) -> Option<usize> {
     OPENING.find(bytes).map(|opening| opening.start()).filter(|&start| start > 0)
 }
 
-/// Finds a malformed reply after other text. A log may quote a reply, so it must end the line and show its id.
+/// Finds a malformed reply after other text. It must end the line and have an id, or it may be only a quote in a log.
 fn unreadable_after_noise(bytes: &[u8]) -> Option<Incoming<'static>> {
     let rest = Some(bytes[after_noise(bytes)?..].trim_ascii_end()).filter(|rest| rest.ends_with(b"}"))?;
     let error = IgnoredAny::deserialize(&mut serde_json::Deserializer::from_slice(rest)).err()?;
@@ -166,7 +166,7 @@ fn as_sent(id: RequestId) -> RequestId {
     id.to_string().parse().map_or(id, RequestId::Number)
 }
 
-/// Decides from its two ends whether text that cannot be parsed was a reply, and to what.
+/// Uses the start and end of text that cannot be parsed to decide whether it was a reply, and to which request.
 pub(super) fn unreadable(bytes: &[u8], reason: String) -> Incoming<'static> {
     const VERSION: &str = r#""jsonrpc"\s*:\s*"2\.0""#;
     const ID: &str = r#""id"\s*:\s*"?([0-9]+)"?"#;
@@ -199,7 +199,7 @@ pub(super) fn malformed(error: &serde_json::Error) -> String {
     format!("the reply cannot be parsed: {}", clip(&error.to_string(), 200))
 }
 
-/// The JSON text of a tool's result. Only one that came over a resumed HTTP stream was parsed by rmcp.
+/// The JSON text of a tool's result. rmcp parses a result from a resumed HTTP stream, so that one is serialised again.
 pub(super) fn result_text(result: ServerResult) -> String {
     match result {
         ServerResult::CustomResult(CustomResult(Value::String(text))) => text,
@@ -229,7 +229,8 @@ fn tool_list(text: &RawValue) -> serde_json::Result<ListToolsResult> {
 
 /// Reads one entry of a tool list, leaving out the fields that are malformed.
 pub(super) fn tool(mut entry: Value) -> Option<Tool> {
-    /// Leaves room for the envelope within serde_json's 128 levels.
+    /// The deepest nesting of an entry. It leaves room for the JSON-RPC message
+    /// around it within serde_json's 128 levels.
     const DEEPEST: usize = 120;
     if depth(&entry) > DEEPEST {
         return None;
