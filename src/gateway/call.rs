@@ -109,5 +109,7 @@ async fn wait_for_servers(shared: &Shared, name: &str, arguments: &Value) {
     if named.is_empty() {
         shared.wait_for_startup().await;
     }
-    shared.servers.settled(|server| named.contains(&server)).await;
+    // A module that the program imports may call any server.
+    let has_imports = arguments["code"].as_str().is_some_and(|code| code.contains("import "));
+    shared.servers.settled(|server| has_imports || named.contains(&server)).await;
 }

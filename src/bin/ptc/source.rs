@@ -31,7 +31,7 @@ fn read_text(reader: impl Read, limit: usize) -> io::Result<String> {
 
 /// The names that `code` writes as `tools.name`, or `None` if it might also reach tools in another way.
 pub(crate) fn named_tools(code: &str) -> Option<Vec<&str>> {
-    if ["tool_help", "globalThis", "eval", "Function"].iter().any(|indirect| code.contains(indirect)) {
+    if ["tool_help", "globalThis", "eval", "Function", "import"].iter().any(|indirect| code.contains(indirect)) {
         return None;
     }
     let is_name_part = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
