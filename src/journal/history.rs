@@ -15,7 +15,7 @@ impl Journal {
         let clock = if self.has_new_writes() { self.clock() } else { self.start.clock.clone() };
         let effects = self.history();
         Start {
-            adds_catch: source.matches("catch").count() > self.start.source.matches("catch").count(),
+            adds_catch: count_catches(&source) > count_catches(&self.start.source),
             retries: Retries::All,
             step,
             source,
@@ -129,6 +129,11 @@ impl Journal {
         }
         effects
     }
+}
+
+/// How many `catch` clauses and `.catch()` calls a program has.
+fn count_catches(source: &str) -> usize {
+    source.split("catch").skip(1).filter(|rest| rest.trim_start().starts_with(['(', '{'])).count()
 }
 
 /// Drops the calls that were made after the last finished write, so that the resumed run makes them afresh.

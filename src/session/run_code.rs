@@ -119,7 +119,10 @@ impl Programs {
         let (resume, failure) = (arguments.get("resume"), self.failed_run());
         let written: HashSet<String> =
             failure.iter().flat_map(|journal| journal.writes()).map(|call| call.tool).collect();
-        let may_repeat_writes = |program: &String| written.iter().any(|tool| program.contains(tool));
+        let may_repeat_writes = |program: &String| {
+            let has_indirect_calls = program.contains("import ") || program.contains("tools[");
+            written.iter().any(|tool| has_indirect_calls || program.contains(tool))
+        };
         if resume.is_none() && last.as_ref().is_some_and(may_repeat_writes) {
             return Err("the failed run has finished writes. Send these edits with resume: true to reuse them, \
                         or resume: false to repeat them. Nothing was run"
