@@ -1,6 +1,6 @@
 //! What a journal records. These types are the stored format: a change to them needs a new version.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,18 +27,9 @@ pub(crate) struct Start {
     /// Whether the word `catch` occurs more often in the source than in the source of the run being resumed.
     #[serde(default, rename = "addsCatch", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) adds_catch: bool,
-    #[serde(default)]
-    pub(crate) retries: Retries,
-}
-
-/// Which failed calls a resumed run makes again. This covers only failures that came before a finished write.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Retries {
-    #[default]
-    All,
-    Writes,
-    None,
+    /// The indices in `effects` of the failures on which finished writes depend. These calls are not made again.
+    #[serde(default, rename = "keptFailures", skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) kept_failures: BTreeSet<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -176,12 +167,6 @@ pub(crate) struct Suspension {
 const OVERHEAD: usize = 128;
 
 impl Start {
-    /// Whether the earlier run made a finished write after a call had failed. Such a write may depend on the failure.
-    pub(crate) fn has_writes_after_a_failure(&self) -> bool {
-        let last_write = self.effects.iter().filter(|effect| effect.is_write()).map(|effect| effect.number).max();
-        self.effects.iter().any(|effect| effect.outcome == Outcome::Failed && Some(effect.settled_at) <= last_write)
-    }
-
     pub(super) fn weight(&self) -> usize {
         self.source.len() + size_of_val(&*self.clock) + self.effects.iter().map(Effect::weight).sum::<usize>()
     }

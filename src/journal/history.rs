@@ -3,7 +3,7 @@
 use std::{collections::HashSet, mem::take, sync::Arc};
 
 use super::{
-    entry::{CallEntry, Effect, Entry, Outcome, Retries, Start},
+    entry::{CallEntry, Effect, Entry, Outcome, Start},
     record::Journal,
     resume::{Resume, replaces},
 };
@@ -16,7 +16,7 @@ impl Journal {
         let effects = self.history();
         Start {
             adds_catch: count_catches(&source) > count_catches(&self.start.source),
-            retries: Retries::All,
+            kept_failures: Default::default(),
             step,
             source,
             resumed: true,

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    entry::{CallEntry, Effect, Outcome, Retries, Settled, Start},
+    entry::{CallEntry, Effect, Outcome, Settled, Start},
     steering::Stop,
     target::{Target, scalars},
 };
@@ -27,9 +27,7 @@ pub(super) struct Matching {
     /// The live calls that were made while a finished write was unmatched, each with `matched_up_to` at that time.
     early_calls: HashMap<u32, (CallEntry, u32)>,
     recoveries: Vec<Recovery>,
-    retries: Retries,
-    /// The number of the last finished write.
-    last_write: Option<u32>,
+    kept_failures: BTreeSet<usize>,
 }
 
 /// A call that failed in the earlier run and has now succeeded, either unchanged or in a mended form.
@@ -58,8 +56,7 @@ impl Matching {
             matched_up_to: 0,
             early_calls: HashMap::new(),
             recoveries: Vec::new(),
-            retries: start.retries,
-            last_write: effects.iter().filter(|effect| effect.is_write()).map(|effect| effect.number).max(),
+            kept_failures: start.kept_failures.clone(),
             effects,
         }
     }
@@ -155,12 +152,6 @@ impl Matching {
         Some(Recorded { access: effect.access, status, result, images: effect.images.clone() })
     }
 
-    /// Whether finished writes may depend on this failure: they came after it, and the rehearsal did not clear it.
-    fn has_consequences(&self, failed: &Effect) -> bool {
-        let is_retried = self.retries == Retries::All || (self.retries == Retries::Writes && failed.access.may_write());
-        !is_retried && Some(failed.settled_at) <= self.last_write
-    }
-
     /// Whether a failed call gets its recorded error instead of running again. It does if finished writes depend on the
     /// failure, or if the program went on to the same target, as with a retry or "create it if it is missing".
     fn must_fail_again(&self, index: usize) -> bool {
@@ -172,7 +163,7 @@ impl Matching {
                 && (is_write || later.is_write() || later.call == failed.call)
                 && self.target(index).overlaps(self.target(other))
         };
-        self.has_consequences(failed)
+        self.kept_failures.contains(&index)
             || ((failed.handled || !is_write) && self.effects.iter().enumerate().any(builds_on_it))
     }
 
@@ -210,8 +201,7 @@ impl Matching {
         let Some(&(next_finished, finished)) = self.unmatched_writes.first() else { return Ok(None) };
         let is_retry = self
             .effect_of(call)
-            .map(|effect| &self.effects[effect])
-            .is_some_and(|failed| failed.number < next_finished && !self.has_consequences(failed));
+            .is_some_and(|failed| self.effects[failed].number < next_finished && !self.kept_failures.contains(&failed));
         // A call that now succeeds may lead to further writes on its target, which the earlier run never reached.
         let follows_up =
             |recovery: &Recovery| recovery.target.overlaps(&target) || target.is_named_by(&recovery.values);
@@ -238,7 +228,7 @@ impl Matching {
                 && self.call_of[index].is_none()
                 && effect.outcome == Outcome::Failed
                 && effect.access.may_write()
-                && !self.has_consequences(effect)
+                && !self.kept_failures.contains(&index)
                 && (effect.call.tool == new.tool || self.target(index).overlaps(target))
                 && recovered.iter().all(|recovery| self.effects[recovery.effect].call != effect.call)
         };

@@ -23,7 +23,7 @@ mod target;
 mod timers;
 
 pub(crate) use course::Course;
-pub(crate) use entry::{CallEntry, Effect, Entry, Outcome, Retries, Settled, Start, Suspension, Timer};
+pub(crate) use entry::{CallEntry, Effect, Entry, Outcome, Settled, Start, Suspension, Timer};
 pub use error::JournalError;
 pub(crate) use file::{Flush, JournalFile};
 pub(crate) use history::LastFailure;

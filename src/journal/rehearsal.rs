@@ -4,11 +4,11 @@
 //! case the call should be made again, and in the second it must not be. To find out, the program is first run with no
 //! tools, as if every such call succeeded. If it still matches every finished write, they do not depend on the failures.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::json;
 
-use super::entry::{CallEntry, Effect, Outcome};
+use super::entry::{CallEntry, Effect, Outcome, Start};
 use crate::{
     json::Json,
     tool::{Access, CallStatus, Recorded},
@@ -16,6 +16,25 @@ use crate::{
 
 /// A rehearsal fires timers without waiting, so this limit keeps a `setInterval` from firing for ever.
 const MOST_NEW_TIMERS: usize = 10_000;
+
+/// Up to this many failures are tried one by one. More are tried in groups, since each try runs the program.
+const MOST_TRIED_ALONE: usize = 12;
+
+impl Start {
+    /// The failures that came before a finished write, which may depend on them, as groups of indices into `effects`.
+    pub(crate) fn failures_to_rehearse(&self) -> Vec<Vec<usize>> {
+        let last_write = self.effects.iter().filter(|effect| effect.is_write()).map(|effect| effect.number).max();
+        let came_before =
+            |(_, effect): &(usize, &Effect)| effect.outcome == Outcome::Failed && Some(effect.settled_at) <= last_write;
+        let failures: Vec<_> = self.effects.iter().enumerate().filter(came_before).collect();
+        let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for &(index, effect) in &failures {
+            let alone = (failures.len() <= MOST_TRIED_ALONE).then_some(index);
+            groups.entry((alone, &effect.call.tool, effect.handled)).or_default().push(index);
+        }
+        groups.into_values().collect()
+    }
+}
 
 pub(super) struct Rehearsal {
     /// A real result of each tool, which has the shape that the program expects.

@@ -11,7 +11,11 @@ pub(super) fn may_leave(stmt: &Stmt) -> bool {
 
 /// Whether `stmt` is a loop that only an error can end.
 pub(super) fn never_ends(stmt: &Stmt) -> bool {
-    let is_true = |test: &Expr| matches!(bare(test), Expr::Lit(Lit::Bool(Bool { value: true, .. }) | Lit::Num(_)));
+    let is_true = |test: &Expr| match bare(test) {
+        Expr::Lit(Lit::Bool(literal)) => literal.value,
+        Expr::Lit(Lit::Num(literal)) => literal.value != 0.0,
+        _ => false,
+    };
     let endless_body = match stmt {
         Stmt::While(WhileStmt { test, body, .. }) | Stmt::DoWhile(DoWhileStmt { test, body, .. }) => {
             is_true(test).then_some(body)

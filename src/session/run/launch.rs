@@ -1,12 +1,12 @@
 //! Sets up a new, a resumed or a continued run, and sees it through to its step.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use tracing::Instrument;
@@ -20,7 +20,7 @@ use super::{
 use crate::{
     executor::{Answer, Caller, Event, Pipeline},
     failure::{ErrorKind, Failure},
-    journal::{Entry, Journal, JournalError, LastFailure, Retries, Start, Suspended},
+    journal::{Entry, Journal, JournalError, LastFailure, Start, Suspended},
     session::{
         help::tool_help,
         options::{Options, Resume},
@@ -30,6 +30,9 @@ use crate::{
     sync::lock,
     text::byte_size,
 };
+
+/// No further rehearsal starts after this long. The failures that have not been tried are then kept.
+const TIME_TO_REHEARSE: Duration = Duration::from_secs(10);
 
 pub(crate) async fn start(session: &SessionState, id: String, source: &str, task: Task, options: Options) -> Step {
     let pipeline = pipeline(session, &id, &options);
@@ -41,8 +44,10 @@ pub(crate) async fn start(session: &SessionState, id: String, source: &str, task
         };
         match start {
             Ok(mut start) => {
-                if start.has_writes_after_a_failure() {
-                    start.retries = Box::pin(safe_retries(session, &pipeline, &start, &options)).await;
+                let failures = start.failures_to_rehearse();
+                if !failures.is_empty() {
+                    start.kept_failures =
+                        Box::pin(failures_to_keep(session, &pipeline, &start, &failures, &options)).await;
                 }
                 let machine = Machine::new(session, pipeline.clone(), task, Journal::new(start), HashMap::new());
                 complete(Driver::new(machine, source, &options)).await
@@ -66,24 +71,33 @@ pub(crate) async fn continue_from(
     announced(&pipeline, id, complete(Driver::new(machine, &journal.start.source, &options))).await
 }
 
-/// Rehearses the program to find which failed calls can be made again without changing its finished writes.
-async fn safe_retries(session: &SessionState, pipeline: &Pipeline, start: &Start, options: &Options) -> Retries {
+/// Rehearses the program to find which of `failures` must fail again for it to match its finished writes.
+async fn failures_to_keep(
+    session: &SessionState,
+    pipeline: &Pipeline,
+    start: &Start,
+    failures: &[Vec<usize>],
+    options: &Options,
+) -> BTreeSet<usize> {
     let pipeline = Arc::new(Pipeline { policy: None, events: None, ..pipeline.clone() });
-    let options = Options::new().cancel(options.cancel.clone());
-    for retries in [Retries::All, Retries::Writes] {
-        let journal = Journal::new(Start { retries, ..start.clone() });
+    let (options, began) = (Options::new().cancel(options.cancel.clone()), Instant::now());
+    let mut kept: BTreeSet<usize> = failures.iter().flatten().copied().collect();
+    // The first rehearsal lets every failed call succeed. If that does not retrace, each group is tried by itself.
+    let all = failures.concat();
+    for group in std::iter::once(&all).chain(failures.iter().filter(|_| failures.len() > 1)) {
+        let kept_failures = &kept - &group.iter().copied().collect();
+        let journal = Journal::new(Start { kept_failures: kept_failures.clone(), ..start.clone() });
         let machine = Machine::new(session, pipeline.clone(), Task::Rehearse, journal, HashMap::new());
         let mut driver = Driver::new(machine, &start.source, &options);
-        let end = driver.run().await;
+        driver.run().await;
         if driver.machine.course.unmatched_writes().is_some_and(|unmatched| unmatched.is_empty()) {
-            return retries;
+            kept = kept_failures;
         }
-        // The rehearsal was cut short, for example by a limit, so do not try a second one.
-        if !end.leaves_worker_reusable() {
+        if kept.is_empty() || began.elapsed() > TIME_TO_REHEARSE {
             break;
         }
     }
-    Retries::None
+    kept
 }
 
 fn pipeline(session: &SessionState, id: &str, options: &Options) -> Arc<Pipeline> {

@@ -193,6 +193,15 @@ async fn a_failure_that_led_to_a_fallback_or_a_retry_is_retraced_and_not_tried_a
 }
 
 #[tokio::test]
+async fn a_fallback_does_not_keep_another_failed_write_from_being_tried_again() {
+    let service = Service::new(Value::Null, "bad");
+    let code = "await tools.put({ id: 'bad card' }).catch(() => tools.put({ id: 'post' }))
+        for (const id of ['bad', 'c']) await tools.put({ id }).catch(() => {})";
+    output(&service.fail_then_resume(code, Value::Null, code).await);
+    assert_eq!(service.writes(), "{id:post}{id:c}{id:bad}");
+}
+
+#[tokio::test]
 async fn a_read_that_was_missing_does_not_keep_a_failed_write_from_being_tried_again() {
     let service = Service::new(Value::Null, "bad");
     let code = "const first = await tools.get({ key: 'setting' }).catch(() => 'a')
