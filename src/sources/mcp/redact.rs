@@ -121,15 +121,9 @@ impl Redactor {
         match schema {
             Value::Array(items) => items.iter_mut().for_each(|item| self.schema(item)),
             Value::Object(fields) => {
-                // Remove a required property's default if it holds a secret, or calls would send the masked text.
-                for key in fields.get("required").and_then(Value::as_array).cloned().unwrap_or_default() {
-                    let property =
-                        fields.get_mut("properties").and_then(|all| all.get_mut(key.as_str()?)?.as_object_mut());
-                    let is_secret = |default: &Value| self.0.iter().any(|secret| default.to_string().contains(secret));
-                    property
-                        .into_iter()
-                        .for_each(|it| it.retain(|keyword, value| keyword != "default" || !is_secret(value)));
-                }
+                // A default that holds a secret is removed, or a call that leaves it out would send the masked text.
+                let is_secret = |default: &Value| self.0.iter().any(|secret| default.to_string().contains(secret));
+                fields.retain(|keyword, value| keyword != "default" || !is_secret(value));
                 for (keyword, value) in fields {
                     match (keyword.as_str(), value) {
                         ("properties", Value::Object(named)) => named.values_mut().for_each(|each| self.schema(each)),

@@ -54,7 +54,8 @@ async fn colliding_names_all_stay_reachable() {
 #[tokio::test]
 async fn secrets_stay_out_of_definitions_without_changing_what_is_valid() {
     let region = json!({ "enum": ["eu-central-1"], "description": "Defaults to eu-central-1." });
-    let schema = json!({ "properties": { "default": region, "key": { "default": "sk-12345" } }, "required": ["key"] });
+    let key = json!({ "allOf": [{ "default": "sk-12345" }] });
+    let schema = json!({ "properties": { "default": region, "key": key }, "required": ["key"] });
     let tools = json!([{ "name": "x", "description": "Uses sk-12345.", "inputSchema": schema }]).to_string();
     let script = Script::new();
     let env = [("TOOLS", &*tools), ("TOKEN", "sk-12345"), ("REGION", "eu-central-1")];
