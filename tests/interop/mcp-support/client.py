@@ -4,9 +4,8 @@ import asyncio
 import json
 import sys
 
-from mcp.types import ElicitResult
-
 from mcp import Client, StdioServerParameters
+from mcp.types import ElicitResult
 
 COMBINED = """
 await tools.mcp__files__write_file({ path, content: "written" });
