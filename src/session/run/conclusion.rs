@@ -154,7 +154,8 @@ fn notes(driver: &Driver<'_>, body: Option<&str>, failure: Option<&Failure>) -> 
         }
         None => {
             notes.extend(is_silent.then(|| account::of_silence(&calls.records)));
-            notes.extend(account::of_unknown_outcomes(&calls.records));
+            // A resumed program may have caught this error without having been written for it.
+            notes.extend(course.unmatched_writes().and_then(|_| account::of_unknown_outcomes(&calls.records)));
         }
     }
     notes.extend(calls.notes.iter().cloned());
