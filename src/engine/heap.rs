@@ -168,7 +168,8 @@ impl Allocator {
         unsafe { self.0.base.cast().as_mut() }
     }
 
-    /// Records a block that dlmalloc has just returned, and gives the part after its header.
+    /// Raises the heap's high-water mark for a block that dlmalloc has just returned, and gives the address after the
+    /// block's header. If `block` is null, the refusal is reported and the result is null.
     fn claim(&self, block: *mut u8, size: usize) -> *mut u8 {
         let mapping = &*self.0;
         if block.is_null() {

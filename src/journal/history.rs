@@ -154,6 +154,7 @@ fn up_to_last_write(effects: Vec<Effect>) -> Vec<Effect> {
 pub(crate) enum LastFailure {
     #[default]
     None,
+    /// The run was too large for its journal, so it cannot be resumed.
     Outgrown,
     Recorded {
         journal: Arc<Journal>,

@@ -335,8 +335,8 @@ impl Resume {
     }
 }
 
-/// Whether `settled` replaces the effect that its call matched. A finished write is replaced only by its reused result,
-/// because the write happened even if the call is now refused. A cancelled call replaces nothing.
+/// Whether a call's result supersedes the earlier run's record of that call, `effect`. It does unless the earlier call
+/// was a write that was not reused, which has happened all the same, or this call was cancelled before it started.
 pub(super) fn replaces(settled: &Settled, effect: &Effect) -> bool {
     let is_cancelled = settled.result.as_ref().is_err_and(|error| error.code == ErrorCode::AbortedBeforeDispatch);
     settled.reused.is_some() || !(effect.is_write() || is_cancelled)

@@ -86,8 +86,9 @@ impl OwnWrites {
                 old == new
                     || (!comparison.has_foreign_content(&old, &new, is_whole) && comparison.explains("", &old, &new))
             }
-            // A failed read is explained if it failed before too, or if the run may have removed its target.
-            Err(_) => read.outcome == Outcome::Failed || !comparison.same_target.is_empty(),
+            Err(error) if read.error.as_ref().is_some_and(|old| old.message == error.message) => true,
+            // The run may have removed what it read. Any other error, such as a rate limit, says nothing about the data.
+            Err(error) => says_absent(error) && (read.outcome == Outcome::Failed || !comparison.same_target.is_empty()),
         }
     }
 }
@@ -197,6 +198,14 @@ impl Comparison<'_> {
         }
         sums.into_values().chain([causes.len() as f64]).any(|sum| sum != 0.0 && (sum.abs() - change).abs() < 1e-6)
     }
+}
+
+/// Whether an error says that the thing which was asked for does not exist.
+fn says_absent(error: &ToolError) -> bool {
+    let message = error.message.to_lowercase();
+    ["not found", "no such", "not exist", "enoent", "404", "missing", "deleted"]
+        .iter()
+        .any(|words| message.contains(words))
 }
 
 /// What the program got from a call, or null if it failed.

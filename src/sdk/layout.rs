@@ -16,6 +16,9 @@ use super::{
     writer::Writer,
 };
 
+/// With more toolsets than this, their list is cut short, because the names of their tools show them anyway.
+const MANY_TOOLSETS: usize = 16;
+
 /// The SDK of one catalog.
 pub(super) struct Layout {
     /// The presentation of each tool, in catalog order.
@@ -44,8 +47,13 @@ impl Layout {
             let mut fit = Fit::new(unset_tools(directory, &presentations));
             // Tool names get the room first. Only a twentieth of it is reserved for the list of toolsets.
             fit.add_names(&mut writer, room - room / 20);
-            let toolsets = overview(groups, (room - fit.bytes()).min(options.max_sdk_bytes / 12));
-            let room = (room - fit.bytes()).saturating_sub(comment(&toolsets).len());
+            let room_for_list = (room - fit.bytes()).min(options.max_sdk_bytes / 12);
+            let is_crowded =
+                groups.len() > MANY_TOOLSETS && fit.presentations().all(|(_, it)| it != Presentation::Counts);
+            let toolsets = overview(groups, if is_crowded { room_for_list / 6 } else { room_for_list });
+            // What a crowded catalog saves on the list is not spent on details, since its prefixes cost many tokens.
+            let list_bytes = if is_crowded { room_for_list } else { comment(&toolsets).len() };
+            let room = (room - fit.bytes()).saturating_sub(list_bytes);
             fit.add_details(&mut writer, room, options.max_sdk_bytes);
             presentations.extend(fit.presentations());
             toolsets

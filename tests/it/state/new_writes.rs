@@ -127,6 +127,20 @@ async fn a_changed_read_stops_the_run_unless_its_own_writes_explain_the_change()
 }
 
 #[tokio::test]
+async fn a_read_that_fails_when_it_is_checked_stops_the_run_unless_the_run_removed_its_target() {
+    for (error, finishes) in [("rate limit", false), ("No such file", true)] {
+        let world = World::new();
+        let log = world.log.clone();
+        let get = move |_, _| std::future::ready(if log.started().is_empty() { Ok("text") } else { Err(error.into()) });
+        world.tools.add(Tool::json(spec("get"), get).read_only()).unwrap();
+        let (session, code) = (world.session(), "await tools.get({ tag: 'a' }); await tools.save({ tag: 'a' });");
+        session.run(format!("{code} throw 1")).await;
+        let step = session.run_with(format!("{code} await tools.save({{ tag: 'b' }})"), Options::new().resume()).await;
+        assert_eq!((step.ok, world.log.started().len()), (finishes, 1 + usize::from(finishes)), "{}", step.output);
+    }
+}
+
+#[tokio::test]
 async fn a_failed_write_is_tried_again_or_mended_between_finished_ones() {
     let each = |body: &str| format!("for (const id of ['a', 'bad', 'c']) try {{ {body} }} catch {{}}");
     let (plain, two_steps) =
