@@ -160,7 +160,7 @@ impl Matching {
         let builds_on_it = |(other, later): (usize, &Effect)| {
             later.number >= failed.settled_at
                 && later.outcome != Outcome::Failed
-                && (is_write || later.is_write() || later.call == failed.call)
+                && (is_write || later.is_write())
                 && self.target(index).overlaps(self.target(other))
         };
         self.kept_failures.contains(&index)

@@ -1,6 +1,6 @@
 //! The calls of a run: what has become of each, and the limits on them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 
@@ -31,6 +31,8 @@ pub(super) struct Calls {
     pub(super) misused: BTreeMap<String, String>,
     /// The message of each call that was denied.
     pub(super) denials: BTreeMap<u32, String>,
+    /// The messages of the failures that a resumed run has repeated instead of making the call again.
+    pub(super) repeated_errors: BTreeSet<String>,
     /// Advice for the model that came with results.
     pub(super) notes: IndexSet<String>,
 }
@@ -70,6 +72,9 @@ impl Calls {
         record.summary.reused = settled.reused.is_some();
         self.unsettled_bytes -= std::mem::take(&mut record.weight);
         let Err(error) = &settled.result else { return };
+        if settled.reused.is_some() && settled.status == CallStatus::Error {
+            self.repeated_errors.insert(error.message.clone());
+        }
         if error.code == ErrorCode::InvalidArgs {
             self.misused.entry(record.summary.tool.clone()).or_insert_with(|| error.message.clone());
         } else if error.code == ErrorCode::Denied && settled.status == CallStatus::NotStarted {

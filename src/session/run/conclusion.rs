@@ -192,12 +192,15 @@ fn advice(driver: &Driver<'_>, failure: &Failure) -> Option<String> {
     let is_own_bug = ["TypeError", "ReferenceError"].iter().any(|name| failure.message.starts_with(name));
     let is_refused = calls.denials.values().any(|denial| failure.message.contains(denial))
         || (!is_own_bug && course.last_error().is_some_and(|call| calls.denials.contains_key(&call)));
+    // Another resume would only repeat the same failure.
+    let is_stuck = calls.repeated_errors.iter().any(|error| failure.message.contains(error))
+        || (!is_own_bug && calls.records.iter().any(CallRecord::is_repeated_failure));
     let path = driver.options.journal.as_ref().filter(|_| driver.has_journal_file());
     Some(match (driver.options.one_shot, path) {
         _ if is_refused => {
             "The refusal is a decision, not a bug to mend. The finished writes stand; do not repeat them.".into()
         }
-        _ if !is_own_bug && calls.records.iter().any(CallRecord::is_repeated_failure) => SEND_THE_REST.into(),
+        _ if is_stuck => SEND_THE_REST.into(),
         (false, _) => {
             "Send edits or the mended program with resume: true, and finished calls are reused, not repeated.".into()
         }
