@@ -161,10 +161,12 @@ async fn programs() {
 }
 
 async fn resume() {
-    let runtime = runtime(common::tools());
+    let tools = common::tools();
+    tools.add(Tool::new("save", "Pretends to write.", async |_: Value, _| Ok(true))).unwrap();
+    let runtime = runtime(tools);
     for size in [100, 1000, 10_000] {
-        let (session, code) =
-            (runtime.session(), format!("for (let i = 0; i < {size}; i++) await tools.echo({{ i }}); throw 1"));
+        let code = format!("for (let i = 0; i < {size} / 2; i++) await tools.save(await tools.echo({{ i }})); throw 1");
+        let session = runtime.session();
         session.run(&code).await;
         let run = async || session.run_with(&code, Options::new().resume()).await;
         time("resume, calls reused", size, run, |step| {
