@@ -43,7 +43,8 @@ pub(crate) fn fold(name: &str) -> String {
     name.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
 }
 
-fn stem(name: &str) -> &str {
+/// A tool's name without its prefix: the part after the last `__`.
+pub(crate) fn stem(name: &str) -> &str {
     name.rsplit_once("__").map_or(name, |(_, stem)| stem)
 }
 

@@ -38,7 +38,12 @@ fn validate(
     arguments: Arguments,
 ) -> Result<(Arc<Tool>, Value, Vec<String>), ToolError> {
     let tool = pipeline.find(name).ok_or_else(|| unknown_tool(pipeline, name))?;
-    let arguments = parse(arguments, pipeline.value_bytes).map_err(|problem| invalid_arguments(name, problem));
+    let arguments = match arguments {
+        Arguments::Value(value) => Ok(value),
+        Arguments::Text(text) => {
+            parse_arguments(&text, pipeline.value_bytes).map_err(|problem| invalid_arguments(name, problem))
+        }
+    };
     if matches!(pipeline.caller, Caller::Model) && !pipeline.is_reserved(&tool) && !pipeline.scope.is_direct(name) {
         return Err(only_from_a_program(name, arguments.ok()));
     }
@@ -47,15 +52,15 @@ fn validate(
     Ok((tool, arguments, notes))
 }
 
-fn parse(arguments: Arguments, max_bytes: usize) -> Result<Value, String> {
-    match arguments {
-        Arguments::Value(value) => Ok(value),
-        Arguments::Text(text) if text.len() > max_bytes => {
-            Err(format!("they are larger than {}", byte_size(max_bytes)))
-        }
-        Arguments::Text(text) if text.trim().is_empty() => Ok(Value::Object(serde_json::Map::new())),
-        Arguments::Text(text) => serde_json::from_str(&text).map_err(|error| format!("not valid JSON: {error}")),
+/// Parses a call's arguments. Blank text means `{}`.
+pub(crate) fn parse_arguments(text: &str, max_bytes: usize) -> Result<Value, String> {
+    if text.len() > max_bytes {
+        return Err(format!("they are larger than {}", byte_size(max_bytes)));
     }
+    if text.trim().is_empty() {
+        return Ok(Value::Object(serde_json::Map::new()));
+    }
+    serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))
 }
 
 pub(crate) fn invalid_arguments(tool: &str, violations: impl Display) -> ToolError {

@@ -62,7 +62,9 @@ impl<P: Fn(&Json)> Dispatch<P> {
     async fn execute(&self, request: Request, given: Option<Outcome>) -> CallResult {
         let pipeline = &*self.pipeline;
         let Validated { id, tool, arguments, access, raw, context, notes, .. } = Arc::unwrap_or_clone(request.0);
-        if access.may_write() && !pipeline.is_reserved(&tool) {
+        // `run_code` is not counted, because the writes of its program are.
+        let counts_as_write = access.may_write() && !pipeline.is_reserved(&tool);
+        if counts_as_write {
             pipeline.gate.count_write();
         }
         let call = Call::new(id.clone(), raw, self.cancel.child_token(), context);
@@ -95,10 +97,7 @@ impl<P: Fn(&Json)> Dispatch<P> {
                 format!("{} finished, but its result {problem}", tool.name()),
             ));
         }
-        if access.may_write()
-            && !pipeline.is_reserved(&tool)
-            && matches!(status, CallStatus::Error | CallStatus::NotStarted)
-        {
+        if counts_as_write && matches!(status, CallStatus::Error | CallStatus::NotStarted) {
             pipeline.gate.uncount_write();
         }
         let status = if need.is_some() { CallStatus::Pending } else { status };

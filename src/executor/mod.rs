@@ -13,7 +13,7 @@ mod hooks;
 mod pipeline;
 mod scheduler;
 
-pub(crate) use admission::{invalid_arguments, unknown_tool};
+pub(crate) use admission::{invalid_arguments, parse_arguments, unknown_tool};
 pub(crate) use call::Plan;
 pub use call::{Answer, Arguments, CallResult, ToolCall};
 pub(crate) use dispatch::review_call;

@@ -24,7 +24,7 @@ pub(crate) struct Start {
     /// The finished writes of an unrelated failed program whose journal this journal replaced.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) superseded: Vec<CallEntry>,
-    /// Whether the word `catch` occurs more often in the source than in the source of the run being resumed.
+    /// Whether the source has more `catch` clauses and `.catch()` calls than that of the run being resumed.
     #[serde(default, rename = "addsCatch", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) adds_catch: bool,
     /// The indices in `effects` of the failures on which finished writes depend. These calls are not made again.
@@ -148,6 +148,11 @@ impl Effect {
         let result = if let Outcome::Finished(result) = &self.outcome { weight(result, &self.images) } else { 0 };
         self.call.weight() + result + size_of_val(&*self.timers)
     }
+}
+
+/// The number of the last call among `effects` that changed something, or may have.
+pub(super) fn last_write(effects: &[Effect]) -> Option<u32> {
+    effects.iter().filter(|effect| effect.is_write()).map(|effect| effect.number).max()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

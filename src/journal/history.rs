@@ -3,7 +3,7 @@
 use std::{collections::HashSet, mem::take, sync::Arc};
 
 use super::{
-    entry::{CallEntry, Effect, Entry, Outcome, Start},
+    entry::{CallEntry, Effect, Entry, Outcome, Start, last_write},
     record::Journal,
     resume::{Resume, replaces},
 };
@@ -138,7 +138,7 @@ fn count_catches(source: &str) -> usize {
 
 /// Drops the calls that were made after the last finished write, so that the resumed run makes them afresh.
 fn up_to_last_write(effects: Vec<Effect>) -> Vec<Effect> {
-    let last_write = effects.iter().filter(|effect| effect.is_write()).map(|effect| effect.number).max();
+    let last_write = last_write(&effects);
     let (mut kept, mut timers) = (Vec::new(), Vec::new());
     for mut effect in effects {
         timers.append(&mut effect.timers);

@@ -124,7 +124,7 @@ impl Matching {
 
     /// The result that [`add_call`](Self::add_call) gave for this call.
     pub(super) fn reused_by(&self, number: u32, call: &CallEntry) -> Option<Recorded> {
-        self.recorded(self.effect_of(number).filter(|_| !self.early_calls.contains_key(&number))?, call)
+        self.recorded(self.effect_of(number).filter(|_| !self.is_early(number))?, call)
     }
 
     fn recorded(&self, index: usize, call: &CallEntry) -> Option<Recorded> {
@@ -241,7 +241,7 @@ impl Matching {
         let mut last: HashMap<_, usize> = HashMap::new();
         for (index, effect) in self.effects.iter().enumerate().filter(|(_, effect)| !effect.access.may_write()) {
             let is_in_use = match self.call_of[index] {
-                Some(call) => !self.early_calls.contains_key(&call),
+                Some(call) => !self.is_early(call),
                 None => !self.is_complete() && self.recorded(index, &effect.call).is_some(),
             };
             if is_in_use {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::json;
 
-use super::entry::{CallEntry, Effect, Outcome, Start};
+use super::entry::{CallEntry, Effect, Outcome, Start, last_write};
 use crate::{
     json::Json,
     tool::{Access, CallStatus, Recorded},
@@ -23,7 +23,7 @@ const MOST_TRIED_ALONE: usize = 12;
 impl Start {
     /// The failures that came before a finished write, which may depend on them, as groups of indices into `effects`.
     pub(crate) fn failures_to_rehearse(&self) -> Vec<Vec<usize>> {
-        let last_write = self.effects.iter().filter(|effect| effect.is_write()).map(|effect| effect.number).max();
+        let last_write = last_write(&self.effects);
         let came_before =
             |(_, effect): &(usize, &Effect)| effect.outcome == Outcome::Failed && Some(effect.settled_at) <= last_write;
         let failures: Vec<_> = self.effects.iter().enumerate().filter(came_before).collect();

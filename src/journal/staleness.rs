@@ -103,7 +103,8 @@ impl Comparison<'_> {
                 let known: HashSet<&str> = known.iter().flat_map(|text| words(text)).collect();
                 let is_own =
                     |item: &Value| scalars(item).iter().flat_map(|text| words(text)).any(|word| known.contains(word));
-                differing(old, new).filter(|item| new.contains(item)).all(is_own)
+                let present: HashSet<&Value> = new.iter().collect();
+                differing(old, new).filter(|item| present.contains(item)).all(is_own)
             }
             (Value::Array(old), Value::Array(new)) => {
                 differing(old, new).all(|item| self.is_written(&Target::of(item).names))

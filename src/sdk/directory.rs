@@ -5,6 +5,8 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use rustc_hash::FxHashMap;
+
 use super::{
     options::SdkOptions,
     search::{Index, Matches},
@@ -12,10 +14,11 @@ use super::{
 };
 use crate::{
     modules::Modules,
+    text::stem,
     tool::{Catalog, ToolSpec},
 };
 
-/// A catalog with its settings, in which a tool is identified by its position. The toolsets, the search index and the
+/// A catalog with its settings, in which a tool is identified by its position. The toolsets, the indexes and the
 /// hashes are built on first use.
 pub(super) struct Directory {
     pub(super) catalog: Arc<Catalog>,
@@ -23,13 +26,14 @@ pub(super) struct Directory {
     pub(super) modules: Modules,
     groups: OnceLock<Groups>,
     index: OnceLock<Index>,
+    stems: OnceLock<FxHashMap<String, Vec<usize>>>,
     hashes: OnceLock<Vec<u64>>,
 }
 
 impl Directory {
     pub(super) fn new(catalog: Arc<Catalog>, options: Arc<SdkOptions>) -> Self {
-        let (modules, groups, index, hashes) = Default::default();
-        Self { catalog, options, modules, groups, index, hashes }
+        let (modules, groups, index, stems, hashes) = Default::default();
+        Self { catalog, options, modules, groups, index, stems, hashes }
     }
 
     pub(super) fn spec(&self, position: usize) -> &ToolSpec {
@@ -42,6 +46,18 @@ impl Directory {
 
     pub(super) fn position(&self, name: &str) -> Option<usize> {
         self.catalog.tools().binary_search_by(|tool| tool.name().cmp(name)).ok()
+    }
+
+    /// The tools that have this name once their prefix is removed.
+    pub(super) fn positions_of_stem(&self, name: &str) -> Option<&[usize]> {
+        let stems = self.stems.get_or_init(|| {
+            let mut stems: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            for (position, spec) in self.specs().enumerate() {
+                stems.entry(stem(&spec.name).to_owned()).or_default().push(position);
+            }
+            stems
+        });
+        stems.get(name).map(Vec::as_slice)
     }
 
     pub(super) fn groups(&self) -> &Groups {

@@ -1,7 +1,6 @@
 //! `tool_help`: selects tools, and pages through their definitions.
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -204,17 +203,13 @@ fn select(directory: &Directory, query: &HelpQuery) -> Selection {
         selection.notes.extend((!modules.is_empty()).then_some(modules));
         return selection;
     }
-    let mut by_short_name: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-    for (position, spec) in directory.specs().enumerate() {
-        by_short_name.entry(spec.name.rsplit("__").next().unwrap_or_default()).or_default().push(position);
-    }
     let modules =
         modules::select(&directory.modules, &query.names, query.words().filter(|_| query.toolsets.is_empty()));
     let module_bytes = directory.options.max_document_bytes / modules.len().max(1);
     selection.notes.extend(modules.iter().map(|module| modules::describe(module, module_bytes)));
     let mut wrong = Vec::new();
     for name in query.names.iter().collect::<IndexSet<_>>() {
-        match (directory.position(name), by_short_name.get(name.as_str())) {
+        match (directory.position(name), directory.positions_of_stem(name)) {
             (Some(position), _) => selection.tools.extend([position]),
             (None, Some(positions)) => selection.tools.extend(positions),
             (None, None) if modules.iter().any(|module| modules::is_named(module, name)) => {}

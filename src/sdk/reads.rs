@@ -5,7 +5,10 @@
 use rustc_hash::FxHashSet;
 
 use super::prose::words;
-use crate::tool::{Access, Catalog, Tool};
+use crate::{
+    text::stem,
+    tool::{Access, Catalog, Tool},
+};
 
 const READING_VERBS: &str = "browse check count describe diff fetch find get grep info inspect list log lookup open query read retrieve \
      search show stat status view";
@@ -28,7 +31,7 @@ pub(super) fn reads(catalog: &Catalog) -> Vec<bool> {
 /// Whether the first verb in `name`, after its server's prefix, is one of reading.
 fn is_named_as_a_read(name: &str) -> bool {
     let is_in = |verbs: &str, word: &str| verbs.split(' ').any(|verb| verb.eq_ignore_ascii_case(word));
-    let mut words = words(name.rsplit("__").next().unwrap_or(name));
+    let mut words = words(stem(name));
     words
         .find(|word| is_in(READING_VERBS, word) || is_in(WRITING_VERBS, word))
         .is_some_and(|it| is_in(READING_VERBS, it))

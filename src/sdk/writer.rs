@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     schema::{Graph, Id, Node, Schema},
+    text::stem,
     tool::ToolSpec,
 };
 
@@ -77,7 +78,7 @@ impl<'a> Writer<'a> {
             let (detail, member) = self.member(position, presentation);
             if detail == Detail::Named {
                 let spec = self.directory.spec(position);
-                let (prefix, rest) = spec.name.split_at(spec.name.rfind("__").map_or(0, |at| at + 2));
+                let (prefix, rest) = spec.name.split_at(spec.name.len() - stem(&spec.name).len());
                 let keys = if presentation == Presentation::Reads { argument_keys(spec) } else { String::new() };
                 named.entry(prefix).or_default().extend([" ", &word(rest), &keys]);
             }

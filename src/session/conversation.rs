@@ -20,7 +20,7 @@ use super::{
     store::{Changes, StoreFull},
 };
 use crate::{
-    executor::{Answer, Arguments, CallResult, Caller, Plan, Scheduler, ToolCall},
+    executor::{Answer, Arguments, CallResult, Caller, Plan, Scheduler, ToolCall, parse_arguments},
     images::ImageFilter,
     journal::{JournalError, Suspended},
     json::Json,
@@ -131,8 +131,7 @@ impl Session {
     /// Removes arguments that are `null` or `""`. A model that must fill every field sends those to mean "not given".
     fn without_blanks(&self, mut call: ToolCall) -> ToolCall {
         if let Arguments::Text(text) = &call.arguments
-            && text.len() <= self.0.limits().value_bytes
-            && let Ok(value) = serde_json::from_str(if text.trim().is_empty() { "{}" } else { text })
+            && let Ok(value) = parse_arguments(text, self.0.limits().value_bytes)
         {
             call.arguments = Arguments::Value(value);
         }

@@ -237,8 +237,8 @@ impl<'a> Driver<'a> {
     }
 
     async fn open_journal(&mut self) -> Result<(), JournalError> {
-        if let (Some(path), Some(journal)) =
-            (self.options.journal.clone(), self.machine.recorder.journal().filter(|_| self.options.journal.is_some()))
+        if let Some(path) = self.options.journal.clone()
+            && let Some(journal) = self.machine.recorder.journal()
         {
             let mut journal = journal.clone();
             let (file, journal) =
