@@ -28,6 +28,7 @@ mod schema;
 pub mod sdk;
 mod session;
 mod sources;
+pub mod storage;
 mod sync;
 mod text;
 mod tool;

@@ -1,6 +1,6 @@
 //! Small helpers for messages that a model or a person reads.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, error::Error};
 
 /// The candidate that `wanted` most likely misspells, if any is close.
 pub(crate) fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -54,6 +54,18 @@ pub(crate) fn clip(text: &str, max: usize) -> Cow<'_, str> {
         return text.into();
     }
     format!("{}…", &text[..text.floor_char_boundary(max)]).into()
+}
+
+/// An error's message, followed by those of its sources that it does not already hold.
+pub(crate) fn with_causes(error: &dyn Error) -> String {
+    let mut message = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+        let cause = cause.to_string();
+        if !message.contains(&cause) {
+            message = format!("{message}: {cause}");
+        }
+    }
+    message
 }
 
 pub(crate) fn hex(bytes: &[u8]) -> String {

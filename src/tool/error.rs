@@ -4,7 +4,7 @@ use std::{error::Error, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::json::Json;
+use crate::{json::Json, text::with_causes};
 
 /// Why a call failed. Programs see this as `ToolCallError.code`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -123,14 +123,6 @@ impl fmt::Display for ToolError {
 // `ToolError` must not implement `Error`, because this impl would then overlap with `From<T> for T`.
 impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for ToolError {
     fn from(error: E) -> Self {
-        let error = error.into();
-        let mut message = error.to_string();
-        for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
-            let cause = cause.to_string();
-            if !message.contains(&cause) {
-                message = format!("{message}: {cause}");
-            }
-        }
-        Self::new(message)
+        Self::new(with_causes(&*error.into()))
     }
 }

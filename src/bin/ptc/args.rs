@@ -1,9 +1,9 @@
-//! The command line.
+//! The arguments that several commands share, and those of the commands that run or describe programs.
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use clap::{
-    Args, Parser, Subcommand, ValueHint,
+    Args, ValueHint,
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use ptc_host::{
@@ -11,36 +11,6 @@ use ptc_host::{
     config::{parse_duration, parse_size},
     sdk::Presentation,
 };
-
-/// Run a model's TypeScript against your tools.
-#[derive(Parser)]
-#[command(name = "ptc", version, after_help = include_str!("help/ptc.txt"))]
-pub(crate) struct Cli {
-    #[command(subcommand)]
-    pub(crate) command: Command,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Command {
-    /// Run a program
-    #[command(after_help = include_str!("help/run.txt"))]
-    Run(Run),
-    /// Check a program's syntax, tool names and literal arguments, without calling anything
-    #[command(after_help = include_str!("help/check.txt"))]
-    Check(Check),
-    /// Print all the text that a model is given
-    #[command(after_help = include_str!("help/sdk.txt"))]
-    Sdk(Sdk),
-    /// List servers and tools, or show definitions
-    #[command(after_help = include_str!("help/tools.txt"))]
-    Tools(Tools),
-    /// Be an MCP server in front of the configured ones
-    #[command(after_help = include_str!("help/serve.txt"))]
-    Serve(Serve),
-    /// Print a completion script for a shell
-    #[command(after_help = include_str!("help/completions.txt"))]
-    Completions { shell: clap_complete::Shell },
-}
 
 /// Where tools come from.
 #[derive(Args)]
@@ -148,23 +118,6 @@ pub(crate) struct Tools {
     pub(crate) view: View,
 }
 
-#[derive(Args)]
-pub(crate) struct Serve {
-    /// Listen on this port or address instead of stdio; beyond loopback, PTC_TOKEN must hold a bearer token
-    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
-    pub(crate) http: Option<SocketAddr>,
-    /// Also accept this Host, such as that of a reverse proxy; repeatable
-    #[arg(long, value_name = "HOST", requires = "http")]
-    pub(crate) allow_host: Vec<String>,
-    /// Also accept requests from web pages of this origin; repeatable
-    #[arg(long, value_name = "ORIGIN", requires = "http")]
-    pub(crate) allow_origin: Vec<String>,
-    #[command(flatten)]
-    pub(crate) overrides: Overrides,
-    #[command(flatten)]
-    pub(crate) sources: Sources,
-}
-
 fn presentations() -> impl TypedValueParser<Value = Presentation> {
     PossibleValuesParser::new(["full", "selective", "signatures", "reads", "catalog", "names", "counts"])
         .try_map(|name| name.parse::<Presentation>())
@@ -173,11 +126,4 @@ fn presentations() -> impl TypedValueParser<Value = Presentation> {
 fn parse_timeout(text: &str) -> Result<Duration, String> {
     let timeout = parse_duration(text).map_err(|error| error.to_string())?;
     if timeout.is_zero() { Err("must be more than 0".into()) } else { Ok(timeout) }
-}
-
-/// A port alone means loopback.
-fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
-    let loopback = port.parse().map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
-    loopback.or_else(|_| text.parse()).map_err(|_| "expected a port, or an IP address and port such as 127.0.0.1:8080")
 }

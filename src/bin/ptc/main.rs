@@ -2,6 +2,7 @@
 
 mod approval;
 mod args;
+mod command;
 mod describe;
 mod host;
 mod output;
@@ -16,7 +17,7 @@ use clap::{CommandFactory, Parser};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use args::{Cli, Command};
+use command::{Cli, Command};
 
 /// `Err` is a fault in usage or configuration. A program that fails is `Ok`, with a failing exit code.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

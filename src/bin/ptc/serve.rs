@@ -1,14 +1,37 @@
 //! `ptc serve`.
 
-use std::process::ExitCode;
+use std::{net::SocketAddr, process::ExitCode};
 
+use clap::Args;
 use ptc_host::mcp::{Gateway, HttpOptions};
 use tokio::runtime::Builder;
 
-use crate::{Result, args::Serve, host::Setup, output, signals};
+use crate::{
+    Result,
+    args::{Overrides, Sources},
+    host::Setup,
+    output, signals,
+};
 
 /// The token is a variable rather than a flag, because other users of the machine can see a process's arguments.
 const TOKEN_VARIABLE: &str = "PTC_TOKEN";
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// Listen on this port or address instead of stdio; beyond loopback, PTC_TOKEN must hold a bearer token
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    http: Option<SocketAddr>,
+    /// Also accept this Host, such as that of a reverse proxy; repeatable
+    #[arg(long, value_name = "HOST", requires = "http")]
+    allow_host: Vec<String>,
+    /// Also accept requests from web pages of this origin; repeatable
+    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    allow_origin: Vec<String>,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    sources: Sources,
+}
 
 pub(crate) fn serve(arguments: Serve) -> Result<ExitCode> {
     let http = http_options(&arguments)?;
@@ -50,4 +73,11 @@ fn http_options(arguments: &Serve) -> Result<Option<HttpOptions>> {
     options.allowed_hosts.clone_from(&arguments.allow_host);
     options.allowed_origins.clone_from(&arguments.allow_origin);
     Ok(Some(options))
+}
+
+/// A port alone means loopback.
+fn parse_address(text: &str) -> std::result::Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
+    let loopback = port.parse().map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
+    loopback.or_else(|_| text.parse()).map_err(|_| "expected a port, or an IP address and port such as 127.0.0.1:8080")
 }
