@@ -4,6 +4,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     args::{Check, Run, Sdk, Tools},
+    embed::Embed,
+    login::{Login, Logout},
     serve::Serve,
 };
 
@@ -32,6 +34,12 @@ pub(crate) enum Command {
     /// Be an MCP server in front of the configured ones
     #[command(after_help = include_str!("help/serve.txt"))]
     Serve(Serve),
+    /// Log in to a remote server that uses OAuth
+    Login(Login),
+    /// Forget the login to a remote server
+    Logout(Logout),
+    /// Serve a host in another language over stdio, as the Python and Node packages do
+    Embed(Embed),
     /// Print a completion script for a shell
     #[command(after_help = include_str!("help/completions.txt"))]
     Completions { shell: clap_complete::Shell },

@@ -4,7 +4,9 @@ mod approval;
 mod args;
 mod command;
 mod describe;
+mod embed;
 mod host;
+mod login;
 mod output;
 mod run;
 mod serve;
@@ -39,6 +41,9 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Sdk(arguments) => describe::sdk(arguments),
         Command::Tools(arguments) => describe::tools(arguments),
         Command::Serve(arguments) => serve::serve(arguments),
+        Command::Login(arguments) => login::login(arguments),
+        Command::Logout(arguments) => login::logout(arguments),
+        Command::Embed(arguments) => embed::embed(arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "ptc", &mut script);
