@@ -1,0 +1,1 @@
+"""Programmatic tool calling: run a model's TypeScript against your Python functions."""
