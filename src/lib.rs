@@ -2,6 +2,8 @@
 
 #[cfg(feature = "config")]
 pub mod config;
+#[cfg(feature = "config")]
+pub mod embed;
 mod engine;
 mod executor;
 mod failure;

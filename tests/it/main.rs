@@ -4,6 +4,8 @@
 mod cli;
 #[cfg(feature = "config")]
 mod config;
+#[cfg(feature = "cli")]
+mod embed;
 mod executor;
 #[cfg(feature = "files")]
 mod files;
