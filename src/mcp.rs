@@ -3,5 +3,8 @@
 
 pub use crate::{
     gateway::{Gateway, HttpGateway, HttpOptions},
-    sources::mcp::{ServerConfig, ServerState, ServerStatus, Transport, UpstreamOptions, Upstreams, add_saved},
+    sources::mcp::{
+        Login, LoginError, OAuthOptions, PendingLogin, ServerConfig, ServerState, ServerStatus, Transport,
+        UpstreamOptions, Upstreams, add_saved,
+    },
 };

@@ -15,13 +15,16 @@ use hyper_util::{
     rt::{TokioExecutor, TokioTimer},
 };
 use percent_encoding::percent_decode_str;
+use tower_http::decompression::{Decompression, DecompressionBody};
+use tower_service::Service;
 use url::{Host, Url};
 
 use self::connector::{BoxError, Connector};
 
 const MAX_REDIRECTS: usize = 5;
+const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
-pub(crate) type Response = http::Response<Incoming>;
+pub(crate) type Response = http::Response<DecompressionBody<Incoming>>;
 
 #[derive(Clone)]
 pub(crate) struct HttpClient {
@@ -50,6 +53,9 @@ impl HttpClient {
         if let Some(login) = proxy.as_ref().and_then(|proxy| proxy.basic_auth()).filter(|_| url.scheme() == "http") {
             headers.entry(header::PROXY_AUTHORIZATION).or_insert(login.clone());
         }
+        headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
+        // Compression is not asked for, since a proxy that compresses may hold events back. Some compress regardless.
+        headers.entry(header::ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
         let connector = Connector::new(&uri, proxy)?;
         let client = legacy::Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector);
         Ok(Self { client, url, headers })
@@ -68,7 +74,7 @@ impl HttpClient {
         let (mut url, mut redirects) = (self.url.clone(), 0);
         loop {
             *request.uri_mut() = url.as_str().parse().unwrap_or_default();
-            let response = self.client.request(request.clone()).await?;
+            let response = Decompression::new(&self.client).call(request.clone()).await?;
             match redirect_target(&url, request.method(), &response) {
                 Some(next) if next.origin() == url.origin() && redirects < MAX_REDIRECTS => url = next,
                 _ => return Ok(response),
@@ -88,7 +94,7 @@ fn redirect_target(url: &Url, method: &Method, response: &Response) -> Option<Ur
     url.join(response.headers().get(header::LOCATION).filter(|_| keeps_method)?.to_str().ok()?).ok()
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback(),
         Some(Host::Ipv6(ip)) => ip.is_loopback(),

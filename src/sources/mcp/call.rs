@@ -3,34 +3,41 @@
 use std::{sync::Arc, time::Duration};
 
 use rmcp::{
-    RoleClient, ServiceError,
-    model::{CallToolRequest, CallToolRequestParams, ClientRequest, ServerResult},
-    service::{PeerRequestOptions, RequestHandle},
+    ServiceError,
+    model::{CallToolRequest, CallToolRequestParams, ClientRequest},
 };
 use serde_json::{Value, value::RawValue};
-use tokio::{runtime::Handle, sync::OwnedMutexGuard, time::timeout};
+use tokio::time::timeout;
 
 use super::{
-    http,
+    exchange::Exchange,
+    failure::{self, Failure},
     link::{Link, describe},
-    relay::Listener,
+    resources,
     result::ToolResult,
     server::Server,
-    wire,
+    tasks, wire,
 };
 use crate::{
     json::Json,
-    sync::lock,
     tool::{Access, Call, ErrorCode, ToolError},
 };
 
-/// A server never answers a cancelled call, so the next exclusive call waits this long for it to stop.
-const TIME_TO_STOP: Duration = Duration::from_secs(2);
 const TIME_TO_NOTIFY: Duration = Duration::from_millis(500);
 /// The most requests for one call. From protocol 2026-07-28, a server may answer by asking for the request again.
 const MOST_ROUNDS: usize = 10;
 
+/// What a tool asks of its server.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Operation {
+    Call,
+    CallAsTask,
+    ListResources,
+    ReadResource,
+}
+
 pub(super) struct RemoteTool {
+    pub(super) operation: Operation,
     pub(super) server: Arc<Server>,
     /// The name that the server uses.
     pub(super) name: String,
@@ -59,25 +66,22 @@ impl RemoteTool {
             return Err(ToolError::with_code(ErrorCode::InvalidArgs, "the arguments must be an object"));
         };
         let mut params = CallToolRequestParams::new(self.name.clone()).with_arguments(arguments);
-        let waited = call.cancellation().run_until_cancelled(self.wait_for_turn()).await;
+        let waited = call.cancellation().run_until_cancelled(self.wait_for_turn(call)).await;
         let mut exchange = waited.ok_or_else(|| not_sent("cancelled before it was sent".to_owned()))??;
         let may_ask_again = exchange.link.peer.peer_info().is_some_and(|info| !info.protocol_version.has_initialize());
         for _ in 0..MOST_ROUNDS {
             let again = may_ask_again.then(|| params.clone());
-            let text = match call
-                .cancellation()
-                .run_until_cancelled(exchange.send(params, self.server.relay.listener(call.id())))
-                .await
-            {
-                Some(Ok(result)) => wire::result_text(result),
-                Some(Err(error)) => return Err(self.failure(error, &exchange.link).await),
-                None => {
-                    _ = timeout(TIME_TO_NOTIFY, exchange.cancel()).await;
-                    let message = format!("cancelled after it was sent{}", self.doubt());
-                    return Err(ToolError::with_code(ErrorCode::Aborted, message).outcome_unknown());
-                }
-            };
-            let reply = ToolResult::parse(&text)?;
+            let sent = call.cancellation().run_until_cancelled(self.send(&mut exchange, params)).await;
+            let mut text = self.received(sent, &mut exchange).await?;
+            let mut reply = ToolResult::parse(&text)?;
+            if reply.is_task() {
+                let followed = call.cancellation().run_until_cancelled(tasks::follow(&mut exchange, &text)).await;
+                text = self.received(followed, &mut exchange).await?;
+                reply = ToolResult::parse(&text)?;
+            }
+            if reply.has_link() {
+                self.server.found_resources(&exchange.link);
+            }
             match (reply.state_to_return()?, again) {
                 (Some(state), Some(again)) => params = again.with_request_state(state),
                 _ if call.wants_raw() && reply.is_error() => return Ok(self.redact(text.parse()?)),
@@ -88,11 +92,37 @@ impl RemoteTool {
         Err(ToolError::new(format!("the server gave no result in {MOST_ROUNDS} rounds")))
     }
 
-    async fn wait_for_turn(&self) -> Result<Exchange, ToolError> {
+    async fn send(&self, exchange: &mut Exchange, params: CallToolRequestParams) -> Result<String, ServiceError> {
+        match self.operation {
+            Operation::Call => exchange.send(ClientRequest::CallToolRequest(CallToolRequest::new(params))).await,
+            Operation::CallAsTask => tasks::call(exchange, &params).await,
+            Operation::ListResources => resources::list(exchange, &self.server).await,
+            Operation::ReadResource => resources::read(exchange, params.arguments.unwrap_or_default().get("uri")).await,
+        }
+    }
+
+    /// The text of `reply`, or the error for it. There is no reply if the call was cancelled.
+    async fn received(
+        &self,
+        reply: Option<Result<String, ServiceError>>,
+        exchange: &mut Exchange,
+    ) -> Result<String, ToolError> {
+        match reply {
+            Some(Ok(text)) => Ok(text),
+            Some(Err(error)) => Err(self.failure(error, &exchange.link).await),
+            None => {
+                _ = timeout(TIME_TO_NOTIFY, exchange.cancel()).await;
+                let message = format!("cancelled after it was sent{}", self.doubt());
+                Err(ToolError::with_code(ErrorCode::Aborted, message).outcome_unknown())
+            }
+        }
+    }
+
+    async fn wait_for_turn(&self, call: &Call) -> Result<Exchange, ToolError> {
         let turn =
             if self.access == Access::Exclusive { Some(self.server.turn.clone().lock_owned().await) } else { None };
         let link = self.server.link().await.map_err(|reason| self.unavailable(&reason))?;
-        Ok(Exchange { link, turn, request: None })
+        Ok(Exchange::new(link, turn, self.server.relay.listener(call.id())))
     }
 
     /// What to add to the message of a call that got no reply. A read has changed nothing either way.
@@ -107,7 +137,7 @@ impl RemoteTool {
     async fn failure(&self, error: ServiceError, link: &Link) -> ToolError {
         let cause = describe(&error);
         if let ServiceError::TransportSend(error) = &error
-            && matches!(http::failure(error), Some(http::Failure::Forgotten(_)))
+            && matches!(failure::of(error), Some(Failure::Forgotten(_)))
         {
             // Mark the connection as closed, so that the supervisor opens a new session for later calls.
             link.liveness.closed.cancel();
@@ -118,7 +148,7 @@ impl RemoteTool {
                 failure.data = error.data.map(Json::from);
                 failure
             }
-            ServiceError::TransportSend(error) if http::failure(&error).is_some_and(http::Failure::nothing_ran) => {
+            ServiceError::TransportSend(error) if failure::of(&error).is_some_and(Failure::nothing_ran) => {
                 self.unavailable(&cause)
             }
             _ => {
@@ -133,55 +163,4 @@ impl RemoteTool {
 
 fn not_sent(message: String) -> ToolError {
     ToolError::with_code(ErrorCode::AbortedBeforeDispatch, message)
-}
-
-/// One call's connection, exclusive lock and request. Dropping it cancels a request that is still in flight.
-struct Exchange {
-    link: Link,
-    turn: Option<OwnedMutexGuard<()>>,
-    request: Option<RequestHandle<RoleClient>>,
-}
-
-impl Exchange {
-    async fn send(
-        &mut self,
-        params: CallToolRequestParams,
-        listener: Option<Listener>,
-    ) -> Result<ServerResult, ServiceError> {
-        let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
-        let request = self.link.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
-        lock(&self.link.routes).extend(listener.map(|listener| (request.progress_token.clone(), listener)));
-        let reply = (&mut self.request.insert(request).rx).await;
-        self.take_request();
-        reply.unwrap_or(Err(ServiceError::TransportClosed))
-    }
-
-    fn take_request(&mut self) -> Option<RequestHandle<RoleClient>> {
-        self.request.take().inspect(|request| _ = lock(&self.link.routes).remove(&request.progress_token))
-    }
-
-    /// Starts the cancellation; the future ends once the server has been told.
-    fn cancel(&mut self) -> impl Future<Output = ()> + use<> {
-        let notifying = self.take_request().zip(Handle::try_current().ok()).map(|(request, tokio)| {
-            if let Some(turn) = self.turn.take() {
-                let closed = self.link.liveness.closed.clone();
-                tokio.spawn(async move {
-                    _ = timeout(TIME_TO_STOP, closed.cancelled()).await;
-                    drop(turn);
-                });
-            }
-            tokio.spawn(request.cancel(None))
-        });
-        async move {
-            if let Some(notifying) = notifying {
-                _ = notifying.await;
-            }
-        }
-    }
-}
-
-impl Drop for Exchange {
-    fn drop(&mut self) {
-        drop(self.cancel());
-    }
 }

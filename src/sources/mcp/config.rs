@@ -14,7 +14,35 @@ pub struct ServerConfig {
     pub transport: Transport,
     /// Text to keep out of logs, errors and descriptions, beside the values of `env` and `headers`.
     pub secrets: Vec<String>,
+    /// How to log in, if the server asks for OAuth. `None` turns that off, and so does an `Authorization` header.
+    pub oauth: Option<OAuthOptions>,
     pub(crate) filter: ToolFilter,
+    /// The files that `ptc login` must be given to find this server.
+    pub(crate) files: Vec<PathBuf>,
+}
+
+/// How to [log in](super::Login) to a server. The default suits a server that registers its clients itself.
+#[derive(Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OAuthOptions {
+    /// The id of a client that was registered beforehand.
+    pub client_id: Option<String>,
+    /// That client's secret, if it has one.
+    pub client_secret: Option<String>,
+    /// The scopes to ask for, in place of those that the server names.
+    pub scopes: Vec<String>,
+    /// Where the browser is sent afterwards. Default: a free port on loopback.
+    pub redirect_uri: Option<String>,
+    /// The only authorization server to accept.
+    pub issuer: Option<String>,
+    /// Whether to get tokens with the client's id and secret alone, without a user.
+    pub client_credentials: bool,
+}
+
+impl fmt::Debug for OAuthOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OAuthOptions").field("scopes", &self.scopes).finish_non_exhaustive()
+    }
 }
 
 /// Which of a server's tools to use, as valid globs over the server's own names. The default uses all.
@@ -42,7 +70,8 @@ impl ToolFilter {
 impl ServerConfig {
     /// Creates a server's configuration with an empty list of `secrets`.
     pub fn new(name: impl Into<String>, transport: Transport) -> Self {
-        Self { name: name.into(), transport, secrets: Vec::new(), filter: ToolFilter::default() }
+        let (oauth, filter) = (Some(OAuthOptions::default()), ToolFilter::default());
+        Self { name: name.into(), transport, secrets: Vec::new(), oauth, filter, files: Vec::new() }
     }
 }
 

@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     config::Transport,
+    failure::{self, Failure},
     http,
     link::{Link, describe_transport},
     nesting,
@@ -56,19 +57,22 @@ pub(super) struct HandshakeFailure {
     pub(super) reason: String,
     /// Whether the server answered, and so might accept the other handshake.
     pub(super) was_refusal: bool,
+    pub(super) needs_login: bool,
 }
 
 impl From<ClientInitializeError> for HandshakeFailure {
     fn from(error: ClientInitializeError) -> Self {
+        let needs_login = matches!(&error, ClientInitializeError::TransportError { error, .. }
+            if matches!(failure::of(error), Some(Failure::Login(_))));
         let (reason, was_refusal) = match error {
             ClientInitializeError::JsonRpcError(error) => (error.message.into_owned(), true),
             ClientInitializeError::TransportError { error, .. } => {
-                (describe_transport(&error), http::failure(&error).is_some_and(http::Failure::is_bad_request))
+                (describe_transport(&error), failure::of(&error).is_some_and(Failure::is_bad_request))
             }
             ClientInitializeError::ConnectionClosed(_) => ("the connection closed during start-up".to_owned(), false),
             other => (other.to_string(), false),
         };
-        Self { reason, was_refusal }
+        Self { reason, was_refusal, needs_login }
     }
 }
 
@@ -89,8 +93,12 @@ pub(super) struct Connection {
 impl Connection {
     /// Starts the process or prepares the HTTP client, without sending anything.
     pub(super) fn open(server: &Arc<Server>) -> Result<Self, String> {
-        let notifications =
-            Notifications { server: server.clone(), routes: Routes::default(), changed: Arc::default() };
+        let notifications = Notifications {
+            server: server.clone(),
+            routes: Routes::default(),
+            changed: Arc::default(),
+            takes_tasks: false,
+        };
         let (liveness, limit) = (Liveness::default(), server.options.message_bytes());
         let (process, transport) = match &server.config.transport {
             Transport::Stdio { command, args, env, cwd } => {
@@ -100,16 +108,13 @@ impl Connection {
                     Process::spawn(prepared, server.name(), &server.redactor, &server.group, &liveness)?;
                 (Some(process), Unopened::Stdio(StdioTransport::new(input, output, limit, liveness.clone())))
             }
-            Transport::Http { url, headers } => {
-                let transport =
-                    http::transport(url, headers, limit, server.redactor.clone(), notifications.changed.clone())?;
-                (None, Unopened::Http(transport))
-            }
+            Transport::Http { .. } => (None, Unopened::Http(http::transport(server, notifications.changed.clone())?)),
         };
         Ok(Self { notifications, liveness, process, transport: Some(transport), service: None, subscription: None })
     }
 
     pub(super) async fn handshake(&mut self, handshake: Handshake) -> Result<(), HandshakeFailure> {
+        self.notifications.takes_tasks = matches!(handshake, Handshake::Discover);
         let (client, lifecycle) = (self.notifications.clone(), handshake.lifecycle());
         let service = match self.transport.take().expect("a connection has one handshake") {
             Unopened::Stdio(transport) => client.serve_with_lifecycle(transport, lifecycle).await?,
@@ -137,6 +142,7 @@ impl Connection {
             peer: service.peer().clone(),
             liveness: self.liveness.clone(),
             routes: self.notifications.routes.clone(),
+            changed: self.notifications.changed.clone(),
         })
     }
 
@@ -183,12 +189,16 @@ struct Notifications {
     server: Arc<Server>,
     routes: Routes,
     changed: Arc<Notify>,
+    /// Whether to declare the extension for tasks, which belongs to the protocols from 2026-07-28.
+    takes_tasks: bool,
 }
 
 impl ClientHandler for Notifications {
     fn get_info(&self) -> InitializeRequestParams {
         let identity = implementation().with_description(&self.server.set_id);
-        InitializeRequestParams::new(ClientCapabilities::default(), identity)
+        let capabilities =
+            if self.takes_tasks { ClientCapabilities::builder().enable_tasks().build() } else { Default::default() };
+        InitializeRequestParams::new(capabilities, identity)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
 
@@ -201,6 +211,12 @@ impl ClientHandler for Notifications {
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
         self.changed.notify_one();
+    }
+
+    async fn on_resource_list_changed(&self, _: NotificationContext<RoleClient>) {
+        if !self.server.has_resources() {
+            self.changed.notify_one();
+        }
     }
 }
 

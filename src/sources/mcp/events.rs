@@ -10,7 +10,10 @@ use rmcp::{
 };
 use sse_stream::{Sse, SseByteStream};
 
-use super::wire::{self, Expected};
+use super::{
+    failure::OLD_TRANSPORT,
+    wire::{self, Expected},
+};
 use crate::http_client::Response;
 
 /// rmcp's event type. It comes from an older `sse_stream` that rmcp does not export, so it cannot be named directly.
@@ -23,6 +26,9 @@ pub(super) fn read_unchanged(response: Response, limit: usize) -> BoxedSseRespon
 
 pub(super) fn read(response: Response, id: RequestId, expected: Expected, limit: usize) -> BoxedSseResponse {
     let reread = move |event: Result<Sse, sse_stream::Error>| match event {
+        Ok(event) if is_endpoint(&event) => {
+            relay(with_message(Sse::default(), Some(wire::failure(id.clone(), OLD_TRANSPORT))))
+        }
         Ok(mut event) => {
             let message = event.data.take().and_then(|data| wire::read_response(data.into_bytes(), &id, expected));
             relay(with_message(event, message))
@@ -33,6 +39,17 @@ pub(super) fn read(response: Response, id: RequestId, expected: Expected, limit:
         Err(error) => Err(SseError::Body(error.into())),
     };
     parse(response, limit).map(reread).boxed()
+}
+
+/// Whether the stream begins as one of the HTTP+SSE transport does, which streamable HTTP replaced.
+pub(super) async fn is_of_old_transport(response: Response) -> bool {
+    const LONGEST_FIRST_EVENT: usize = 1 << 16;
+    let first = std::pin::pin!(parse(response, LONGEST_FIRST_EVENT)).next().await;
+    first.is_some_and(|event| event.is_ok_and(|event| is_endpoint(&event)))
+}
+
+fn is_endpoint(event: &Sse) -> bool {
+    event.event.as_deref() == Some("endpoint")
 }
 
 /// Parses a response as server-sent events. Fails once an event exceeds `limit` bytes, however many lines it has.

@@ -2,126 +2,70 @@
 //! left from one that may have run, and puts no URL or secret in an error, since rmcp logs them.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     sync::{Arc, LazyLock, OnceLock},
     time::Duration,
 };
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use http_body_util::BodyExt;
-use hyper_util::client::legacy;
 use regex::Regex;
 use rmcp::{
     model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage},
     transport::{
-        DynamicTransportError, StreamableHttpClientTransport,
+        StreamableHttpClientTransport,
         common::{
             client_side_sse::{BoxedSseResponse, ExponentialBackoff},
             http_header::{EVENT_STREAM_MIME_TYPE, HEADER_LAST_EVENT_ID, HEADER_SESSION_ID, JSON_MIME_TYPE},
         },
         streamable_http_client::{
-            StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError, StreamableHttpPostResponse,
+            StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpPostResponse,
         },
     },
 };
-use tokio::sync::Notify;
-use url::Url;
+use tokio::{sync::Notify, time::timeout};
 
 use super::{
+    endpoint::{Endpoint, challenge},
     events,
+    failure::{Error, Failure},
     redact::Redactor,
+    server::Server,
     wire::{self, Expected, Incoming, RpcReply},
 };
 use crate::{
-    http_client::{HttpClient, Response},
-    text::clip,
-    tool::ToolError,
+    http_client::Response,
+    text::{clip, with_causes},
 };
 
 const MOST_REQUESTS_AT_ONCE: usize = 256;
+const TIME_TO_RECOGNISE: Duration = Duration::from_secs(5);
 
-pub(super) type HttpTransport = StreamableHttpClientTransport<Endpoint>;
-type Error = StreamableHttpError<Failure>;
+pub(super) type HttpTransport = StreamableHttpClientTransport<Client>;
 type Headers = HashMap<HeaderName, HeaderValue>;
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
-    #[error("cannot connect: {0}")]
-    Unreachable(String),
-    #[error("HTTP {0}{1}")]
-    Status(StatusCode, String),
-    /// The server said that the session is gone, in an error with the request's id. The request may have run.
-    #[error("the session has ended{0}")]
-    Forgotten(String),
-    #[error("{0}")]
-    Broken(String),
-}
-
-impl Failure {
-    pub(super) fn is_bad_request(&self) -> bool {
-        matches!(self, Self::Status(StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND, _))
-    }
-
-    /// Whether the server certainly did not act on the request.
-    pub(super) fn nothing_ran(&self) -> bool {
-        match self {
-            Self::Unreachable(_) => true,
-            Self::Status(status, _) => status.is_client_error() && *status != StatusCode::REQUEST_TIMEOUT,
-            Self::Forgotten(_) | Self::Broken(_) => false,
-        }
-    }
-}
-
-impl From<legacy::Error> for Failure {
-    fn from(error: legacy::Error) -> Self {
-        let kind = if error.is_connect() { Self::Unreachable } else { Self::Broken };
-        kind(format!("error sending request: {}", ToolError::from(error).message))
-    }
-}
-
-/// The failure behind one of rmcp's errors, if this module caused it.
-pub(super) fn failure(error: &DynamicTransportError) -> Option<&Failure> {
-    if let Some(Error::Client(failure)) = error.error.downcast_ref() { Some(failure) } else { None }
-}
-
-pub(super) fn transport(
-    url: &str,
-    headers: &BTreeMap<String, String>,
-    limit: usize,
-    redactor: Arc<Redactor>,
-    changed: Arc<Notify>,
-) -> Result<HttpTransport, String> {
-    let url = Url::parse(url).map_err(|error| format!("the URL is not valid: {error}"))?;
-    let mut fixed = HeaderMap::new();
-    for (name, value) in headers {
-        let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value.trim())) else {
-            return Err(format!("the header {name:?} has a character that HTTP does not allow"));
-        };
-        value.set_sensitive(true);
-        fixed.insert(name, value);
-    }
-    let http = HttpClient::new(url, fixed).map_err(|error| error.to_string())?;
-
+pub(super) fn transport(server: &Server, changed: Arc<Notify>) -> Result<HttpTransport, String> {
+    let endpoint = Endpoint::new(&server.config, server.tokens.clone(), changed.clone())?;
     // rmcp only hands the URL back to the client, so it gets an empty one and cannot log the real one.
     let mut config = StreamableHttpClientTransportConfig::with_uri("");
     let mut retries = ExponentialBackoff::default();
     retries.max_times = Some(3);
     retries.base_duration = Duration::from_millis(250);
     (config.retry_config, config.max_concurrent_requests) = (Arc::new(retries), MOST_REQUESTS_AT_ONCE);
-    let endpoint = Endpoint { http, limit, redactor, changed, initialized: Arc::default() };
-    Ok(HttpTransport::with_client(endpoint, config))
+    let (limit, redactor) = (server.options.message_bytes(), server.redactor.clone());
+    Ok(HttpTransport::with_client(Client { endpoint, limit, redactor, changed, initialized: Arc::default() }, config))
 }
 
 #[derive(Clone)]
-pub(super) struct Endpoint {
-    http: HttpClient,
+pub(super) struct Client {
+    endpoint: Endpoint,
     limit: usize,
     redactor: Arc<Redactor>,
     changed: Arc<Notify>,
     initialized: Arc<OnceLock<()>>,
 }
 
-impl Endpoint {
+impl Client {
     async fn send(
         &self,
         method: Method,
@@ -130,17 +74,25 @@ impl Endpoint {
         body: Vec<u8>,
     ) -> Result<Response, Error> {
         let mut headers: HeaderMap = headers.into_iter().collect();
-        headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         if let Some(session) = session {
             headers.insert(HEADER_SESSION_ID, session.parse().map_err(broken)?);
         }
-        self.http.send(method, headers, body.into()).await.map_err(|error| Error::Client(error.into()))
+        self.endpoint.send(method, headers, body.into()).await.map_err(Error::Client)
+    }
+
+    /// Whether the URL is that of a server with the HTTP+SSE transport, which takes a GET there but no POST.
+    async fn has_old_transport(&self) -> bool {
+        let looking = async {
+            let response = self.send(Method::GET, Headers::new(), None, Vec::new()).await.ok().filter(is_event_stream);
+            Some(events::is_of_old_transport(response?).await)
+        };
+        timeout(TIME_TO_RECOGNISE, looking).await == Ok(Some(true))
     }
 
     async fn body(&self, mut response: Response) -> Result<Vec<u8>, Failure> {
         let mut body = Vec::new();
         while let Some(frame) = response.frame().await {
-            let frame = frame.map_err(|error| Failure::Broken(ToolError::from(error).message))?;
+            let frame = frame.map_err(|error| Failure::Broken(with_causes(&*error)))?;
             body.extend_from_slice(&frame.into_data().unwrap_or_default());
             if body.len() > self.limit {
                 return Err(Failure::Broken(wire::too_long(self.limit)));
@@ -157,10 +109,13 @@ impl Endpoint {
         sent: &ClientJsonRpcMessage,
         had_session: bool,
     ) -> Result<ServerJsonRpcMessage, Error> {
-        let status = response.status();
+        let (status, challenge) = (response.status(), challenge(&response));
         let mut body = self.body(response).await.unwrap_or_default();
         let text = self.redactor.text(&String::from_utf8_lossy(&body)).replace(char::is_control, " ");
         let detail = if text.trim().is_empty() { String::new() } else { format!(": {}", clip(text.trim(), 500)) };
+        if let Some(failure) = self.endpoint.wants_login(status, challenge.as_deref(), &detail) {
+            return Err(Error::Client(failure));
+        }
         let is_bad_request = status == StatusCode::BAD_REQUEST;
         let is_gone = had_session && (status == StatusCode::NOT_FOUND || (is_bad_request && blames_session(&text)));
         match (sent, wire::read(&mut body)) {
@@ -172,6 +127,12 @@ impl Endpoint {
                 }
             }
             _ if is_gone => Err(Error::SessionExpired),
+            _ if matches!(status.as_u16(), 400 | 404 | 405)
+                && is_initialize(sent)
+                && self.has_old_transport().await =>
+            {
+                Err(Error::Client(Failure::OldTransport))
+            }
             _ => Err(Error::Client(Failure::Status(status, detail))),
         }
     }
@@ -191,6 +152,10 @@ fn blames_session(body: &str) -> bool {
     WORDINGS.is_match(body)
 }
 
+fn is_initialize(message: &ClientJsonRpcMessage) -> bool {
+    matches!(message, JsonRpcMessage::Request(sent) if matches!(sent.request, ClientRequest::InitializeRequest(_)))
+}
+
 fn is_event_stream(response: &Response) -> bool {
     let kind = response.headers().get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
     kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with(EVENT_STREAM_MIME_TYPE))
@@ -200,7 +165,7 @@ fn broken(error: impl ToString) -> Error {
     Error::Client(Failure::Broken(error.to_string()))
 }
 
-impl StreamableHttpClient for Endpoint {
+impl StreamableHttpClient for Client {
     type Error = Failure;
 
     async fn post_message(
@@ -218,14 +183,18 @@ impl StreamableHttpClient for Endpoint {
             let reply = self.refusal(response, &message, session.is_some()).await?;
             return Ok(StreamableHttpPostResponse::Json(reply, None));
         }
-        let JsonRpcMessage::Request(sent) = message else { return Ok(StreamableHttpPostResponse::Accepted) };
         // A second `initialize` means that the server has probably restarted, so its tools must be listed again.
-        if matches!(sent.request, ClientRequest::InitializeRequest(_)) && self.initialized.set(()).is_err() {
+        if is_initialize(&message) && self.initialized.set(()).is_err() {
             self.changed.notify_one();
         }
+        let JsonRpcMessage::Request(sent) = message else { return Ok(StreamableHttpPostResponse::Accepted) };
         let text_of =
             |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
         let (session, expected) = (text_of(HEADER_SESSION_ID), Expected::of(&sent.request));
+        // The header is gone if the body is being decoded.
+        if let Some(coding) = text_of("content-encoding").filter(|it| ["br", "zstd", "compress"].contains(&&**it)) {
+            return Err(broken(format!("the reply is compressed with {coding}; only gzip and deflate can be read")));
+        }
         if is_event_stream(&response) {
             return Ok(StreamableHttpPostResponse::Sse(events::read(response, sent.id, expected, self.limit), session));
         }

@@ -1,14 +1,19 @@
 //! An open connection, as calls and listings use it.
 
-use rmcp::{Peer, RoleClient, ServiceError, transport::DynamicTransportError};
+use std::sync::Arc;
 
-use super::{http, process::Liveness, relay::Routes};
+use rmcp::{Peer, RoleClient, ServiceError, transport::DynamicTransportError};
+use tokio::sync::Notify;
+
+use super::{failure, process::Liveness, relay::Routes};
 
 #[derive(Clone)]
 pub(super) struct Link {
     pub(super) peer: Peer<RoleClient>,
     pub(super) liveness: Liveness,
     pub(super) routes: Routes,
+    /// Makes the supervisor list the tools again.
+    pub(super) changed: Arc<Notify>,
 }
 
 impl Link {
@@ -28,5 +33,5 @@ pub(super) fn describe(error: &ServiceError) -> String {
 }
 
 pub(super) fn describe_transport(error: &DynamicTransportError) -> String {
-    http::failure(error).map_or_else(|| error.error.to_string(), ToString::to_string)
+    failure::of(error).map_or_else(|| error.error.to_string(), ToString::to_string)
 }

@@ -10,12 +10,13 @@ use rmcp::{
 use serde_json::{Value, json};
 
 use super::{
-    call::RemoteTool,
+    call::{Operation, RemoteTool},
     config::UpstreamOptions,
     link::{Link, describe},
     nesting::digest,
     redact::Redactor,
-    server::Server,
+    resources::{self, LIST_RESOURCES},
+    server::{Offer, Server},
     wire,
 };
 use crate::{
@@ -54,18 +55,23 @@ pub(super) async fn fetch(link: &Link, server: &Server) -> Result<Vec<model::Too
     Err(format!("the list has more than {MOST_PAGES_OR_TOOLS} tools or pages"))
 }
 
+/// A tool to publish: one of the server's own, or one that stands for its resources.
+type Entry = (model::Tool, Operation);
+
 /// What one server has in the registry.
 #[derive(Default)]
 pub(super) struct Published {
-    entries: Vec<model::Tool>,
+    entries: Vec<Entry>,
     names: Vec<String>,
 }
 
 impl Published {
-    /// Replaces the server's tools in one step, and says how many there are.
-    pub(super) fn update(&mut self, server: &Arc<Server>, link: &Link, entries: Vec<model::Tool>) -> usize {
+    /// Replaces the server's tools in one step. `listed` is all that the server lists.
+    pub(super) fn update(&mut self, server: &Arc<Server>, link: &Link, listed: Vec<model::Tool>) -> Offer {
+        let has_tools = !listed.is_empty();
+        let entries = entries(server, listed);
         if entries != self.entries {
-            let mut names: Vec<String> = entries.iter().map(|entry| public_name(server, &entry.name)).collect();
+            let mut names: Vec<String> = entries.iter().map(|(entry, _)| public_name(server, &entry.name)).collect();
             while let Err(RegistryError::Duplicate(taken)) = server.registry.replace(
                 self.names.iter().map(String::as_str),
                 names.iter().zip(&entries).map(|(name, entry)| tool(server, name, entry)),
@@ -76,13 +82,33 @@ impl Published {
             *self = Self { entries, names };
         }
         server.registry.describe_toolset(toolset(server, link));
-        self.names.len()
+        let is_own = |(_, operation): &&Entry| matches!(operation, Operation::Call | Operation::CallAsTask);
+        let own = &self.names[..self.entries.iter().take_while(is_own).count()];
+        Offer { tools: self.names.len(), own_tools: has_tools.then(|| own.into()) }
     }
 
     /// Removes the tools. This also breaks a reference cycle: the tools hold their server, which holds the registry.
     pub(super) fn withdraw(self, server: &Server) {
         _ = server.registry.replace(self.names.iter().map(String::as_str), []);
     }
+}
+
+/// The server's enabled tools, and then the tools for its resources. A server's own tool of the same name wins, and a
+/// server whose tools are all disabled gets none.
+fn entries(server: &Server, listed: Vec<model::Tool>) -> Vec<Entry> {
+    let is_enabled = server.config.filter.compile();
+    let is_wanted = server.has_resources() && (listed.is_empty() || listed.iter().any(|tool| is_enabled(&tool.name)));
+    let added = is_wanted.then(resources::tools).into_iter().flatten();
+    let added = added.filter(|tool| listed.iter().all(|own| own.name != tool.name)).map(|tool| {
+        let operation = if tool.name == LIST_RESOURCES { Operation::ListResources } else { Operation::ReadResource };
+        (tool, operation)
+    });
+    let added: Vec<Entry> = added.collect();
+    let own = listed.into_iter().map(|tool| {
+        let requires_task = tool.meta.as_ref().is_some_and(|meta| meta.0.contains_key(wire::REQUIRES_TASK));
+        (tool, if requires_task { Operation::CallAsTask } else { Operation::Call })
+    });
+    own.chain(added).filter(|(tool, _)| is_enabled(&tool.name)).collect()
 }
 
 /// The tool's name in the registry: `mcp__<server>__<tool>`. Two servers can form the same name (`a` with `b__c`,
@@ -147,9 +173,10 @@ fn access(name: &str, entry: &model::Tool, options: &UpstreamOptions) -> Access 
     }
 }
 
-fn tool(server: &Arc<Server>, name: &str, entry: &model::Tool) -> Tool {
+fn tool(server: &Arc<Server>, name: &str, (entry, operation): &Entry) -> Tool {
     let (spec, access) = (spec(name, entry, server.name(), &server.redactor), access(name, entry, &server.options));
     let remote = Arc::new(RemoteTool {
+        operation: *operation,
         server: server.clone(),
         name: entry.name.to_string(),
         access,

@@ -2,38 +2,47 @@
 //!
 //! `supervisor` keeps one `connection` to each server alive and publishes its `listing`; a tool's body is in `call`.
 //! rmcp speaks the protocol, over the transports in `stdio` and `http`, which share the tolerant reading in `wire`.
+//! `login` supplies the tokens for servers that use OAuth.
 
 mod call;
 mod config;
 mod connection;
+mod endpoint;
 mod events;
+mod exchange;
+mod failure;
 mod http;
 mod lines;
 mod link;
 mod listing;
+mod login;
 pub(crate) mod nesting;
 mod overlap;
 mod process;
+mod provider;
 mod redact;
 mod relay;
+mod resources;
 mod result;
 mod server;
 mod status;
 mod stdio;
 mod supervisor;
 pub(crate) mod surrogates;
+mod tasks;
 mod wire;
 
 use std::{fmt, sync::Arc};
 
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use self::config::{ServerConfig, Transport, UpstreamOptions};
+pub use self::config::{OAuthOptions, ServerConfig, Transport, UpstreamOptions};
 #[cfg(feature = "config")]
-pub(crate) use self::{config::ToolFilter, redact::is_setting};
-pub(crate) use self::{connection::implementation, relay::Reports};
+pub(crate) use self::{config::ToolFilter, failure::OLD_TRANSPORT, redact::is_setting};
+pub(crate) use self::{connection::implementation, provider::Provider, relay::Reports, resources::List};
 pub use self::{
     listing::add_saved,
+    login::{Login, LoginError, PendingLogin},
     status::{ServerState, ServerStatus},
 };
 use self::{relay::Relay, server::Server};
@@ -151,6 +160,16 @@ impl ServerSet {
     pub(crate) fn owns(&self, tool: &Tool) -> bool {
         let toolset = tool.spec().toolset.as_deref();
         tool.name().starts_with("mcp__") && self.members.iter().any(|server| toolset == Some(server.name()))
+    }
+
+    /// Whether a server has this kind of list, or might once it is running.
+    pub(crate) fn may_offer(&self, list: List) -> bool {
+        self.members.iter().any(|server| server.running().is_none_or(|(link, _)| list.is_offered(&link)))
+    }
+
+    /// The running servers that have this kind of list, and are not hidden from the user who sees `tools`.
+    pub(crate) fn providers(&self, list: List, tools: &Registry) -> Vec<Provider> {
+        self.members.iter().filter_map(|server| Provider::new(server, list, tools)).collect()
     }
 
     pub(crate) fn status(&self) -> Vec<ServerStatus> {

@@ -1,12 +1,13 @@
 //! Keeps a server's secrets out of what it says about itself: logs, errors and descriptions.
 
-use std::{cmp::Reverse, path::Path};
+use std::{cmp::Reverse, collections::VecDeque, path::Path, sync::Mutex};
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
 use super::config::{ServerConfig, Transport};
+use crate::sync::lock;
 
 const MASK: &str = "[redacted]";
 
@@ -17,17 +18,26 @@ const SHORTEST: usize = 8;
 const SHORTEST_NAMED: usize = 4;
 /// From this length, a URL's user or path segment, or a word in lowercase letters, may be a secret token.
 const SHORTEST_TOKEN: usize = 16;
+/// How many of a login's secrets are remembered. Older tokens have long been replaced.
+const MOST_TOKENS: usize = 16;
 const SWITCHES: [&str; 6] = ["true", "false", "enabled", "disabled", "none", "null"];
 
 /// The secrets of one server. The longest are masked first, since a short one may be part of a long one.
 #[derive(Default)]
-pub(super) struct Redactor(Vec<String>);
+pub(super) struct Redactor {
+    fixed: Vec<String>,
+    /// The secrets of a login, which change while the server runs.
+    tokens: Mutex<VecDeque<String>>,
+}
 
 impl Redactor {
     pub(super) fn new(server: &ServerConfig) -> Self {
         let mut this = Self::default();
         for secret in &server.secrets {
             this.learn_value(secret, false);
+        }
+        if let Some(secret) = server.oauth.as_ref().and_then(|oauth| oauth.client_secret.as_ref()) {
+            this.learn_value(secret, true);
         }
         match &server.transport {
             Transport::Stdio { args, env, .. } => {
@@ -39,8 +49,16 @@ impl Redactor {
                 headers.iter().for_each(|(name, value)| this.learn(name, value));
             }
         }
-        this.0.sort_by_key(|secret| Reverse(secret.len()));
+        this.fixed.sort_by_key(|secret| Reverse(secret.len()));
         this
+    }
+
+    pub(super) fn learn_token(&self, token: &str) {
+        let mut tokens = lock(&self.tokens);
+        if token.len() >= SHORTEST_NAMED && !tokens.iter().any(|known| known == token) {
+            tokens.push_front(token.to_owned());
+            tokens.truncate(MOST_TOKENS);
+        }
     }
 
     fn learn_arguments(&mut self, args: &[String]) {
@@ -81,8 +99,8 @@ impl Redactor {
             let quoted = Value::from(secret).to_string();
             let encoded = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
             for form in [secret.to_owned(), quoted[1..quoted.len() - 1].to_owned(), encoded] {
-                if !self.0.contains(&form) {
-                    self.0.push(form);
+                if !self.fixed.contains(&form) {
+                    self.fixed.push(form);
                 }
             }
         }
@@ -103,7 +121,7 @@ impl Redactor {
     }
 
     pub(super) fn text(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        lock(&self.tokens).iter().chain(&self.fixed).fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
     }
 
     /// Masks every string in `value`.
@@ -122,7 +140,7 @@ impl Redactor {
             Value::Array(items) => items.iter_mut().for_each(|item| self.schema(item)),
             Value::Object(fields) => {
                 // A default that holds a secret is removed, or a call that leaves it out would send the masked text.
-                let is_secret = |default: &Value| self.0.iter().any(|secret| default.to_string().contains(secret));
+                let is_secret = |default: &Value| self.fixed.iter().any(|secret| default.to_string().contains(secret));
                 fields.retain(|keyword, value| keyword != "default" || !is_secret(value));
                 for (keyword, value) in fields {
                     match (keyword.as_str(), value) {

@@ -54,6 +54,14 @@ impl<'a> ToolResult<'a> {
         self.is_error == Some(true)
     }
 
+    pub(super) fn is_task(&self) -> bool {
+        self.result_type.as_deref() == Some("task")
+    }
+
+    pub(super) fn has_link(&self) -> bool {
+        self.content.iter().flatten().any(|block| block.kind.as_deref() == Some("resource_link"))
+    }
+
     /// The `requestState` to send with the next request, if the server asks for the request to be repeated.
     pub(super) fn state_to_return(&self) -> Result<Option<String>, ToolError> {
         let asks_user = self.input_requests.as_ref().is_some_and(|requests| !requests.is_empty());

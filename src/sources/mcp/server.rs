@@ -1,15 +1,20 @@
 //! What a server's supervisor and its tools share.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use tokio::sync::{Mutex, watch};
 
 use super::{
     config::{ServerConfig, UpstreamOptions},
     link::Link,
+    login::tokens::Tokens,
     process::Group,
     redact::Redactor,
     relay::Relay,
+    resources::List,
     status::{ServerState, ServerStatus},
 };
 use crate::tool::{Registry, Toolset};
@@ -19,6 +24,8 @@ pub(super) struct Server {
     pub(super) options: UpstreamOptions,
     pub(super) registry: Registry,
     pub(super) redactor: Arc<Redactor>,
+    /// The login, if the server may use OAuth.
+    pub(super) tokens: Option<Arc<Tokens>>,
     /// The names of all the servers that were started together, this one included.
     pub(super) siblings: Vec<String>,
     pub(super) set_id: String,
@@ -26,12 +33,23 @@ pub(super) struct Server {
     pub(super) group: Group,
     /// Held during an exclusive call, whichever session makes it.
     pub(super) turn: Arc<Mutex<()>>,
+    /// Whether the server has ever shown a resource. It stays set, so that the SDK does not change back and forth.
+    has_resources: AtomicBool,
     phase: watch::Sender<Phase>,
 }
 
+/// What a running server has in the registry.
+pub(super) struct Offer {
+    pub(super) tools: usize,
+    pub(super) own_tools: OwnTools,
+}
+
+/// The registry's names for the enabled tools that a server lists itself. `None` if it lists no tools at all.
+pub(super) type OwnTools = Option<Arc<[String]>>;
+
 enum Phase {
     Starting,
-    Ready { link: Link, tools: usize },
+    Ready { link: Link, offer: Offer },
     Failed(String),
 }
 
@@ -44,8 +62,11 @@ impl Server {
         set_id: &str,
         relay: Relay,
     ) -> Self {
+        let redactor = Arc::new(Redactor::new(&config));
         let server = Self {
-            redactor: Arc::new(Redactor::new(&config)),
+            tokens: Tokens::new(&config, redactor.clone()).ok().map(Arc::new),
+            redactor,
+            has_resources: AtomicBool::new(false),
             config,
             options,
             registry,
@@ -64,14 +85,44 @@ impl Server {
         &self.config.name
     }
 
-    pub(super) fn ready(&self, link: Link, tools: usize) {
-        self.phase.send_replace(Phase::Ready { link, tools });
+    pub(super) fn ready(&self, link: Link, offer: Offer) {
+        self.phase.send_replace(Phase::Ready { link, offer });
+    }
+
+    /// Makes calls wait for the next start, rather than fail with the last one's reason.
+    pub(super) fn start_anew(&self) {
+        self.phase.send_replace(Phase::Starting);
+    }
+
+    pub(super) fn running(&self) -> Option<(Link, OwnTools)> {
+        match &*self.phase.borrow() {
+            Phase::Ready { link, offer } if link.is_open() => Some((link.clone(), offer.own_tools.clone())),
+            _ => None,
+        }
+    }
+
+    pub(super) fn has_resources(&self) -> bool {
+        self.has_resources.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set_has_resources(&self) {
+        self.has_resources.store(true, Ordering::Relaxed);
+    }
+
+    /// Publishes the tools for resources after a result has linked to one, although the server may list none.
+    pub(super) fn found_resources(&self, link: &Link) {
+        if !self.has_resources() && List::Resources.is_offered(link) {
+            self.set_has_resources();
+            link.changed.notify_one();
+        }
     }
 
     /// Records why the server is down. The SDK keeps the first reason, because later ones may differ only in a
-    /// timestamp, and each change to the SDK invalidates the model's prompt cache.
+    /// timestamp, and each change to the SDK invalidates the model's prompt cache. But the model must
+    /// learn that a login is needed.
     pub(super) fn fail(&self, reason: &str) {
-        if !matches!(*self.phase.borrow(), Phase::Failed(_)) {
+        let asks_for_login = |reason: &str| reason.contains("ptc login");
+        if !matches!(&*self.phase.borrow(), Phase::Failed(last) if asks_for_login(last) == asks_for_login(reason)) {
             self.describe_absence(reason);
         }
         self.phase.send_replace(Phase::Failed(reason.to_owned()));
@@ -102,7 +153,7 @@ impl Server {
 
     pub(super) fn status(&self) -> ServerStatus {
         let state = match &*self.phase.borrow() {
-            Phase::Ready { link, tools } if link.is_open() => ServerState::Ready { tools: *tools },
+            Phase::Ready { link, offer } if link.is_open() => ServerState::Ready { tools: offer.tools },
             Phase::Starting | Phase::Ready { .. } => ServerState::Starting,
             Phase::Failed(reason) => ServerState::Failed { reason: reason.clone() },
         };

@@ -9,6 +9,7 @@ use super::{
     connection::{Connection, Handshake},
     listing::{self, Published},
     nesting::LISTS_ITSELF,
+    resources::{self, List},
     server::Server,
 };
 
@@ -28,6 +29,9 @@ pub(super) async fn supervise(server: Arc<Server>, stop: CancellationToken) {
     supervisor.server.fail("the server was shut down");
     supervisor.disconnect().await;
     supervisor.published.withdraw(&supervisor.server);
+    if let Some(tokens) = &supervisor.server.tokens {
+        tokens.finish_renewal().await;
+    }
 }
 
 struct Supervisor {
@@ -44,6 +48,7 @@ impl Supervisor {
         let (server, mut pause, mut was_running) = (self.server.clone(), Duration::ZERO, false);
         let (name, limit) = (server.name(), server.options.startup_timeout);
         loop {
+            let login = server.tokens.as_ref().and_then(|tokens| tokens.login_id());
             let started = timeout(limit, self.start()).await;
             match started.unwrap_or_else(|_| Err(format!("the server was not ready within {limit:?}"))) {
                 Ok(()) => {
@@ -73,7 +78,14 @@ impl Supervisor {
                 }
             }
             self.disconnect().await;
-            sleep(pause).await;
+            match &server.tokens {
+                Some(tokens) if timeout(pause, tokens.new_login(login)).await.is_ok() => {
+                    server.start_anew();
+                    pause = Duration::ZERO;
+                }
+                Some(_) => {}
+                None => sleep(pause).await,
+            }
             pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
         }
     }
@@ -90,7 +102,7 @@ impl Supervisor {
             }
             self.disconnect().await;
             let second = self.connection.insert(Connection::open(&self.server)?).handshake(first.other()).await;
-            second.map_err(|_| failure.reason)?;
+            second.map_err(|second| if second.needs_login { second.reason } else { failure.reason })?;
             self.handshake = first.other();
         }
         self.publish().await
@@ -98,11 +110,14 @@ impl Supervisor {
 
     async fn publish(&mut self) -> Result<(), String> {
         let link = self.connection.as_ref().and_then(Connection::link).ok_or("the server is not connected")?;
-        let mut entries = listing::fetch(&link, &self.server).await?;
-        let is_enabled = self.server.config.filter.compile();
-        entries.retain(|entry| is_enabled(&entry.name));
-        let tools = self.published.update(&self.server, &link, entries);
-        self.server.ready(link, tools);
+        let must_look = !self.server.has_resources() && List::Resources.is_offered(&link);
+        let (listed, has_resources) =
+            tokio::join!(listing::fetch(&link, &self.server), async { must_look && resources::has_any(&link).await });
+        if has_resources {
+            self.server.set_has_resources();
+        }
+        let offer = self.published.update(&self.server, &link, listed?);
+        self.server.ready(link, offer);
         Ok(())
     }
 

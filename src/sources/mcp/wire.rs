@@ -4,9 +4,10 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use regex::bytes::Regex;
+use rmcp::ServiceError;
 use rmcp::model::{
-    ClientRequest, CustomResult, ErrorCode, ErrorData, ListToolsResult, RequestId, ServerJsonRpcMessage, ServerResult,
-    Tool,
+    ClientRequest, CustomResult, ErrorCode, ErrorData, ListToolsResult, MetaObject, RequestId, ServerJsonRpcMessage,
+    ServerResult, Tool,
 };
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json, value::RawValue};
@@ -17,10 +18,13 @@ use crate::text::{byte_size, clip, count};
 /// The code of the error that replaces a reply which could not be read. It lies outside the ranges that MCP uses.
 pub(super) const UNREADABLE: ErrorCode = ErrorCode(-1_970_171_489);
 
+/// The key in a listed tool's `_meta` that says it must be called as a task. rmcp's type has no field for that.
+pub(super) const REQUIRES_TASK: &str = "requiresTask";
+
 /// The kind of result that a request asks for.
 #[derive(Clone, Copy)]
 pub(super) enum Expected {
-    /// A tool's result, which passes through rmcp as one string of JSON text: see [`result_text`].
+    /// The result of a tool or a custom request, which passes through rmcp as one string of JSON text: see [`result_text`].
     ToolResult,
     ToolList,
     Other,
@@ -29,7 +33,7 @@ pub(super) enum Expected {
 impl Expected {
     pub(super) fn of(request: &ClientRequest) -> Self {
         match request {
-            ClientRequest::CallToolRequest(_) => Self::ToolResult,
+            ClientRequest::CallToolRequest(_) | ClientRequest::CustomRequest(_) => Self::ToolResult,
             ClientRequest::ListToolsRequest(_) => Self::ToolList,
             _ => Self::Other,
         }
@@ -191,6 +195,10 @@ pub(super) fn failure(id: RequestId, reason: &str) -> ServerJsonRpcMessage {
     ServerJsonRpcMessage::error(ErrorData::new(UNREADABLE, reason.to_owned(), None), Some(id))
 }
 
+pub(super) fn unreadable_reply(reason: &str) -> ServiceError {
+    ServiceError::McpError(ErrorData::new(UNREADABLE, reason.to_owned(), None))
+}
+
 pub(super) fn too_long(limit: usize) -> String {
     format!("the reply is longer than {}", byte_size(limit))
 }
@@ -237,11 +245,13 @@ pub(super) fn tool(mut entry: Value) -> Option<Tool> {
     }
     let name = entry.get("name")?.as_str().filter(|name| !name.is_empty())?.to_owned();
     let description = ["description", "title"].iter().find_map(|key| entry[key].as_str()).unwrap_or("").to_owned();
+    let requires_task = entry["execution"]["taskSupport"] == "required";
     let mut object = |key| if let Value::Object(fields) = entry[key].take() { Some(fields) } else { None };
     let input = object("inputSchema").unwrap_or_else(|| Map::from_iter([("type".into(), "object".into())]));
     let mut tool = Tool::new(name, description, input);
     tool.output_schema = object("outputSchema").map(Into::into);
     tool.annotations = object("annotations").and_then(|fields| serde_json::from_value(fields.into()).ok());
+    tool.meta = requires_task.then(|| MetaObject(Map::from_iter([(REQUIRES_TASK.into(), true.into())])));
     Some(tool)
 }
 

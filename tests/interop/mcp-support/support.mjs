@@ -39,7 +39,9 @@ export function referenceServers() {
 
 /** Starts `ptc serve --http` for the length of the test `t`, and resolves to its URL. */
 export function serveHttp(t, config) {
-  const gateway = spawn(PTC, ["serve", "--config", config, "--http", "127.0.0.1:0"]);
+  const gateway = spawn(PTC, ["serve", "--config", config, "--http", "127.0.0.1:0"], {
+    env: { ...process.env, XDG_STATE_HOME: scratch() },
+  });
   const exited = once(gateway, "exit");
   t.after(() => (gateway.kill(), exited));
   return new Promise((resolve, reject) => {

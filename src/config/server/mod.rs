@@ -1,5 +1,7 @@
 //! One server's entry, as the common MCP clients write it.
 
+mod oauth;
+
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -13,7 +15,7 @@ use super::{
     variables::{Lookup, Variables},
 };
 use crate::{
-    sources::mcp::{ServerConfig, Transport},
+    sources::mcp::{OLD_TRANSPORT, ServerConfig, Transport},
     text::{clip, fold},
 };
 
@@ -36,6 +38,7 @@ const OTHER_KEYS: &[&str] = &[
     "env_vars",
     "env_http_headers",
     "bearer_token_env_var",
+    "oauth",
 ];
 
 /// Why a server's entry in a configuration file does not become a server to start.
@@ -92,6 +95,13 @@ impl Reader<'_> {
         if self.is_this_gateway(&transport) {
             return Err(Skip::Off);
         }
+        let oauth = match &transport {
+            // A server with this header takes no login, so a fault in the settings for one must not stop it.
+            Transport::Http { headers, .. } if !headers.keys().any(|name| fold(name) == "authorization") => {
+                oauth::read(entry, &mut variables, &mut self.config.warnings)?
+            }
+            _ => None,
+        };
         let sandbox = sandbox.filter(|_| matches!(transport, Transport::Stdio { .. }));
         let sandbox =
             sandbox.map(|place| place.error("ptc cannot confine a server as this asks, so it does not start it"));
@@ -110,7 +120,8 @@ impl Reader<'_> {
             }
         }
         self.config.rules.ask_about(name, ask)?;
-        Ok(ServerConfig { secrets: variables.secrets, filter, ..ServerConfig::new(name, transport) })
+        let files = self.files.iter().map(|&file| std::path::absolute(file).unwrap_or_else(|_| file.into())).collect();
+        Ok(ServerConfig { secrets: variables.secrets, oauth, filter, files, ..ServerConfig::new(name, transport) })
     }
 
     fn check_other_keys(&mut self, keys: &Keys<'_>, file: &ClientFile) -> Result<(), ConfigError> {
@@ -119,7 +130,7 @@ impl Reader<'_> {
             // Clients disagree on whether `allowedTools` chooses tools or approves them.
             if key == "allowedTools" || (key == "tools" && file.format != Format::Codex && field.entries().is_ok()) {
                 self.config.warnings.push(field.error("ignored; use enabledTools or disabledTools").to_string());
-            } else if !known.contains(&key) {
+            } else if !known.contains(&key) && key != "auth" {
                 rules::refuse_misplaced(key, field)?;
                 if !file.is_foreign() {
                     field.refuse_misspelling(key, &known)?;
@@ -162,6 +173,7 @@ fn transport(
     let wants_url = keys.first(TYPE).map(|kind| match fold(kind.text()?).as_str() {
         "stdio" | "local" => Ok(false),
         "http" | "streamablehttp" | "remote" => Ok(true),
+        "sse" => Err(Skip::Unusable(kind.error(OLD_TRANSPORT))),
         name => {
             let message = format!("the transport {:?} is not supported, only stdio and http", clip(name, 40));
             Err(Skip::Unusable(kind.error(message)))
