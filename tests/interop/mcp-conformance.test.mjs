@@ -1,5 +1,5 @@
-// The scenarios of @modelcontextprotocol/conformance for what the gateway offers and uses: tools, over HTTP.
-// The others need resources, prompts, completion, logging, sampling, a server's own elicitation, or OAuth.
+// The scenarios of @modelcontextprotocol/conformance for what the gateway offers and uses: tools and OAuth, over HTTP.
+// Left out are those for OAuth with signed assertions, DPoP or an enterprise's identity provider, which ptc lacks.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { createServer, request } from "node:http";
@@ -10,6 +10,14 @@ import { promisify } from "node:util";
 import { beside, listen, saveConfig, serveHttp } from "./mcp-support/support.mjs";
 
 const PREFIX = "mcp__c__";
+
+const LOGINS = `metadata-default metadata-var1 metadata-var2 metadata-var3 metadata-issuer-mismatch resource-mismatch
+  basic-cimd pre-registration client-credentials-basic authorization-server-migration
+  scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up scope-retry-limit
+  token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none
+  2025-03-26-oauth-metadata-backcompat 2025-03-26-oauth-endpoint-fallback
+  offline-access-scope offline-access-not-supported
+  iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer iss-unexpected iss-normalized`.split(/\s+/);
 
 async function passes(...args) {
   const suite = beside("../node_modules/.bin/conformance");
@@ -48,7 +56,7 @@ test("as a server", async (t) => {
 
 test("as a client", async (t) => {
   const command = `${process.execPath} ${beside("conformance-client.mjs")}`;
-  for (const name of ["initialize", "tools_call", "sse-retry"]) {
+  for (const name of ["initialize", "tools_call", "sse-retry", ...LOGINS.map((name) => `auth/${name}`)]) {
     await t.test(name, () => passes("client", "--command", command, "--scenario", name));
   }
 });

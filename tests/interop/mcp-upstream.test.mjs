@@ -10,6 +10,7 @@ import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { promisify } from "node:util";
 
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { createServer as everything } from "@modelcontextprotocol/server-everything/dist/server/index.js";
 
@@ -35,6 +36,22 @@ for (const enableJsonResponse of [false, true]) {
     assert.deepEqual([...seen].sort(), ["DELETE k", "GET k", "POST k"]);
   });
 }
+
+test("a tool that requires a task", async () => {
+  const config = saveConfig({ mcpServers: { all: { command: "mcp-server-everything" } } });
+  const { stdout } = await run(config, `return tools["mcp__all__simulate-research-query"]({ topic: "tides" })`);
+  assert.match(stdout, /Research Report: tides/);
+});
+
+test("an endpoint of the HTTP+SSE transport is named as such", async (t) => {
+  const endpoint = createServer((request, response) => {
+    if (request.method === "GET") new SSEServerTransport("/message", response).start();
+    else response.writeHead(404).end();
+  });
+  const config = saveConfig({ mcpServers: { old: { url: await listen(t, endpoint) } } });
+  const { stdout, stderr } = await run(config, "await tools.mcp__old__x()").catch((it) => it);
+  assert.match(stdout + stderr, /old HTTP\+SSE transport.*mcp-remote/);
+});
 
 test("a server on the Python SDK", async (t) => {
   const log = join(scratch(), "log");

@@ -10,12 +10,11 @@ export const { PTC } = process.env;
 
 export const beside = (name) => join(import.meta.dirname, name);
 
+const temporary = realpathSync(mkdtempSync(join(tmpdir(), "ptc-")));
+process.on("exit", () => rmSync(temporary, { recursive: true, force: true }));
+
 /** A folder that lasts as long as this process. */
-export function scratch() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "ptc-")));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+export const scratch = () => mkdtempSync(join(temporary, "test-"));
 
 export function saveConfig(config, folder = scratch()) {
   const path = join(folder, "ptc.json");
