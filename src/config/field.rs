@@ -7,7 +7,7 @@ use serde::de::{DeserializeOwned, value::StrDeserializer};
 
 use super::{
     error::{ConfigError, Place},
-    tree::{Node, Value},
+    tree::{self, Node, Value},
     units::{parse_duration, parse_size},
 };
 use crate::text::{clip, nearest};
@@ -21,6 +21,12 @@ pub(super) struct Field {
 impl Field {
     pub(super) fn root(file: Place, node: Node) -> Self {
         Self { place: file, value: node.value }
+    }
+
+    /// Settings that were given in code. Errors call them `name`.
+    pub(super) fn in_code(name: &str, value: &serde_json::Value) -> Result<Self, ConfigError> {
+        let place = Place::in_code(name);
+        tree::from_json(value, &place).map(|node| Self::root(place, node))
     }
 
     pub(super) fn error(&self, message: impl Display) -> ConfigError {
@@ -155,7 +161,8 @@ impl Field {
     }
 
     fn child(&self, suffix: String, node: &Node) -> Self {
-        let place = Place { key: self.place.key.clone() + &suffix, ..self.place.at(node.line) };
+        let mut place = self.place.at(node.line);
+        place.key += &suffix;
         Self { place, value: node.value.clone() }
     }
 

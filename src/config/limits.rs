@@ -37,6 +37,11 @@ pub(super) fn merge(limits: &mut Limits, field: &Field) -> Result<(), ConfigErro
     Ok(())
 }
 
+/// Sets the limits that `settings` names, which has the keys of a file's `limits`.
+pub(crate) fn merge_limits(limits: &mut Limits, settings: &serde_json::Value) -> Result<(), ConfigError> {
+    merge(limits, &Field::in_code("limits", settings)?)
+}
+
 pub(super) fn is_key(key: &str) -> bool {
     SETTERS.iter().any(|(name, _)| *name == key)
 }

@@ -1,6 +1,6 @@
 //! Reads the top-level keys of configuration files, and merges several files into one configuration.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
@@ -66,16 +66,27 @@ impl Config {
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, ConfigError> {
         let files: Vec<_> = files.into_iter().collect();
-        load(&files.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &variable)
+        load(&files.iter().map(AsRef::as_ref).collect::<Vec<_>>(), None, &variable)
+    }
+
+    /// Like [`Config::load`], with `settings` as one more file. No other program reads it, so it has no unknown keys.
+    pub(crate) fn load_and(files: &[PathBuf], settings: &serde_json::Value) -> Result<Self, ConfigError> {
+        let settings = Field::in_code("settings", settings)?;
+        let known = [&SERVER_KEYS[..], &SETTERS.map(|(name, _)| name)].concat();
+        if let Some((key, field)) = settings.settings()?.iter().find(|(key, _)| !known.contains(key)) {
+            return Err(field.unknown(key, &known));
+        }
+        load(&files.iter().map(AsRef::as_ref).collect::<Vec<_>>(), Some(settings), &|name| std::env::var(name).ok())
     }
 }
 
-fn load(files: &[&Path], lookup: Lookup<'_>) -> Result<Config, ConfigError> {
+fn load(files: &[&Path], settings: Option<Field>, lookup: Lookup<'_>) -> Result<Config, ConfigError> {
     let mut loader = Loader::default();
     for file in files {
         let place = Place::file(file);
         loader.file(&Field::root(place.clone(), tree::read(&place)?))?;
     }
+    settings.iter().try_for_each(|settings| loader.file(settings))?;
     let Loader { mut config, servers } = loader;
     let mut reader = Reader { lookup, files, config: &mut config };
     servers.into_iter().try_for_each(|(name, (entry, file))| reader.add(name, &entry, &file))?;

@@ -26,5 +26,6 @@ mod units;
 mod variables;
 
 pub use error::ConfigError;
+pub(crate) use limits::merge_limits;
 pub use settings::{Config, UnsupportedServer};
 pub use units::{UnitError, parse_duration, parse_size};

@@ -48,6 +48,11 @@ pub(super) fn read(file: &Place) -> Result<Node, ConfigError> {
     root.ok_or_else(|| file.error("the file is empty; write {} for no settings"))
 }
 
+/// Settings that were given in code.
+pub(super) fn from_json(value: &serde_json::Value, place: &Place) -> Result<Node, ConfigError> {
+    json(&value.to_string(), place)?.ok_or_else(|| place.error("there is no value"))
+}
+
 /// The text of a file in UTF-8, or in UTF-16 as Windows PowerShell writes it, without a byte-order mark.
 pub(super) fn read_text(file: &Place) -> Result<String, ConfigError> {
     let mut bytes = Vec::new();
