@@ -29,8 +29,14 @@ async fn ask_at_the_terminal(request: Request) -> Approval {
     }
 }
 
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // On macOS, workers enter here.
+    ptc_host::run_if_worker();
+    start()
+}
+
 #[tokio::main]
-async fn main() -> Result<(), Box<dyn std::error::Error>> {
+async fn start() -> Result<(), Box<dyn std::error::Error>> {
     let tools = Registry::new();
     tools.add(Tool::new("refund", "Refunds an order.", |refund: Refund, _| async move {
         Ok(format!("refunded {} euros for {}", refund.euros, refund.order))

@@ -33,8 +33,14 @@ fn session() -> Result<Session, Box<dyn Error>> {
     Ok(Runtime::builder().tools(tools).policy(policy).approver(async |_| Approval::Later).build()?.session())
 }
 
+fn main() -> Result<(), Box<dyn Error>> {
+    // On macOS, workers enter here.
+    ptc_host::run_if_worker();
+    start()
+}
+
 #[tokio::main]
-async fn main() -> Result<(), Box<dyn Error>> {
+async fn start() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let usage = "usage: approve_later start|approve|deny FILE";
     let [action, file] = &arguments[..] else { return Err(usage.into()) };

@@ -18,8 +18,14 @@ struct Order {
     quantity: u32,
 }
 
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // On macOS, workers enter here.
+    ptc_host::run_if_worker();
+    start()
+}
+
 #[tokio::main]
-async fn main() -> Result<(), Box<dyn std::error::Error>> {
+async fn start() -> Result<(), Box<dyn std::error::Error>> {
     let stock = Arc::new(Mutex::new(10_u32));
     let counted = stock.clone();
     let count = Tool::new("count", "How many are in stock.", move |lookup: Lookup, _| {

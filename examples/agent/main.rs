@@ -32,8 +32,14 @@ struct Args {
     budget: Budget,
 }
 
+fn main() -> ExitCode {
+    // On macOS, workers enter here.
+    ptc_host::run_if_worker();
+    start()
+}
+
 #[tokio::main]
-async fn main() -> ExitCode {
+async fn start() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).without_time().init();
     common::exit_code(run(Args::parse()).await)
 }

@@ -30,6 +30,7 @@ pub(crate) struct Budget {
 pub(crate) enum End {
     Answered(String),
     Refused(String),
+    Empty,
     Truncated,
     StepLimit,
     TokenLimit,
@@ -44,6 +45,7 @@ impl fmt::Display for End {
         match self {
             Self::Answered(_) => f.write_str("the model answered"),
             Self::Refused(text) => write!(f, "the model declined: {text}"),
+            Self::Empty => f.write_str("the model stopped without an answer"),
             Self::Truncated => f.write_str("the answer was cut off at the model's token limit"),
             Self::StepLimit => f.write_str("stopped at the step limit"),
             Self::TokenLimit => f.write_str("stopped at the token limit"),
@@ -91,15 +93,11 @@ impl Agent<'_> {
                 break end;
             }
             let asked = Instant::now();
-            let sending = self.endpoint.send(adapter.request(&model.model, &history));
-            let reply = match self.cancel.run_until_cancelled(sending).await {
+            let reply = match self.cancel.run_until_cancelled(self.endpoint.ask(&adapter, &history)).await {
                 None => break End::Interrupted,
                 Some(Err(Failure::Rejected(reason))) => break End::Rejected(reason),
                 Some(Err(Failure::Unavailable(reason))) => break End::Unavailable(reason),
-                Some(Ok(response)) => match adapter.reply(&response) {
-                    Ok(reply) => reply,
-                    Err(error) => break End::Unavailable(error.to_string()),
-                },
+                Some(Ok(reply)) => reply,
             };
             let calls = reply.calls.iter().map(|call| call.name.clone()).collect();
             exchanges.push(Exchange { tokens: reply.usage, seconds: asked.elapsed().as_secs_f64(), calls });
@@ -109,6 +107,8 @@ impl Agent<'_> {
                     self.show(&reply.text);
                     break End::Truncated;
                 }
+                Stop::Paused => self.show(&reply.text),
+                _ if reply.calls.is_empty() && reply.text.trim().is_empty() => break End::Empty,
                 _ if reply.calls.is_empty() => break End::Answered(reply.text),
                 _ => self.show(&reply.text),
             }

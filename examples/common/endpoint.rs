@@ -2,9 +2,10 @@
 
 use std::{error::Error as _, time::Duration};
 
-use ptc_host::provider::Api;
+use jiff::{Timestamp, fmt::rfc2822};
+use ptc_host::provider::{Adapter, Api, Reply, ReplyError, ReplyStream};
 use reqwest::{
-    Client, StatusCode, Url,
+    Client, Response, Url,
     header::{HeaderMap, HeaderValue},
 };
 use serde::Serialize;
@@ -37,6 +38,10 @@ pub(crate) struct ModelArgs {
     /// The model reads no images
     #[arg(long)]
     pub(crate) text_only: bool,
+    /// Ask for streamed responses, so that no proxy drops the connection as idle during a long reply
+    #[arg(long)]
+    #[serde(skip)]
+    stream: bool,
     /// How often to repeat a request after a failure that may pass
     #[arg(long, default_value_t = 4)]
     #[serde(skip)]
@@ -92,21 +97,25 @@ impl Endpoint {
         Ok(Self { args, url, key, client: client.default_headers(headers).timeout(REQUEST_TIMEOUT).build()? })
     }
 
-    /// Sends `request`, and again after a network error, a rate limit or a server error.
-    pub(crate) async fn send(&self, request: Value) -> Result<Value, Failure> {
+    /// Asks for the reply to `history`, and again after a network error, a rate limit, a server error or a cut stream.
+    pub(crate) async fn ask(&self, adapter: &Adapter, history: &[Value]) -> Result<Reply, Failure> {
+        let write = if self.args.stream { Adapter::stream_request } else { Adapter::request };
         let mut body = self.args.params.clone();
-        for (key, value) in request.as_object().into_iter().flatten() {
+        for (key, value) in write(adapter, &self.args.model, history).as_object().into_iter().flatten() {
             body.entry(key).or_insert_with(|| value.clone());
         }
         let mut retries = 0..self.args.retries;
         loop {
-            let (reason, asked_delay) = match self.post(&body).await {
-                Ok((status, _, text)) if status.is_success() => match serde_json::from_str(&text) {
-                    Ok(response) => return Ok(response),
-                    Err(error) => (format!("the response is not JSON: {error}"), None),
+            let (reason, asked_delay) = match self.client.post(self.url.clone()).json(&body).send().await {
+                Ok(response) if response.status().is_success() => match self.read(adapter, response).await {
+                    Ok(Ok(reply)) => return Ok(reply),
+                    Ok(Err(error @ ReplyError::Missing(_))) => return Err(Failure::Unavailable(error.to_string())),
+                    Ok(Err(error)) => (self.excerpt(&error.to_string()), None),
+                    Err(error) => (describe(error), None),
                 },
-                Ok((status, delay, text)) => {
-                    let reason = format!("HTTP {status}: {}", self.excerpt(&text));
+                Ok(response) => {
+                    let (status, delay) = (response.status(), retry_after(response.headers()));
+                    let reason = format!("HTTP {status}: {}", self.excerpt(&response.text().await.unwrap_or_default()));
                     match status.as_u16() {
                         408 | 409 | 429 | 500.. => (reason, delay),
                         400 | 413 | 422 => return Err(Failure::Rejected(reason)),
@@ -117,17 +126,19 @@ impl Endpoint {
             };
             let Some(retry) = retries.next() else { return Err(Failure::Unavailable(reason)) };
             let backoff = FIRST_DELAY.saturating_mul(2u32.saturating_pow(retry)).min(LONGEST_DELAY);
-            let delay = asked_delay.unwrap_or(backoff.mul_f64(0.75 + fastrand::f64() / 4.0)).min(LONGEST_DELAY);
+            let delay = asked_delay.unwrap_or(backoff.mul_f64(0.75 + fastrand::f64() / 4.0));
             note(&format!("{reason}; retry {} of {} in {delay:.1?}", retry + 1, self.args.retries));
             tokio::time::sleep(delay).await;
         }
     }
 
-    /// The status, `Retry-After` and body of one exchange.
-    async fn post(&self, body: &Map<String, Value>) -> reqwest::Result<(StatusCode, Option<Duration>, String)> {
-        let response = self.client.post(self.url.clone()).json(body).send().await?;
-        let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-        Ok((response.status(), seconds.map(Duration::from_secs), response.text().await?))
+    async fn read(&self, adapter: &Adapter, mut response: Response) -> reqwest::Result<Result<Reply, ReplyError>> {
+        if !self.args.stream {
+            return Ok(adapter.reply(&response.json().await?));
+        }
+        let mut stream = ReplyStream::new(adapter);
+        while response.chunk().await?.is_some_and(|bytes| stream.push(&bytes).is_ok()) {}
+        Ok(stream.finish())
     }
 
     /// The start of an error page, without the API key that it may quote.
@@ -135,6 +146,20 @@ impl Endpoint {
         let text = self.key.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key, "[key]"));
         text.trim().chars().take(500).collect()
     }
+}
+
+/// How long the server asks us to wait, up to `LONGEST_DELAY`. `Retry-After` holds seconds or a date, and providers add
+/// the more exact `retry-after-ms`.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name| headers.get(name)?.to_str().ok();
+    let number = |name| header(name)?.parse::<f64>().ok().filter(|&number| number >= 0.0);
+    let until_date = || {
+        let date = |name| Some(rfc2822::parse(header(name)?).ok()?.timestamp());
+        // Counting from the server's own `Date` makes the wait right even if our clock is wrong.
+        Some(date("retry-after")?.duration_since(date("date").unwrap_or_else(Timestamp::now)).as_secs_f64())
+    };
+    let seconds = number("retry-after-ms").map(|ms| ms / 1000.0).or(number("retry-after")).or_else(until_date)?;
+    Some(Duration::from_secs_f64(seconds.clamp(0.0, LONGEST_DELAY.as_secs_f64())))
 }
 
 fn describe(error: reqwest::Error) -> String {

@@ -69,8 +69,14 @@ struct RunArgs {
     model: ModelArgs,
 }
 
+fn main() -> ExitCode {
+    // On macOS, workers enter here.
+    ptc_host::run_if_worker();
+    start()
+}
+
 #[tokio::main]
-async fn main() -> ExitCode {
+async fn start() -> ExitCode {
     common::exit_code(match Command::parse() {
         Command::Run(args) => run(*args).await,
         Command::Report { records, rates } => records::read(&records).map(|records| {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{
     anthropic::Anthropic,
     chat::Chat,
-    dialect::{Dialect, Output, items},
+    dialect::{Dialect, Output, items, leave_unfinished},
     history::{ANTHROPIC, OPENAI, drop_old_images},
     reply::{Reply, ReplyError, Stop},
     responses::Responses,
@@ -112,6 +112,11 @@ impl Adapter {
         Self { shows_images: false, ..self }
     }
 
+    /// The API that this adapter speaks.
+    pub fn api(&self) -> Api {
+        self.api
+    }
+
     /// The `tools` of a request, for a caller that writes its own.
     pub fn tools(&self) -> &[Value] {
         &self.tools
@@ -132,6 +137,18 @@ impl Adapter {
         request
     }
 
+    /// Like [`request`](Self::request), but asks for a streamed response, which a [`ReplyStream`](super::ReplyStream)
+    /// reads.
+    pub fn stream_request(&self, model: &str, history: &[Value]) -> Value {
+        let mut request = self.request(model, history);
+        let fields = request.as_object_mut().expect("a request is an object");
+        if self.api == Api::Chat {
+            fields.shift_insert(0, "stream_options".into(), json!({ "include_usage": true }));
+        }
+        fields.shift_insert(0, "stream".into(), true.into());
+        request
+    }
+
     /// Reads the body of a response that was not streamed.
     pub fn reply(&self, response: &Value) -> Result<Reply, ReplyError> {
         if let Some(error) = ReplyError::reported_in(response) {
@@ -139,7 +156,7 @@ impl Adapter {
         }
         let mut reply = self.api.dialect().reply(response)?;
         reply.calls.iter_mut().for_each(|call| self.restore_names(call));
-        if let Some(last) = reply.calls.last_mut().filter(|_| reply.stop != Stop::Complete) {
+        if let Some(last) = reply.calls.last_mut().filter(|_| matches!(reply.stop, Stop::Truncated | Stop::Refused)) {
             leave_unfinished(&mut last.arguments);
         }
         Ok(reply)
@@ -170,15 +187,4 @@ fn alias_keys(schema: &mut Value) -> Aliases {
         *required = items(required).iter().filter_map(Value::as_str).map(|key| aliases.alias(key)).collect();
     }
     aliases
-}
-
-/// Makes the arguments of a cut-off call invalid JSON, so that the call fails without running. Some model servers add
-/// the missing closing braces, and the call could then write half a file.
-fn leave_unfinished(arguments: &mut Arguments) {
-    let text = match &*arguments {
-        Arguments::Text(text) => text.clone(),
-        Arguments::Value(value) => value.to_string(),
-    };
-    let unclosed = text.trim_end().trim_end_matches('}');
-    *arguments = if unclosed.is_empty() { "{" } else { unclosed }.into();
 }

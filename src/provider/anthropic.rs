@@ -34,19 +34,33 @@ impl Dialect for Anthropic {
     }
 
     fn reply(&self, response: &Value) -> Result<Reply, ReplyError> {
-        let mut blocks = response["content"].as_array().ok_or(ReplyError::Missing("content"))?.clone();
+        let mut blocks = response["content"].as_array().ok_or_else(|| ReplyError::missing("content"))?.clone();
         // Anthropic may reply with empty text blocks or no content, but refuses both in the history of a request.
         blocks.retain(|block| {
             block["type"] != "text" || block["text"].as_str().is_some_and(|text| !text.trim().is_empty())
         });
-        let calls = blocks.iter().filter(|block| block["type"] == "tool_use").map(call).collect::<Result<_, _>>()?;
-        let text = joined(&blocks, "text");
-        let history = Vec::from_iter((!blocks.is_empty()).then(|| json!({ "role": "assistant", "content": blocks })));
         let stop = match response["stop_reason"].as_str() {
-            Some("max_tokens" | "model_context_window_exceeded") => Stop::Truncated,
+            Some("max_tokens" | "model_context_window_exceeded" | "server_timeout") => Stop::Truncated,
             Some("refusal") => Stop::Refused,
+            Some("pause_turn" | "compaction") => Stop::Paused,
+            Some("schema_enforcement_failed") => {
+                return Err(ReplyError::Provider("the model's output does not match its schema".into()));
+            }
             _ => Stop::Complete,
         };
+        // It also refuses a message that ends in reasoning. A paused turn must go back as it came.
+        let is_reasoning = |block: &mut Value| block["type"] == "thinking" || block["type"] == "redacted_thinking";
+        while stop != Stop::Paused && blocks.pop_if(is_reasoning).is_some() {}
+        // The input of a streamed call is text if it was not a whole object, and the history must have an object.
+        let mut calls = Vec::new();
+        for block in &mut blocks {
+            calls.extend((block["type"] == "tool_use").then(|| call(block)).transpose()?);
+            if let Some(input) = block.get_mut("input").filter(|input| input.is_string()) {
+                *input = json!({ "invalid_json": input.take() });
+            }
+        }
+        let text = joined(&blocks, "text");
+        let history = Vec::from_iter((!blocks.is_empty()).then(|| json!({ "role": "assistant", "content": blocks })));
         Ok(Reply { text, calls, history, stop, usage: usage(&response["usage"]) })
     }
 
@@ -72,9 +86,14 @@ impl Dialect for Anthropic {
 }
 
 fn call(block: &Value) -> Result<ToolCall, ReplyError> {
-    let (id, name) =
-        block["id"].as_str().zip(block["name"].as_str()).ok_or(ReplyError::Missing("id or name in a tool_use"))?;
-    Ok(ToolCall::new(id, name, block["input"].clone()))
+    let (id, name) = block["id"]
+        .as_str()
+        .zip(block["name"].as_str())
+        .ok_or_else(|| ReplyError::missing("id or name in a tool_use"))?;
+    Ok(match &block["input"] {
+        Value::String(text) => ToolCall::new(id, name, text.as_str()),
+        input => ToolCall::new(id, name, input.clone()),
+    })
 }
 
 fn image(image: &Image) -> Value {

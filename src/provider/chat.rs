@@ -26,23 +26,28 @@ impl Dialect for Chat {
 
     fn reply(&self, response: &Value) -> Result<Reply, ReplyError> {
         let choice = &response["choices"][0];
+        let finish_reason = choice["finish_reason"].as_str().unwrap_or_default();
+        if finish_reason == "error" {
+            return Err(ReplyError::reported_in(choice).unwrap_or_else(ReplyError::unexplained));
+        }
         // Unknown fields stay in the history, because servers may need them: DeepSeek requires its `reasoning_content`.
         let mut message = compact(choice["message"].clone());
-        let fields = message.as_object_mut().ok_or(ReplyError::Missing("choices[0].message"))?;
+        let fields = message.as_object_mut().ok_or_else(|| ReplyError::missing("choices[0].message"))?;
         fields.shift_remove("annotations");
         let listed = fields.get_mut("tool_calls").and_then(Value::as_array_mut);
         let calls = listed.into_iter().flatten().map(call).collect::<Result<Vec<_>, _>>()?;
         fields.entry("content").or_insert_with(|| if calls.is_empty() { "".into() } else { Value::Null });
 
         let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
-        let stop = match choice["finish_reason"].as_str() {
-            Some("length" | "insufficient_system_resource") => Stop::Truncated,
-            reason if reason == Some("content_filter") || refusal.is_some() => Stop::Refused,
-            _ => Stop::Complete,
+        let stop = match stop(finish_reason) {
+            Stop::Complete if refusal.is_some() => Stop::Refused,
+            stop => stop,
         };
         let content = &message["content"];
         let text = refusal.or(content.as_str()).map_or_else(|| joined(items(content), "text"), str::to_owned);
-        Ok(Reply { text, calls, history: vec![message], stop, usage: usage(response) })
+        // Several servers refuse a message that has neither content nor calls, whatever reasoning it has.
+        let history = Vec::from_iter((!calls.is_empty() || !text.trim().is_empty()).then_some(message));
+        Ok(Reply { text, calls, history, stop, usage: usage(response) })
     }
 
     fn results(&self, outputs: &[Output<'_>]) -> Vec<Value> {
@@ -63,9 +68,20 @@ impl Dialect for Chat {
     }
 }
 
+pub(super) fn stop(finish_reason: &str) -> Stop {
+    match finish_reason {
+        "length" | "model_length" | "insufficient_system_resource" | "abort" => Stop::Truncated,
+        "content_filter" => Stop::Refused,
+        _ => Stop::Complete,
+    }
+}
+
 /// Reads one of `tool_calls`, and repairs its id, type and arguments so that a server accepts it in the history.
 fn call(item: &mut Value) -> Result<ToolCall, ReplyError> {
-    let name = item["function"]["name"].as_str().ok_or(ReplyError::Missing("function.name in a tool call"))?.to_owned();
+    let name = item["function"]["name"]
+        .as_str()
+        .ok_or_else(|| ReplyError::missing("function.name in a tool call"))?
+        .to_owned();
     let id = item["id"].as_str().filter(|id| !id.is_empty());
     let id = id.map_or_else(|| format!("call_{:016x}", fastrand::u64(..)), str::to_owned);
     item["id"] = id.as_str().into();

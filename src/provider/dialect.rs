@@ -3,7 +3,11 @@
 use serde_json::Value;
 
 use super::reply::{Reply, ReplyError};
-use crate::{executor::CallResult, sdk::ToolDefinition, tool::Image};
+use crate::{
+    executor::{Arguments, CallResult},
+    sdk::ToolDefinition,
+    tool::Image,
+};
 
 pub(super) trait Dialect {
     /// Writes a tool's definition. The name and schema in `tool` are already ones that the API accepts.
@@ -74,4 +78,15 @@ pub(super) fn joined<'a>(parts: impl IntoIterator<Item = &'a Value>, key: &str) 
 /// The items of `value`, if it is an array.
 pub(super) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Makes the arguments of a cut-off call invalid JSON, so that the call fails without running. Some model servers add
+/// the missing closing braces, and the call could then write half a file.
+pub(super) fn leave_unfinished(arguments: &mut Arguments) {
+    let text = match &*arguments {
+        Arguments::Text(text) => text.clone(),
+        Arguments::Value(value) => value.to_string(),
+    };
+    let unclosed = text.trim_end().trim_end_matches('}');
+    *arguments = if unclosed.is_empty() { "{" } else { unclosed }.into();
 }

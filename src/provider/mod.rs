@@ -4,7 +4,7 @@
 //! one before it, and the provider's prompt cache applies.
 //!
 //! ```
-//! use ptc_host::{CancellationToken, Session, provider::{Adapter, Api, ReplyError}};
+//! use ptc_host::{CancellationToken, Session, provider::{Adapter, Api, ReplyError, Stop}};
 //! use serde_json::Value;
 //!
 //! async fn answer(session: &Session, task: &str, post: impl AsyncFn(Value) -> Value) -> Result<String, ReplyError> {
@@ -13,7 +13,7 @@
 //!     loop {
 //!         let reply = adapter.reply(&post(adapter.request("my-model", &history)).await)?;
 //!         history.extend(reply.history);
-//!         if reply.calls.is_empty() {
+//!         if reply.calls.is_empty() && reply.stop != Stop::Paused {
 //!             return Ok(reply.text);
 //!         }
 //!         history.extend(adapter.results(&session.execute(reply.calls, CancellationToken::new()).await));
@@ -28,9 +28,11 @@ mod dialect;
 mod history;
 mod reply;
 mod responses;
+mod stream;
 
 pub use adapter::{Adapter, Api};
 pub use reply::{Reply, ReplyError, Stop, Usage};
+pub use stream::ReplyStream;
 
 #[cfg(all(doctest, feature = "config"))]
 #[doc = include_str!("../../docs/agents.md")]

@@ -8,14 +8,14 @@ use serde_json::Value;
 use crate::{executor::ToolCall, text::clip};
 
 /// What a model answered.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Reply {
     /// The text that the model wrote for the user. It may be empty.
     pub text: String,
     /// The calls to execute. Each needs a result before the next request.
     pub calls: Vec<ToolCall>,
-    /// What to append to the history, reasoning included.
+    /// What to append to the history. Reasoning is included if text or a call follows it.
     pub history: Vec<Value>,
     /// Why the model stopped writing.
     pub stop: Stop,
@@ -24,7 +24,8 @@ pub struct Reply {
 }
 
 /// Why a model stopped writing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stop {
     /// The model finished its answer or its calls.
@@ -33,6 +34,8 @@ pub enum Stop {
     Truncated,
     /// The model declined, or a content filter stopped it. Its last call, if any, fails without running.
     Refused,
+    /// The provider paused a long turn. Append the reply to the history and ask again, even if it has no calls.
+    Paused,
 }
 
 /// The tokens of one or more requests. No token is counted twice.
@@ -84,7 +87,8 @@ impl Sum for Usage {
 }
 
 /// A response that holds no reply.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ReplyError {
     /// The provider sent an error, with this message.
@@ -92,13 +96,29 @@ pub enum ReplyError {
     Provider(String),
     /// The response lacks this part, and may belong to another API.
     #[error("the response has no {0}; does the endpoint speak another API?")]
-    Missing(&'static str),
+    Missing(String),
+    /// The stream was cut, or the response was cancelled or is still being written.
+    #[error("the response ended before the model had finished")]
+    Unfinished,
+    /// The stream breaks its API's rules in this way.
+    #[error("the stream is malformed: {0}")]
+    Malformed(String),
 }
 
 impl ReplyError {
-    /// The error that `response` reports, if any.
+    pub(super) fn missing(part: &str) -> Self {
+        Self::Missing(part.into())
+    }
+
+    /// The error for a response that is marked as failed, but does not say why.
+    pub(super) fn unexplained() -> Self {
+        Self::Provider("the response failed".into())
+    }
+
+    /// The error that a response or an event reports, if any.
     pub(super) fn reported_in(response: &Value) -> Option<Self> {
-        let error = response.get("error").filter(|error| !error.is_null())?;
+        let is_error = response["type"] == "error" || response["object"] == "error";
+        let error = response.get("error").filter(|error| !error.is_null()).or(is_error.then_some(response))?;
         let message = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
         Some(Self::Provider(clip(&message, 2000).into_owned()))
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     chat::take_arguments,
-    dialect::{Dialect, Output, compact, data_url, items, joined},
+    dialect::{Dialect, Output, compact, data_url, items, joined, leave_unfinished},
     reply::{Reply, ReplyError, Stop, Usage},
 };
 use crate::{executor::ToolCall, sdk::ToolDefinition};
@@ -23,7 +23,14 @@ impl Dialect for Responses {
     }
 
     fn reply(&self, response: &Value) -> Result<Reply, ReplyError> {
-        let mut history = response["output"].as_array().ok_or(ReplyError::Missing("output"))?.clone();
+        match response["status"].as_str() {
+            Some("failed") => return Err(ReplyError::unexplained()),
+            Some("cancelled" | "queued" | "in_progress") => return Err(ReplyError::Unfinished),
+            _ => {}
+        }
+        let mut history = response["output"].as_array().ok_or_else(|| ReplyError::missing("output"))?.clone();
+        // OpenAI refuses a reasoning item that is not followed by the message or call to which it led.
+        while history.pop_if(|item| item["type"] == "reasoning").is_some() {}
         let calls =
             history.iter_mut().filter(|item| item["type"] == "function_call").map(call).collect::<Result<_, _>>()?;
         let parts = || history.iter().filter(|item| item["type"] == "message").flat_map(|item| items(&item["content"]));
@@ -56,8 +63,13 @@ impl Dialect for Responses {
 }
 
 fn call(item: &mut Value) -> Result<ToolCall, ReplyError> {
-    let arguments = take_arguments(&mut item["arguments"]);
-    let (id, name) =
-        item["call_id"].as_str().zip(item["name"].as_str()).ok_or(ReplyError::Missing("call_id or name in a call"))?;
+    let mut arguments = take_arguments(&mut item["arguments"]);
+    if item["status"] == "incomplete" {
+        leave_unfinished(&mut arguments);
+    }
+    let (id, name) = item["call_id"]
+        .as_str()
+        .zip(item["name"].as_str())
+        .ok_or_else(|| ReplyError::missing("call_id or name in a call"))?;
     Ok(ToolCall::new(id, name, arguments))
 }

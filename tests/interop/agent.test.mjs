@@ -42,6 +42,59 @@ test("failures that may pass are retried with the same request", async (t) => {
   assert.deepEqual(new Set(model.requests.map(({ raw }) => raw)), new Set([model.requests[3].raw]));
 });
 
+test("each usual form of Retry-After is honoured, and nonsense is not", async (t) => {
+  const date = "Sun, 06 Nov 1994 08:49:37 GMT";
+  const forms = [
+    [{ "retry-after": "1" }, /^1\.0s$/],
+    [{ "retry-after": "0.25" }, /^250\.0ms$/],
+    [{ "retry-after": "9", "retry-after-ms": "20.5" }, /^20\.5ms$/],
+    [{ "retry-after": date.replace("37", "38"), date }, /^1\.0s$/],
+    [{ "retry-after": date }, /^0\.0ns$/],
+    [{ "retry-after": "-1", "retry-after-ms": "NaN" }, /^[345]\d\d\.\dms$/],
+  ];
+  for (const [headers, expected] of forms) {
+    const model = await startModel(t, (_, index) => (index ? { text: "Hello." } : { ...BUSY, headers }));
+    const { status, stderr } = await agent([...model.args, "Hi."]);
+    assert.equal(status, 0, stderr);
+    assert.match(/retry 1 of 4 in (.*)/.exec(stderr)[1], expected);
+  }
+});
+
+for (const api of APIS) {
+  test(`${api}: a stream that is cut or fails runs nothing, and is asked for again`, async (t) => {
+    const note = (line) => program(`await tools.mcp__t__note({ line: "${line}" })`);
+    const steps = [
+      { ...note("cut"), editEvents: (events) => events.splice(-2) },
+      { ...note("failed"), editEvents: (events) => events.splice(-2, 0, { type: "error", message: "overloaded" }) },
+      note("whole"),
+      { text: "Done." },
+    ];
+    const model = await startModel(t, (_, index) => steps[index]);
+    const folder = scratch(t);
+    const args = ["--api", api, "--stream", "--config", writeConfig(folder), "Go."];
+    const { stdout, stderr } = await agent([...model.args, ...args]);
+    assert.deepEqual([stdout, logOf(folder)], ["Done.\n", "whole\n"], stderr);
+    assert.match(stderr, /before the model had finished; retry 1.*\n.*overloaded; retry 2/);
+  });
+
+  test(`${api}: a reply with only reasoning is not an answer`, async (t) => {
+    const model = await startModel(t, () => ({}));
+    const { status, stderr } = await agent([...model.args, "--api", api, "Hi."]);
+    assert.equal(status, 1);
+    assert.match(stderr, /without an answer/);
+  });
+}
+
+test("a paused turn is continued", async (t) => {
+  const steps = [{ text: "Searching.", edit: (reply) => (reply.stop_reason = "pause_turn") }, { text: "Found." }];
+  const model = await startModel(t, (_, index) => steps[index]);
+  const { stdout } = await agent([...model.args, "--api", "anthropic", "Find it."]);
+  assert.equal(stdout, "Found.\n");
+  assert.deepEqual(model.requests[1].history.slice(1), [
+    { role: "assistant", content: model.requests[0].reply.content },
+  ]);
+});
+
 test("retries are bounded", async (t) => {
   const model = await startModel(t, () => BUSY);
   const { status } = await agent([...model.args, "--retries", "2", "Hi."]);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { symlinkSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
 import { example, scratch, writeConfig } from "./agents/examples.mjs";
@@ -10,6 +11,8 @@ import { APIS, program, startModel } from "./agents/model.mjs";
 const PACKAGES = join(import.meta.dirname, "agents");
 execFileSync("npm", ["ci", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: PACKAGES });
 const agent = example("agent");
+const load = createRequire(join(PACKAGES, "package.json"));
+const [{ OpenAI }, { Anthropic }] = [load("openai"), load("@anthropic-ai/sdk")];
 
 // The script's replies are checked too, or the parser could agree with a format that no provider speaks.
 const TYPES = {
@@ -70,5 +73,48 @@ for (const api of APIS) {
       `(${raw.replace('"role":"user"', '"role":"visitor"')}) satisfies ${request};`,
     ];
     assert.equal(typeErrors(t, source.join("\n")), "");
+  });
+}
+
+// Each asks for a stream, and gives the body that the SDK assembles from it.
+const ASSEMBLERS = {
+  chat: (baseURL, body) => new OpenAI({ baseURL, apiKey: "none" }).chat.completions.stream(body).finalChatCompletion(),
+  responses: (baseURL, body) => new OpenAI({ baseURL, apiKey: "none" }).responses.stream(body).finalResponse(),
+  anthropic: (baseURL, body) =>
+    new Anthropic({ baseURL: baseURL.replace("/v1", ""), apiKey: "none" }).messages.stream(body).finalMessage(),
+};
+// The SDKs add these fields for their own parsing helpers.
+const withoutHelpers = (key, value) => (["parsed", "parsed_arguments"].includes(key) ? undefined : value);
+
+for (const api of APIS) {
+  test(`${api}: a stream gives the history, calls and usage of the body that the SDK assembles`, async (t) => {
+    const citation = { type: "char_location", cited_text: "é", document_index: 0, document_title: null };
+    const search = { type: "server_tool_use", id: "search", name: "web_search", input: { query: "é" } };
+    const edit = ({ content }) => {
+      if (!content) return;
+      content[1].citations = [1, 2].map((end) => ({ ...citation, start_char_index: 0, end_char_index: end }));
+      content.splice(1, 0, { type: "redacted_thinking", data: "opaque" }, search);
+    };
+    const calls = [...program('console.log("é😀\\n", 6 * 7)').calls, ["tool_help", {}]];
+    const script = ({ isFirst }) => (isFirst ? { text: "Olá,\nworld.", calls, edit } : { text: "Done." });
+    const converse = async (model, ...args) => {
+      const { stdout, stderr } = await agent([...model.args, "--api", api, ...args, "Go."]);
+      assert.equal(stdout, "Done.\n", stderr);
+      return { history: model.requests[1].history, totals: /requests: .*/.exec(stderr)[0] };
+    };
+    const streaming = await startModel(t, script);
+    const ours = await converse(streaming, "--stream");
+
+    const forSdk = await startModel(t, script);
+    const assembled = await ASSEMBLERS[api](forSdk.args[1], streaming.requests[0].body);
+    assert.deepEqual(forSdk.requests[0].events, streaming.requests[0].events);
+    const whole = { status: 200, body: JSON.stringify(assembled, withoutHelpers) };
+    const theirs = await converse(await startModel(t, (request) => (request.isFirst ? whole : script(request))));
+    assert.deepEqual(ours, theirs);
+    assert.match(JSON.stringify(ours.history), /é😀\\n 42/);
+
+    const { imports, request } = TYPES[api];
+    const source = `${imports}\n(${streaming.requests[0].raw}) satisfies ${request.replace("NonStreaming", "Streaming")};`;
+    assert.equal(typeErrors(t, source), "");
   });
 }

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { streams } from "./streams.mjs";
 
 export const APIS = ["chat", "responses", "anthropic"];
 
@@ -78,8 +79,8 @@ const replies = {
 
 /**
  * Answers each request with what `script(request, index)` gives: `{ text, calls: [[name, input]] }`,
- * `{ status, headers, body }`, or `"hang up"`. When the test ends, asserts that each request either began a
- * conversation or started with the very bytes of the one before.
+ * `{ status, headers, body }`, or `"hang up"`. A reply's `edit` changes its body, and `editEvents` its stream. When the
+ * test ends, asserts that each request either began a conversation or started with the very bytes of the one before.
  */
 export async function startModel(t, script) {
   const requests = [];
@@ -94,6 +95,16 @@ export async function startModel(t, script) {
     if (step.status) return response.writeHead(step.status, step.headers).end(step.body);
     const calls = (step.calls ?? []).map(([name, input], n) => ({ id: `call_${index}_${n}`, name, input }));
     request.reply = replies[incoming.url](step.text, calls);
+    step.edit?.(request.reply);
+    if (body.stream) {
+      request.events = streams[incoming.url](request.reply, body);
+      step.editEvents?.(request.events);
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      for (const event of request.events) {
+        response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+      }
+      return response.end(incoming.url.includes("chat") ? "data: [DONE]\n\n" : "");
+    }
     response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(request.reply));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -3,6 +3,7 @@
 mod definitions;
 mod replies;
 mod results;
+mod streams;
 
 use ptc_host::{
     provider::{Adapter, Api},

@@ -1,7 +1,7 @@
 use ptc_host::provider::{Api, ReplyError, Stop};
 use serde_json::json;
 
-use super::{APIS, adapter};
+use super::{APIS, adapter, response};
 
 #[test]
 fn the_calls_of_a_careless_server_are_read_and_mended_for_the_history() {
@@ -61,6 +61,51 @@ fn a_refusal_is_not_taken_for_an_answer() {
 fn an_empty_anthropic_reply_stays_out_of_the_history() {
     let reply = adapter(Api::Anthropic, []).reply(&json!({ "content": [{ "type": "text", "text": "" }] })).unwrap();
     assert!(reply.history.is_empty());
+}
+
+#[test]
+fn reasoning_that_leads_to_nothing_stays_out_of_the_history() {
+    let (item, block) = (json!({ "type": "reasoning", "id": "1" }), json!({ "type": "thinking", "thinking": "Hm" }));
+    let responses = [
+        json!({ "choices": [{ "finish_reason": "length", "message": { "content": "", "reasoning_content": "Hm" } }] }),
+        json!({ "status": "incomplete", "output": [item, item] }),
+        json!({ "stop_reason": "max_tokens", "content": [{ "type": "redacted_thinking" }, block] }),
+    ];
+    for (api, response) in APIS.into_iter().zip(responses) {
+        let reply = adapter(api, []).reply(&response).unwrap();
+        assert_eq!((reply.stop, reply.history), (Stop::Truncated, vec![]));
+    }
+    let (message, text) = (json!({ "type": "message" }), json!({ "type": "text", "text": "Yes." }));
+    let reply = adapter(Api::Responses, []).reply(&json!({ "output": [item, message, item] })).unwrap();
+    assert_eq!(reply.history, [item, message]);
+    let reply = adapter(Api::Anthropic, []).reply(&json!({ "content": [block, text, block] })).unwrap();
+    assert_eq!(reply.history[0]["content"], json!([block, text]));
+}
+
+#[test]
+fn a_paused_turn_is_not_complete_and_goes_back_as_it_came() {
+    let content = json!([
+        { "type": "tool_use", "id": "1", "name": "a", "input": { "n": 1 } },
+        { "type": "server_tool_use", "id": "2", "name": "web_search", "input": {} },
+        { "type": "thinking", "thinking": "Hm.", "signature": "opaque" },
+    ]);
+    let reply = adapter(Api::Anthropic, []).reply(&json!({ "stop_reason": "pause_turn", "content": content })).unwrap();
+    assert_eq!((reply.stop, &reply.history[0]["content"]), (Stop::Paused, &content));
+    assert_eq!(Vec::from_iter(reply.calls.into_iter().map(|call| call.arguments)), [json!({ "n": 1 }).into()]);
+}
+
+#[test]
+fn a_response_that_the_provider_disowns_gives_no_call() {
+    for (api, key, value) in [
+        (Api::Responses, "status", "cancelled"),
+        (Api::Responses, "status", "in_progress"),
+        (Api::Responses, "status", "failed"),
+        (Api::Anthropic, "stop_reason", "schema_enforcement_failed"),
+    ] {
+        let mut response = response(api, &[("a", json!({}))], false);
+        response[key] = value.into();
+        assert!(adapter(api, []).reply(&response).is_err(), "{value}");
+    }
 }
 
 #[test]
