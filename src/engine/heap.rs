@@ -10,7 +10,7 @@ use std::{
 };
 
 use dlmalloc::Dlmalloc;
-use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+use rustix::mm::{self, MapFlags, ProtFlags};
 
 /// Each block starts with a header that holds its size, because QuickJS asks the allocator for the sizes of blocks.
 const HEADER: usize = size_of::<usize>();
@@ -62,8 +62,8 @@ impl Heap {
             #[cfg(target_os = "linux")]
             if len > STEP {
                 // Huge pages halve the cost of loading a large result, but would bloat a small run.
-                let _ = mm::madvise(base.as_ptr().cast(), len, Advice::LinuxNoHugepage);
-                let _ = mm::madvise(base.as_ptr().add(STEP).cast(), len - STEP - GRAIN, Advice::LinuxHugepage);
+                let _ = mm::madvise(base.as_ptr().cast(), len, mm::Advice::LinuxNoHugepage);
+                let _ = mm::madvise(base.as_ptr().add(STEP).cast(), len - STEP - GRAIN, mm::Advice::LinuxHugepage);
             }
         }
         let mapping = Rc::new(Mapping { base, len, high_water: Cell::new(STATE_BYTES), observer });
@@ -104,13 +104,11 @@ impl Heap {
         // The end of the mapping is never released, because dlmalloc keeps a marker there.
         let (start, end) = (self.mapping.high_water.get().next_multiple_of(GRAIN), self.mapping.len - GRAIN);
         let end = std::mem::take(&mut self.touched).next_multiple_of(STEP).min(end);
-        #[cfg(target_os = "linux")]
-        let advice = Advice::LinuxDontNeed;
-        #[cfg(not(target_os = "linux"))]
-        let advice = Advice::DontNeed;
+        // On macOS, `MADV_DONTNEED` keeps the pages' contents.
+        let advice = if cfg!(target_os = "linux") { libc::MADV_DONTNEED } else { libc::MADV_FREE };
         if start < end {
             // SAFETY: nothing above the high-water mark is in use.
-            let _ = unsafe { mm::madvise(self.mapping.base.as_ptr().add(start).cast(), end - start, advice) };
+            unsafe { libc::madvise(self.mapping.base.as_ptr().add(start).cast(), end - start, advice) };
         }
     }
 }

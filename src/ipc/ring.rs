@@ -78,6 +78,8 @@ impl Ring {
     /// The host's side, and what the worker needs for its own.
     pub(crate) fn pair() -> io::Result<(Self, End)> {
         let (memory, (ours, theirs)) = (shared_memory()?, UnixStream::pair()?);
+        // On macOS, `send` waits for room in spite of `DONTWAIT`, so a worker that stopped reading could block the host.
+        ours.set_nonblocking(true)?;
         Ok((Self::map(&memory, ours.into(), HOST)?, End { memory, socket: theirs.into() }))
     }
 
@@ -231,11 +233,8 @@ fn spans(position: usize, count: usize) -> [(usize, std::ops::Range<usize>); 2] 
     [(offset, 0..first), (0, first..count)]
 }
 
-/// Prevents SIGPIPE. On macOS the standard library sets an option on the socket instead.
-#[cfg(target_os = "linux")]
-pub(crate) const NO_SIGNAL: SendFlags = SendFlags::NOSIGNAL;
-#[cfg(not(target_os = "linux"))]
-pub(crate) const NO_SIGNAL: SendFlags = SendFlags::empty();
+/// Prevents SIGPIPE. macOS has this flag too, but rustix does not name it there.
+pub(crate) const NO_SIGNAL: SendFlags = SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as u32);
 
 #[cfg(target_os = "linux")]
 fn shared_memory() -> io::Result<OwnedFd> {
@@ -250,6 +249,7 @@ fn shared_memory() -> io::Result<OwnedFd> {
 #[cfg(not(target_os = "linux"))]
 fn shared_memory() -> io::Result<OwnedFd> {
     use rustix::shm::{self, Mode, OFlags};
+    // macOS allows 31 bytes in a name. It lets the size be set only once, so a worker cannot shrink the memory.
     let name = format!("/ptc-{:016x}", getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?);
     let memory = shm::open(&name, OFlags::CREATE | OFlags::EXCL | OFlags::RDWR, Mode::RUSR | Mode::WUSR)?;
     shm::unlink(&name)?;

@@ -41,7 +41,19 @@ pub(super) struct WorkerHandle {
 }
 
 impl Process {
+    /// Starts a fork server.
     pub(super) fn start(executable: &Path, settings: Settings) -> io::Result<Arc<Self>> {
+        Self::spawn(executable, settings, Stdio::null())
+    }
+
+    /// Starts a process that is itself the worker for `end`.
+    pub(super) fn spawn_worker(executable: &Path, settings: Settings, end: &End) -> io::Result<WorkerHandle> {
+        // macOS may shut down a socket whose only reference is in an unread message. So the worker also inherits the
+        // ring's socket, as its standard output.
+        Self::spawn(executable, settings, end.socket.try_clone()?.into())?.start_worker(end)
+    }
+
+    fn spawn(executable: &Path, settings: Settings, stdout: Stdio) -> io::Result<Arc<Self>> {
         let (socket, theirs) = UnixStream::pair()?;
         let child = Command::new(std::path::absolute(executable)?)
             .arg0("ptc-worker")
@@ -49,7 +61,7 @@ impl Process {
             .envs(INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?))))
             .envs(settings.to_variables(theirs.as_fd())?)
             .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
+            .stdout(stdout)
             .stderr(Stdio::null())
             // In a group of its own, the process is not sent the terminal's Ctrl-C, which the host handles.
             .process_group(0)

@@ -38,7 +38,8 @@ const START_ATTEMPTS: usize = 5;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Placement {
-    /// In confined processes, forked from one copy of the host's own executable. Only for Linux.
+    /// In confined processes, forked from one copy of the host's own executable. On macOS they are spawned from
+    /// it instead, so its `main` must first call [`run_if_worker`](crate::run_if_worker).
     #[default]
     Process,
     /// Like `Process`, but with this executable, for a host that is loaded as a shared library. It must be built from
@@ -159,9 +160,9 @@ impl Pool {
     fn start_worker(&self) -> io::Result<Idle> {
         let (ring, end) = Ring::pair()?;
         let handle = match &self.placement {
-            Placement::Process => Some(self.fork_worker(own_executable()?, &end)?),
+            Placement::Process => Some(self.fork_worker(&own_executable()?, &end)?),
             Placement::Executable(path) => Some(self.fork_worker(path, &end)?),
-            Placement::Spawned(path) => Some(Process::start(path, self.settings(false))?.start_worker(&end)?),
+            Placement::Spawned(path) => Some(Process::spawn_worker(path, self.settings(false), &end)?),
             Placement::Thread => serve_on_thread(end, self.limits.memory).map(|()| None)?,
         };
         // Size the largest message: a returned value may come as text and as JSON, and call sites outgrow the source.
@@ -174,6 +175,10 @@ impl Pool {
 
     /// Asks the fork server for a worker. Starts the server first if there is none or it has died.
     fn fork_worker(&self, executable: &Path, end: &End) -> io::Result<WorkerHandle> {
+        // The system libraries of macOS are not safe to use after a fork.
+        if cfg!(not(target_os = "linux")) {
+            return Process::spawn_worker(executable, self.settings(false), end);
+        }
         let mut server = lock(&self.fork_server);
         match server.as_ref().map(|server| server.start_worker(end)) {
             Some(Ok(worker)) => Ok(worker),

@@ -12,6 +12,7 @@ use rustix::process::{Resource, Rlimit, chdir, getrlimit, setrlimit};
 ///
 /// No other code may use the descriptors or the variables afterwards, or the environment meanwhile.
 pub(super) unsafe fn drop_inherited() {
+    #[cfg(not(target_os = "macos"))]
     unsafe extern "C" {
         static mut environ: *mut *mut libc::c_char;
     }
@@ -19,7 +20,10 @@ pub(super) unsafe fn drop_inherited() {
     // SAFETY: the caller's promise. The list ends with a null pointer, and its strings are writable.
     unsafe {
         // Overwriting the strings, unlike `unsetenv`, also erases them from `/proc/PID/environ`.
+        #[cfg(not(target_os = "macos"))]
         let mut entry = environ;
+        #[cfg(target_os = "macos")]
+        let mut entry = *libc::_NSGetEnviron();
         while !entry.is_null() && !(*entry).is_null() {
             if !CStr::from_ptr(*entry).to_bytes().starts_with(b"TZ=") {
                 (*entry).write_bytes(0, libc::strlen(*entry));

@@ -1,13 +1,17 @@
 //! The two ways into a worker process: a constructor that runs before `main`, and a call at the start of `main`.
 #![expect(unsafe_code, reason = "runs before main, and asks the loader where it is")]
 
-use std::{io, path::Path};
+use std::{
+    io,
+    path::PathBuf,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use rustix::{
     event::{PollFd, PollFlags, poll},
     io::retry_on_intr,
     process::{Resource, getrlimit},
-    stdio::stdin,
+    stdio::{dup2_stdout, stderr, stdin},
 };
 
 use super::{
@@ -20,22 +24,39 @@ use crate::{
     text::byte_size,
 };
 
+/// Whether this process's `main` has called [`run_if_worker`], so that its executable can be spawned as a worker.
+static HAS_ENTRY: AtomicBool = AtomicBool::new(false);
+
 /// Runs `before_main` at load. Priority 101, the first unreserved, keeps the host's constructors out of a worker.
+#[cfg(target_os = "linux")]
 #[used]
-#[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array.00101"))]
+#[unsafe(link_section = ".init_array.00101")]
 static CONSTRUCTOR: extern "C" fn() = before_main;
 
+#[cfg(target_os = "linux")]
 extern "C" fn before_main() {
     if let Some(Ok(Settings { is_fork_server: true, .. }) | Err(_)) = Settings::of_this_process() {
         run_if_worker();
     }
 }
 
-/// If a runtime with [`Placement::Spawned`](crate::Placement::Spawned) started this process, runs programs for it and
-/// then exits. Otherwise returns at once. Call it first in `main`, before any thread is started or file opened.
+/// If a runtime spawned this process as a worker, runs programs for it and then exits. Otherwise returns at once.
+///
+/// A host needs this on macOS, and with [`Placement::Spawned`](crate::Placement::Spawned). Call it first in `main`,
+/// before any thread is started or file opened. `#[tokio::main]` does both, so put that on another function:
+///
+/// ```
+/// fn main() {
+///     ptc_host::run_if_worker();
+///     start();
+/// }
+///
+/// #[tokio::main]
+/// async fn start() {}
+/// ```
 pub fn run_if_worker() {
     match Settings::of_this_process() {
-        None => return,
+        None => return HAS_ENTRY.store(true, Relaxed),
         Some(_) if is_privileged() => launch::send_error("a setuid or setgid executable cannot be a worker"),
         Some(Err(error)) => launch::send_error(error),
         Some(Ok(settings)) => drop(std::panic::catch_unwind(|| run(settings))),
@@ -51,6 +72,8 @@ fn run(settings: Settings) {
         None
     } else {
         let Some((_, end)) = launch::receive_request() else { return };
+        // Standard output was only a second reference to the ring's socket. Standard error is `/dev/null`.
+        let _ = dup2_stdout(stderr());
         end
     };
     let thread = serve::thread().spawn(move || {
@@ -89,7 +112,7 @@ fn explain(error: &dyn std::error::Error, settings: Settings) -> String {
 
 /// A path to this process's executable, if starting it would run the constructor.
 #[cfg(target_os = "linux")]
-pub(crate) fn own_executable() -> io::Result<&'static Path> {
+pub(crate) fn own_executable() -> io::Result<PathBuf> {
     // SAFETY: `dladdr` accepts any address, and fills in plain data. `getauxval` has no preconditions.
     let [our_image, executable] = unsafe {
         // Using the constructor's address also keeps the linker from discarding it.
@@ -104,12 +127,19 @@ pub(crate) fn own_executable() -> io::Result<&'static Path> {
         return Err(io::Error::other(format!("{cause}: name a worker with Placement::Executable")));
     }
     // This path still works after the file has been replaced.
-    Ok(Path::new("/proc/self/exe"))
+    Ok("/proc/self/exe".into())
 }
 
+/// A path to this process's executable, if its `main` would make it a worker.
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn own_executable() -> io::Result<&'static Path> {
-    Err(io::Error::other("only Linux forks workers: use Placement::Spawned"))
+pub(crate) fn own_executable() -> io::Result<PathBuf> {
+    if !HAS_ENTRY.load(Relaxed) {
+        return Err(io::Error::other(
+            "on this system, `main` must call `ptc_host::run_if_worker()` first, before it starts tokio; where that is \
+             impossible, as in a test, use `Placement::Thread`, or `Placement::Spawned` with the path of `ptc`",
+        ));
+    }
+    std::env::current_exe()
 }
 
 fn is_privileged() -> bool {

@@ -8,3 +8,7 @@ pub(crate) mod entry;
 mod fork_server;
 pub(crate) mod serve;
 mod stack;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/platforms.md")]
+struct Manual;
