@@ -46,7 +46,8 @@ impl Dialect for Chat {
         let content = &message["content"];
         let text = refusal.or(content.as_str()).map_or_else(|| joined(items(content), "text"), str::to_owned);
         // Several servers refuse a message that has neither content nor calls, whatever reasoning it has.
-        let history = Vec::from_iter((!calls.is_empty() || !text.trim().is_empty()).then_some(message));
+        let has_media = !message["audio"].is_null() || !message["images"].is_null();
+        let history = Vec::from_iter((!calls.is_empty() || !text.trim().is_empty() || has_media).then_some(message));
         Ok(Reply { text, calls, history, stop, usage: usage(response) })
     }
 
