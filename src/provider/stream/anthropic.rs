@@ -99,6 +99,10 @@ impl Block {
 
     /// The whole block. An input that is not a whole object is left as text, which fails the call.
     fn finish(mut self) -> Value {
+        // llama.cpp starts a call without the empty input that Anthropic gives it.
+        if self.fields.get("type").is_some_and(|kind| kind == "tool_use") {
+            self.fields.entry("input").or_insert(json!({}));
+        }
         if let Some(input) = self.fields.get_mut("input") {
             if !self.input.trim().is_empty() {
                 *input = serde_json::from_str(&self.input).map_or_else(|_| self.input.into(), Value::Object);

@@ -180,6 +180,16 @@ fn an_anthropic_input_that_is_not_whole_fails_its_call_and_leaves_a_valid_histor
 }
 
 #[test]
+fn an_anthropic_call_may_start_without_an_input() {
+    let mut calls = [tool_use(0, "a", &SECOND), tool_use(1, "b", &[])];
+    for events in &mut calls {
+        events[0]["content_block"].as_object_mut().unwrap().remove("input");
+    }
+    let reply = read(Api::Anthropic, body(&message(calls, "tool_use"))).unwrap();
+    assert_eq!(arguments(&reply), [Some(json!({ "n": 2 })), Some(json!({}))]);
+}
+
+#[test]
 fn no_half_of_alternating_calls_runs_when_the_tokens_run_out() {
     let start =
         |index, name| call_chunk(json!({ "index": index, "id": name, "function": { "name": name, "arguments": "" } }));
