@@ -12,8 +12,10 @@ mod failure;
 pub mod fuzz;
 #[cfg(feature = "mcp")]
 mod gateway;
+pub mod history;
 #[cfg(feature = "mcp")]
 mod http_client;
+mod ids;
 mod images;
 mod ipc;
 mod journal;
@@ -33,25 +35,29 @@ mod sources;
 pub mod storage;
 mod sync;
 mod text;
+#[cfg(any(feature = "mcp", feature = "sql"))]
+mod tls;
 mod tool;
 mod worker;
 
 pub use executor::{
-    Answer, Approval, Arguments, CallResult, Decision, Event, EventSender, Events, Request, ToolCall, event_channel,
+    Approval, Arguments, CallResult, Decision, Event, EventSender, Events, Request, ToolCall, event_channel,
 };
 pub use failure::ErrorKind;
-pub use journal::{Journal, JournalError, PendingCall, Suspended};
+pub use journal::{Journal, JournalError, PendingBatch, PendingCall, Suspended};
 pub use json::Json;
 pub use limits::Limits;
 pub use modules::{ModuleError, Modules};
 pub use pool::Placement;
-pub use session::{BuildError, CallSummary, Options, Runtime, RuntimeBuilder, Session, Step, StepError, StoreFull};
+pub use session::{
+    BuildError, CallSummary, Options, Runtime, RuntimeBuilder, Session, SessionError, Step, StepError, StoreFull,
+};
 #[cfg(feature = "files")]
 pub use sources::files;
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{
-    Access, Call, CallStatus, Catalog, ErrorCode, Image, Mode, NamePatterns, Need, RUN_CODE, Registry, RegistryError,
-    TOOL_HELP, Tool, ToolError, ToolSpec, Toolset,
+    Access, Answer, Call, CallStatus, Catalog, ErrorCode, Image, Mode, NamePatterns, Need, RUN_CODE, Registry,
+    RegistryError, TOOL_HELP, Tool, ToolError, ToolSpec, Toolset,
 };
 pub use worker::entry::run_if_worker;
 

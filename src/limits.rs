@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 const MIB: usize = 1 << 20;
 
 /// The limits on programs and calls. A run that exceeds a limit ends, and the program cannot catch that error.
@@ -10,7 +12,8 @@ const MIB: usize = 1 << 20;
 /// let mut limits = ptc_host::Limits::default();
 /// limits.timeout = std::time::Duration::from_secs(10);
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Limits {
     /// Time for a run, not counting waits for a worker or for an approver. Default: 120 s.
@@ -45,12 +48,15 @@ pub struct Limits {
     pub stored_bytes: usize,
     /// Bytes of a run's journal. A run that outgrows it goes on, but cannot be resumed. Default: 64 MiB.
     pub journal_bytes: usize,
-    /// Runs at once; the rest queue. Default: 128.
+    /// Runs at once; the rest queue. Runs that wait for an approver, and those of sub-agents, are counted apart.
+    /// Default: 128.
     pub runs: usize,
     /// Bytes of heap over all runs. Default, with `None`: half of the machine's or container's memory.
     pub total_memory: Option<usize>,
     /// How long an unused worker is kept. Default: 60 s.
     pub worker_idle: Duration,
+    /// How long a process that has died keeps others from a stored session. Default: 15 s.
+    pub claim: Duration,
     /// Whether a seccomp filter confines worker processes on Linux. Runs then fail if the system has no seccomp.
     /// Default: `true`.
     pub seccomp: bool,
@@ -78,7 +84,34 @@ impl Default for Limits {
             runs: 128,
             total_memory: None,
             worker_idle: Duration::from_secs(60),
+            claim: Duration::from_secs(15),
             seccomp: true,
+        }
+    }
+}
+
+impl Limits {
+    /// The tighter of each limit on a run or a session. The settings of the pool and of storage stay those of `self`.
+    pub(crate) fn tightened(&self, other: &Self) -> Self {
+        Self {
+            timeout: self.timeout.min(other.timeout),
+            compute: self.compute.min(other.compute),
+            grace: self.grace.min(other.grace),
+            memory: self.memory.min(other.memory),
+            source_bytes: self.source_bytes.min(other.source_bytes),
+            source_depth: self.source_depth.min(other.source_depth),
+            calls: self.calls.min(other.calls),
+            value_bytes: self.value_bytes.min(other.value_bytes),
+            value_depth: self.value_depth.min(other.value_depth),
+            printed_bytes: self.printed_bytes.min(other.printed_bytes),
+            output_bytes: self.output_bytes.min(other.output_bytes),
+            output_images: self.output_images.min(other.output_images),
+            output_image_bytes: self.output_image_bytes.min(other.output_image_bytes),
+            attachment_bytes: self.attachment_bytes.min(other.attachment_bytes),
+            stored_bytes: self.stored_bytes.min(other.stored_bytes),
+            journal_bytes: self.journal_bytes.min(other.journal_bytes),
+            runs: other.runs.clamp(1, self.runs),
+            ..self.clone()
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::limits::Limits;
 
 type Setter = fn(&mut Limits, &Field) -> Result<(), ConfigError>;
 
-const SETTERS: [(&str, Setter); 20] = [
+const SETTERS: [(&str, Setter); 21] = [
     ("timeout", |limits, field| field.positive(Field::duration).map(|value| limits.timeout = value)),
     ("compute", |limits, field| field.positive(Field::duration).map(|value| limits.compute = value)),
     ("grace", |limits, field| field.duration().map(|value| limits.grace = value)),
@@ -25,6 +25,7 @@ const SETTERS: [(&str, Setter); 20] = [
     ("runs", |limits, field| field.positive(Field::count).map(|value| limits.runs = value)),
     ("totalMemory", |limits, field| field.positive(Field::size).map(|value| limits.total_memory = Some(value))),
     ("workerIdle", |limits, field| field.duration().map(|value| limits.worker_idle = value)),
+    ("claim", |limits, field| field.positive(Field::duration).map(|value| limits.claim = value)),
     ("seccomp", |limits, field| field.flag().map(|value| limits.seccomp = value)),
 ];
 

@@ -19,14 +19,28 @@ use crate::{
 };
 
 pub(super) fn admit(pipeline: &Pipeline, call: ToolCall, is_reused: bool) -> Result<Request, Box<CallResult>> {
-    let ToolCall { id, name, arguments, raw, .. } = call;
+    let ToolCall { id, name, arguments, raw, key, .. } = call;
     let validated = catch_unwind(AssertUnwindSafe(|| validate(pipeline, &name, arguments)))
         .unwrap_or_else(|_| Err(invalid_arguments(&name, "the validator panicked, so the call was not made")));
     match validated {
         Ok((tool, arguments, notes)) => {
-            let (access, parent, context) =
-                (tool.classify(&arguments), pipeline.parent().cloned(), pipeline.context.clone());
-            Ok(Request(Arc::new(Validated { id, parent, tool, arguments, access, raw, is_reused, notes, context })))
+            let (access, parent, origin) =
+                (tool.classify(&arguments), pipeline.parent().cloned(), pipeline.origin.clone());
+            let (reason, queued) = (None, 0);
+            Ok(Request(Arc::new(Validated {
+                id,
+                key,
+                parent,
+                tool,
+                arguments,
+                access,
+                raw,
+                is_reused,
+                notes,
+                origin,
+                reason,
+                queued,
+            })))
         }
         Err(error) => Err(Box::new(CallResult::new(id, name, CallStatus::NotStarted, Err(error)))),
     }

@@ -1,16 +1,19 @@
 //! A call as a model sends it, and its result.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    journal::Suspended,
+    journal::{PendingBatch, Suspended},
     json::Json,
-    tool::{Access, CallStatus, ErrorCode, Image, Need, Recorded, ToolError},
+    tool::{Access, Answer, CallKey, CallStatus, ErrorCode, Image, Need, Recorded, ToolError, Wait},
 };
 
 /// The arguments of a [`ToolCall`], unchecked.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Arguments {
     /// JSON text, which may be malformed. Empty text means `{}`.
     Text(String),
@@ -37,7 +40,7 @@ impl From<Value> for Arguments {
 }
 
 /// A tool call as the model sent it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     /// The model's id for the call.
     pub id: String,
@@ -45,14 +48,22 @@ pub struct ToolCall {
     pub name: String,
     /// The arguments.
     pub arguments: Arguments,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) raw: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) answer: Option<Answer>,
+    #[serde(default, skip_serializing_if = "CallKey::is_unset")]
+    pub(crate) key: CallKey,
+    /// Set if the tool's body has left this call pending before.
+    #[serde(skip)]
+    pub(crate) wait: Option<Box<Wait>>,
 }
 
 impl ToolCall {
     /// A call with arguments as JSON text or as a [`Value`].
     pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<Arguments>) -> Self {
-        Self { id: id.into(), name: name.into(), arguments: arguments.into(), raw: false, answer: None }
+        let (id, name, arguments) = (id.into(), name.into(), arguments.into());
+        Self { id, name, arguments, raw: false, answer: None, key: CallKey::default(), wait: None }
     }
 
     /// Asks an MCP tool for its whole result, as `tools.x.raw()` does in a program.
@@ -82,44 +93,9 @@ pub(crate) enum Plan {
     Refuse(ToolError),
 }
 
-/// What a pending call was waiting for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Answer {
-    /// The call may run, unless the policy now denies it.
-    Approve,
-    /// The call may not run, for this reason.
-    Deny(String),
-    /// The result of an [external](crate::Tool::external) tool.
-    Result(Json),
-    /// The failure of an external tool.
-    Error(ToolError),
-}
-
-impl Answer {
-    pub(crate) fn is_result(&self) -> bool {
-        matches!(self, Self::Result(_) | Self::Error(_))
-    }
-
-    pub(crate) fn fits(&self, need: Need) -> bool {
-        match self {
-            Self::Deny(_) => true,
-            Self::Approve => need == Need::Approval,
-            Self::Result(_) | Self::Error(_) => need == Need::Result,
-        }
-    }
-
-    pub(super) fn into_result(self) -> Option<Result<Json, ToolError>> {
-        match self {
-            Self::Result(value) => Some(Ok(value)),
-            Self::Error(error) => Some(Err(error)),
-            Self::Approve | Self::Deny(_) => None,
-        }
-    }
-}
-
 /// The result of one [`ToolCall`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct CallResult {
     /// The id of the call.
     pub id: String,
@@ -130,15 +106,26 @@ pub struct CallResult {
     /// What the model or the program gets.
     pub result: Result<Json, ToolError>,
     /// Images for the model.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
     /// Advice for the model, which a step shows after its output.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<String>,
     /// `None` if the call failed before its access was known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) access: Option<Access>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) reused: bool,
+    /// Whether the call was not started because an earlier one is pending.
+    #[serde(skip)]
+    pub(crate) is_held: bool,
     /// What a pending call waits for.
-    pub(crate) need: Option<Need>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) wait: Option<Box<Wait>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) suspended: Option<Suspended>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pending_batch: Option<Arc<PendingBatch>>,
 }
 
 impl CallResult {
@@ -152,8 +139,10 @@ impl CallResult {
             notes: Vec::new(),
             access: None,
             reused: false,
-            need: None,
+            is_held: false,
+            wait: None,
             suspended: None,
+            pending_batch: None,
         }
     }
 
@@ -165,12 +154,18 @@ impl CallResult {
     /// Whether the call is pending because an approver answered [`Approval::Later`](crate::Approval::Later), about
     /// it or about a call of its program.
     pub fn needs_approval(&self) -> bool {
-        self.need == Some(Need::Approval)
+        self.wait.as_ref().is_some_and(|wait| wait.need == Need::Approval)
     }
 
     /// The program of a pending `run_code` call.
     pub fn suspended(&self) -> Option<&Suspended> {
         self.suspended.as_ref()
+    }
+
+    /// For a pending call: all that its batch waits for, and the id with which to
+    /// [continue](crate::Session::continue_batch) it.
+    pub fn pending_batch(&self) -> Option<&PendingBatch> {
+        self.pending_batch.as_deref()
     }
 
     /// The text for the model.

@@ -8,12 +8,12 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 
 use super::{
-    call::{Answer, Plan},
+    call::Plan,
     gate::Pass,
-    hooks::{Approval, Decision, Request},
+    hooks::{Approval, Decision, Request, Validated},
     pipeline::Pipeline,
 };
-use crate::tool::{Access, Need, Recorded};
+use crate::tool::{Access, Answer, Need, Recorded, Wait};
 
 /// The calls before the candidate that have not ended.
 #[derive(Default)]
@@ -28,6 +28,8 @@ pub(super) struct Candidate {
     pub(super) number: usize,
     pub(super) request: Request,
     pub(super) answer: Option<Answer>,
+    /// Set if the tool's body has left this call pending before. The answer is then for the body.
+    pub(super) wait: Option<Box<Wait>>,
     pub(super) plan: Plan,
     pub(super) stage: Stage,
 }
@@ -37,7 +39,8 @@ pub(super) enum Stage {
     AwaitingRelease,
     Deciding(BoxFuture<'static, Option<Decision>>),
     Decided(Decision),
-    Asking(BoxFuture<'static, Option<Approval>>),
+    /// With the policy's reason for asking.
+    Asking(BoxFuture<'static, Option<Approval>>, Option<String>),
     Allowed,
     Entering(BoxFuture<'static, Option<Pass>>),
     Entered(Option<Pass>),
@@ -56,7 +59,7 @@ pub(super) enum Readiness {
     Writing,
     Start(Option<Pass>),
     Denied(String),
-    Pending(Need),
+    Pending(Wait),
     Reused(Recorded),
     /// The call's tool was replaced or removed while the call waited, so the call must be validated again.
     Outdated,
@@ -68,12 +71,19 @@ impl Candidate {
         self.answer.as_ref().is_some_and(Answer::is_result) && self.request.tool().body().is_none()
     }
 
-    pub(super) fn poll(&mut self, pipeline: &Pipeline, earlier: &InFlight, cx: &mut Context<'_>) -> Poll<Readiness> {
+    pub(super) fn poll(
+        &mut self,
+        pipeline: &Pipeline,
+        earlier: &InFlight,
+        queued: usize,
+        cx: &mut Context<'_>,
+    ) -> Poll<Readiness> {
         if self.has_result() {
             return Poll::Ready(Readiness::Start(None));
         }
-        let Self { request, answer, plan, stage, .. } = self;
+        let Self { request, answer, wait, plan, stage, .. } = self;
         let (access, tool) = (request.access(), &request.0.tool);
+        let log_approval = |approved| pipeline.log_approval(request.id(), tool.name(), approved);
         let is_outdated = || pipeline.find(tool.name()).is_none_or(|current| !Arc::ptr_eq(&current, tool));
         let behind_pending =
             earlier.pending.is_some_and(|pending| pending == Access::Exclusive || access == Access::Exclusive);
@@ -95,34 +105,50 @@ impl Candidate {
                     ready!(deciding.poll_unpin(cx)).unwrap_or_else(|| Decision::Deny("the policy failed".into())),
                 ),
                 Stage::Decided(Decision::Deny(reason)) => break Readiness::Denied(reason.clone()),
+                Stage::Decided(_) if wait.is_some() => match wait.as_deref().filter(|_| answer.is_none()) {
+                    Some(unanswered) => break Readiness::Pending(unanswered.clone()),
+                    None => Stage::Allowed,
+                },
                 Stage::Decided(decision) => match (&*plan, &*answer, &pipeline.approver) {
                     (Plan::Reuse(recorded), ..) => break Readiness::Reused(recorded.clone()),
                     (Plan::RunIfAsked(reason), ..) if *decision == Decision::Allow => {
                         break Readiness::Denied((*reason).into());
                     }
-                    (_, Some(Answer::Approve), _) => Stage::Allowed,
                     _ if *decision == Decision::Allow => Stage::Allowed,
+                    (_, Some(Answer::Approve), _) => {
+                        log_approval(true);
+                        Stage::Allowed
+                    }
                     (.., None) => break Readiness::Denied("it needs approval, and there is nobody to ask".into()),
                     (.., Some(approver)) => {
-                        *stage = Stage::Asking(approver(request.clone()));
+                        let reason =
+                            if let Decision::AskBecause(reason) = decision { Some(reason.clone()) } else { None };
+                        let asked = Validated { reason: reason.clone(), queued, ..Validated::clone(&request.0) };
+                        *stage = Stage::Asking(approver(Request(Arc::new(asked))), reason);
                         break Readiness::Asking;
                     }
                 },
-                Stage::Asking(asking) => match ready!(asking.poll_unpin(cx)) {
-                    Some(Approval::Later) => break Readiness::Pending(Need::Approval),
-                    Some(Approval::Deny(reason)) => break Readiness::Denied(reason),
+                Stage::Asking(asking, reason) => match ready!(asking.poll_unpin(cx)) {
+                    Some(Approval::Later) => {
+                        break Readiness::Pending(Wait { reason: reason.take(), ..Need::Approval.into() });
+                    }
+                    Some(Approval::Deny(reason)) => {
+                        log_approval(false);
+                        break Readiness::Denied(reason);
+                    }
                     None => break Readiness::Denied("the approver failed".into()),
                     Some(Approval::Approve) => {
+                        log_approval(true);
                         *stage = Stage::Allowed;
                         break Readiness::Asking;
                     }
                 },
                 Stage::Allowed if behind_pending => break Readiness::Blocked,
-                Stage::Allowed if tool.body().is_none() => break Readiness::Pending(Need::Result),
+                Stage::Allowed if tool.body().is_none() => break Readiness::Pending(Need::Result.into()),
                 // `run_code` does not take the session's lock, because that would block its program's own calls.
                 Stage::Allowed if pipeline.is_reserved(tool) => Stage::Entered(None),
                 Stage::Allowed => {
-                    pipeline.gate.enter(access).map_or_else(Stage::Entering, |pass| Stage::Entered(Some(pass)))
+                    pipeline.gate.enter(tool, access).map_or_else(Stage::Entering, |pass| Stage::Entered(Some(pass)))
                 }
                 Stage::Entering(entering) => Stage::Entered(ready!(entering.poll_unpin(cx))),
                 Stage::Entered(_) if is_outdated() => break Readiness::Outdated,

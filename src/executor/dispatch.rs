@@ -17,15 +17,25 @@ use super::{
     call::{CallResult, ToolCall},
     event::Event,
     hooks::{Request, Validated},
+    nesting::at_depth,
     pipeline::{LARGE_JSON, Pipeline},
 };
 use crate::{
     json::Json,
     text::byte_size,
-    tool::{Access, Call, CallStatus, ErrorCode, Extras, Tool, ToolError},
+    tool::{Access, Answer, Call, CallStatus, ErrorCode, Extras, Tool, ToolError},
 };
 
 type Outcome = Result<Json, ToolError>;
+
+/// What a call that was pending brings with it.
+pub(super) enum Given {
+    Nothing,
+    /// The host has executed the call of an external tool.
+    Result(Outcome),
+    /// The state that the tool's body left when it waited, and the answer.
+    Answer(Box<(Json, Answer)>),
+}
 
 pub(super) struct Dispatch<P> {
     pub(super) pipeline: Arc<Pipeline>,
@@ -35,11 +45,15 @@ pub(super) struct Dispatch<P> {
 }
 
 impl<P: Fn(&Json)> Dispatch<P> {
-    /// Runs the call and its after-hook. For an external tool, `given` is the result that the host supplied.
-    pub(super) async fn run(&self, request: Request, given: Option<Outcome>) -> CallResult {
+    /// Runs the call and its after-hook.
+    pub(super) async fn run(&self, request: Request, given: Given) -> CallResult {
         let pipeline = &*self.pipeline;
-        let (span, started) = (span(pipeline, &request), pipeline.events.is_some().then(Instant::now));
-        pipeline.emit(|| Event::CallStart {
+        let (span, started) =
+            (span(pipeline, &request), (pipeline.events.is_some() || pipeline.log.is_some()).then(Instant::now));
+        pipeline.log.iter().for_each(|log| log.start(request.id()));
+        pipeline.emit(|session, unix_ms| Event::CallStart {
+            session,
+            unix_ms,
             id: request.id().to_owned(),
             parent: request.parent_id().map(str::to_owned),
             tool: request.tool().name().to_owned(),
@@ -59,19 +73,25 @@ impl<P: Fn(&Json)> Dispatch<P> {
         result
     }
 
-    async fn execute(&self, request: Request, given: Option<Outcome>) -> CallResult {
+    async fn execute(&self, request: Request, given: Given) -> CallResult {
         let pipeline = &*self.pipeline;
-        let Validated { id, tool, arguments, access, raw, context, notes, .. } = Arc::unwrap_or_clone(request.0);
+        let Validated { id, key, tool, arguments, access, raw, origin, notes, .. } = Arc::unwrap_or_clone(request.0);
         // `run_code` is not counted, because the writes of its program are.
         let counts_as_write = access.may_write() && !pipeline.is_reserved(&tool);
         if counts_as_write {
             pipeline.gate.count_write();
         }
-        let call = Call::new(id.clone(), raw, self.cancel.child_token(), context);
+        let (given, answer) = match given {
+            Given::Nothing => (None, None),
+            Given::Result(result) => (Some(result), None),
+            Given::Answer(answer) => (None, Some(*answer)),
+        };
+        let call = Call::new(id.clone(), key, raw, self.cancel.child_token(), origin, answer);
         notes.into_iter().for_each(|note| call.note(note));
         let (status, mut result) = match (given, tool.body()) {
             (None, Some(body)) => {
-                let body = AssertUnwindSafe(async { body(arguments, call.clone()).await }).catch_unwind();
+                let body = at_depth(call.depth(), async { body(arguments, call.clone()).await });
+                let body = AssertUnwindSafe(body).catch_unwind();
                 let body = body.map(|caught| caught.unwrap_or_else(|panic| Err(panicked(&*panic))));
                 // Wait for `run_code` without a limit. Its calls each have a grace period, and it must report on them.
                 let grace = if pipeline.is_reserved(&tool) { Duration::MAX } else { pipeline.grace };
@@ -82,7 +102,9 @@ impl<P: Fn(&Json)> Dispatch<P> {
         // A read changes nothing, so its outcome is never reported as unknown.
         let status =
             if status == CallStatus::Unknown && !access.may_write() { unfinished_read(&mut result) } else { status };
-        let Extras { mut images, notes, need } = call.take_extras();
+        let Extras { mut images, notes, wait } = call.take_extras();
+        // A body that has asked to wait and then returns a result has finished after all.
+        let wait = wait.filter(|_| result.is_err()).map(Box::new);
         let mut problem = None;
         if images.iter().map(|image| image.data.len()).sum::<usize>() > pipeline.attachment_bytes {
             images.clear();
@@ -97,15 +119,15 @@ impl<P: Fn(&Json)> Dispatch<P> {
                 format!("{} finished, but its result {problem}", tool.name()),
             ));
         }
-        if counts_as_write && matches!(status, CallStatus::Error | CallStatus::NotStarted) {
+        if counts_as_write && wait.is_none() && matches!(status, CallStatus::Error | CallStatus::NotStarted) {
             pipeline.gate.uncount_write();
         }
-        let status = if need.is_some() { CallStatus::Pending } else { status };
+        let status = if wait.is_some() { CallStatus::Pending } else { status };
         CallResult {
             images,
             notes,
             access: Some(access),
-            need,
+            wait,
             ..CallResult::new(id, tool.name().to_owned(), status, result)
         }
     }
@@ -149,7 +171,10 @@ pub(crate) async fn review_call(
 }
 
 pub(super) fn announce_end(pipeline: &Pipeline, result: &CallResult, elapsed: Duration) {
-    pipeline.emit(|| Event::CallEnd {
+    pipeline.log.iter().for_each(|log| log.end(pipeline.parent(), result, elapsed));
+    pipeline.emit(|session, unix_ms| Event::CallEnd {
+        session,
+        unix_ms,
         id: result.id.clone(),
         parent: pipeline.parent().map(|parent| parent.to_string()),
         tool: result.tool.clone(),

@@ -19,25 +19,39 @@ const BACKLOG_BYTES: usize = 32 << 20;
 
 /// Something that happened. Arguments and results are left out; an after-hook sees those.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Event {
     /// A program starts.
     StepStart {
+        /// The id of the session.
+        session: String,
+        /// When it happened, in milliseconds since 1970.
+        unix_ms: u64,
         /// The id of the `run_code` call, or one that the session made up.
         id: String,
     },
     /// A program has ended, and so have its calls.
     StepEnd {
+        /// The id of the session.
+        session: String,
+        /// When it happened, in milliseconds since 1970.
+        unix_ms: u64,
         /// The id of the step.
         id: String,
         /// Whether it succeeded.
         ok: bool,
+        /// Whether it waits for answers that come later. It has then neither succeeded nor failed.
+        suspended: bool,
         /// The time since the step started.
         elapsed: Duration,
     },
     /// A tool's body starts.
     CallStart {
+        /// The id of the session.
+        session: String,
+        /// When it happened, in milliseconds since 1970.
+        unix_ms: u64,
         /// The id of the call.
         id: String,
         /// The id of the step, if a program made the call.
@@ -47,6 +61,10 @@ pub enum Event {
     },
     /// A call has its result. If the tool's body never ran, no `CallStart` came before this event.
     CallEnd {
+        /// The id of the session.
+        session: String,
+        /// When it happened, in milliseconds since 1970.
+        unix_ms: u64,
         /// The id of the call.
         id: String,
         /// The id of the step, if a program made the call.
@@ -60,6 +78,10 @@ pub enum Event {
     },
     /// A program printed something.
     Console {
+        /// The id of the session.
+        session: String,
+        /// When it happened, in milliseconds since 1970.
+        unix_ms: u64,
         /// The id of the step.
         step: String,
         /// The text, without a final newline.
@@ -74,7 +96,7 @@ pub enum Event {
 
 impl Event {
     fn weight(&self) -> usize {
-        const TYPICAL_IDS: usize = 64;
+        const TYPICAL_IDS: usize = 96;
         let text = match self {
             Self::Console { text, .. } | Self::CallStart { tool: text, .. } | Self::CallEnd { tool: text, .. } => {
                 text.len()

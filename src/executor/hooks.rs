@@ -3,13 +3,15 @@
 use std::{any::Any, fmt, panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::{FutureExt, future::BoxFuture};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::call::CallResult;
-use crate::tool::{Access, Tool};
+use crate::tool::{Access, CallKey, NamePatterns, Origin, Tool};
 
 /// What a policy decides about a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Decision {
     /// Run the call.
     Allow,
@@ -17,10 +19,13 @@ pub enum Decision {
     Deny(String),
     /// Ask the approver. With no approver the call is denied.
     Ask,
+    /// Like `Ask`, with a reason for whoever is asked: see [`Request::reason`].
+    AskBecause(String),
 }
 
 /// What an approver answers about a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Approval {
     /// Run the call.
     Approve,
@@ -37,6 +42,7 @@ pub struct Request(pub(super) Arc<Validated>);
 #[derive(Clone)]
 pub(super) struct Validated {
     pub(super) id: String,
+    pub(super) key: CallKey,
     pub(super) parent: Option<Arc<str>>,
     pub(super) tool: Arc<Tool>,
     pub(super) arguments: Value,
@@ -44,7 +50,9 @@ pub(super) struct Validated {
     pub(super) raw: bool,
     pub(super) is_reused: bool,
     pub(super) notes: Vec<String>,
-    pub(super) context: Option<Arc<dyn Any + Send + Sync>>,
+    pub(super) origin: Arc<Origin>,
+    pub(super) reason: Option<String>,
+    pub(super) queued: usize,
 }
 
 impl Request {
@@ -56,6 +64,26 @@ impl Request {
     /// The id of the step, if a program made the call.
     pub fn parent_id(&self) -> Option<&str> {
         self.0.parent.as_deref()
+    }
+
+    /// The id of the session that makes the call.
+    pub fn session_id(&self) -> &str {
+        &self.0.origin.session
+    }
+
+    /// What [`Call::idempotency_key`](crate::Call::idempotency_key) gives the tool.
+    pub fn idempotency_key(&self) -> String {
+        self.0.key.to_string()
+    }
+
+    /// For an approver: the reason that the policy gave with [`Decision::AskBecause`].
+    pub fn reason(&self) -> Option<&str> {
+        self.0.reason.as_deref()
+    }
+
+    /// For an approver: how many calls of the same batch or run wait behind this one.
+    pub fn queued(&self) -> usize {
+        self.0.queued
     }
 
     /// The tool.
@@ -81,7 +109,7 @@ impl Request {
 
     /// The session's context, if it has one of this type.
     pub fn context<T: Any>(&self) -> Option<&T> {
-        self.0.context.as_ref()?.downcast_ref()
+        self.0.origin.context.as_ref()?.downcast_ref()
     }
 }
 
@@ -108,4 +136,23 @@ where
         let hook = hook.clone();
         AssertUnwindSafe(async move { hook(input).await }).catch_unwind().map(Result::ok).boxed()
     })
+}
+
+/// A policy that asks about the tools in `ask`, unless `policy` denies the call.
+pub(crate) fn asking_about(policy: Option<Policy>, ask: &NamePatterns) -> Option<Policy> {
+    if ask.is_empty() {
+        return policy;
+    }
+    let ask = ask.clone();
+    Some(Arc::new(move |request: Request| {
+        let must_ask = ask.matches(request.tool().name());
+        let deciding = policy.as_ref().map(|policy| policy(request));
+        Box::pin(async move {
+            let decision = match deciding {
+                Some(deciding) => deciding.await?,
+                None => Decision::Allow,
+            };
+            Some(if must_ask && decision == Decision::Allow { Decision::Ask } else { decision })
+        })
+    }))
 }

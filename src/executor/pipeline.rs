@@ -1,13 +1,17 @@
 //! What the calls of one batch or one run have in common.
 
-use std::{any::Any, num::NonZeroUsize, sync::Arc, time::Duration};
+use std::{num::NonZeroUsize, sync::Arc, time::Duration};
 
 use super::{
     event::{Event, EventSender},
     gate::Gate,
     hooks::{AfterCall, Approver, Policy},
+    log::CallLog,
 };
-use crate::tool::{Registry, Tool};
+use crate::{
+    ids::unix_ms,
+    tool::{Origin, Registry, Tool},
+};
 
 /// JSON text of this size takes long enough to parse or validate that it is done off the async threads.
 pub(super) const LARGE_JSON: usize = 256 << 10;
@@ -34,13 +38,14 @@ pub(crate) struct Pipeline {
     /// `run_code` and `tool_help`. Every scope sees them, and they bypass `gate`, the session's lock on calls.
     pub(crate) reserved: Vec<Arc<Tool>>,
     pub(crate) caller: Caller,
-    pub(crate) gate: Gate,
+    pub(crate) gate: Arc<Gate>,
     pub(crate) parallelism: Parallelism,
     pub(crate) policy: Option<Policy>,
     pub(crate) approver: Option<Approver>,
     pub(crate) after_call: Option<AfterCall>,
     pub(crate) events: Option<EventSender>,
-    pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
+    pub(crate) log: Option<CallLog>,
+    pub(crate) origin: Arc<Origin>,
     pub(crate) grace: Duration,
     pub(crate) value_bytes: usize,
     pub(crate) attachment_bytes: usize,
@@ -52,10 +57,15 @@ impl Pipeline {
         self.reserved.iter().find(|tool| tool.name() == name).cloned().or_else(|| self.scope.get(name))
     }
 
-    pub(crate) fn emit(&self, event: impl FnOnce() -> Event) {
+    /// Sends the event that `event` makes from the session's id and the time, if anybody listens.
+    pub(crate) fn emit(&self, event: impl FnOnce(String, u64) -> Event) {
         if let Some(events) = &self.events {
-            events.send(event());
+            events.send(event(self.origin.session.to_string(), unix_ms()));
         }
+    }
+
+    pub(super) fn log_approval(&self, id: &str, tool: &str, approved: bool) {
+        self.log.iter().for_each(|log| log.set_approved(id, self.parent(), tool, approved));
     }
 
     pub(super) fn is_reserved(&self, tool: &Arc<Tool>) -> bool {

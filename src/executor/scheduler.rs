@@ -20,16 +20,16 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     admission::admit,
-    call::{Answer, Arguments, CallResult, Plan, ToolCall},
+    call::{Arguments, CallResult, Plan, ToolCall},
     candidate::{Candidate, InFlight, Readiness, Stage},
-    dispatch::{Dispatch, announce_end},
+    dispatch::{Dispatch, Given, announce_end},
     gate::Pass,
     hooks::Request,
     pipeline::{LARGE_JSON, Parallelism, Pipeline},
 };
 use crate::{
     json::Json,
-    tool::{Access, CallStatus, ErrorCode, Recorded, ToolError},
+    tool::{Access, Answer, CallStatus, ErrorCode, Recorded, ToolError},
 };
 
 /// What [`Scheduler::next`] reports. The number is the one given to [`Scheduler::push`].
@@ -86,17 +86,23 @@ impl Scheduler {
         }
     }
 
-    /// Runs `calls` to the end and returns their results in the same order.
-    pub(crate) async fn run_batch(mut self, calls: impl IntoIterator<Item = (ToolCall, Plan)>) -> Vec<CallResult> {
-        calls.into_iter().enumerate().for_each(|(number, (call, plan))| self.push(number, call, plan));
-        let mut results: Vec<Option<CallResult>> = vec![None; self.queue.len()];
+    /// Runs the calls that have been pushed, and gives each result to `on_done`. A write starts only once
+    /// `before_write` has succeeded for it; if that fails, no further call starts.
+    pub(crate) async fn run_batch<F: Future<Output = bool>>(
+        mut self,
+        mut before_write: impl FnMut(usize) -> F,
+        mut on_done: impl FnMut(usize, CallResult),
+    ) {
         let cancel = self.cancel.clone();
         let mut cancelled = std::pin::pin!(cancel.cancelled().fuse());
         while self.candidate.is_some() || !self.queue.is_empty() || !self.running.is_empty() {
             tokio::select! {
                 biased;
                 progress = self.next() => match progress {
-                    Some(Progress::Done(number, result)) => results[number] = Some(result),
+                    Some(Progress::Done(number, result)) => on_done(number, result),
+                    Some(Progress::Writing(number)) => if !before_write(number).await {
+                        self.cancel();
+                    },
                     Some(_) => {}
                     None => self.cancel(),
                 },
@@ -104,7 +110,6 @@ impl Scheduler {
             }
             tokio::task::coop::consume_budget().await;
         }
-        results.into_iter().flatten().collect()
     }
 
     pub(crate) fn push(&mut self, number: usize, call: ToolCall, plan: Plan) {
@@ -135,7 +140,7 @@ impl Scheduler {
     }
 
     pub(crate) fn is_asking(&self) -> bool {
-        matches!(self.candidate, Some(Candidate { stage: Stage::Asking(_), .. }))
+        matches!(self.candidate, Some(Candidate { stage: Stage::Asking(..), .. }))
     }
 
     /// [`next`](Self::next), for a caller that polls several schedulers.
@@ -172,7 +177,7 @@ impl Scheduler {
                     refused => return Poll::Ready(refused),
                 }
             };
-            let progress = match ready!(candidate.poll(&self.pipeline, &self.in_flight, cx)) {
+            let progress = match ready!(candidate.poll(&self.pipeline, &self.in_flight, self.queue.len(), cx)) {
                 Readiness::Blocked => break,
                 Readiness::NeedsRelease => Some(Progress::NeedsRelease(candidate.number)),
                 Readiness::Asking => Some(Progress::Asking),
@@ -224,11 +229,14 @@ impl Scheduler {
         let Some(Queued { number, mut call, plan, parsing }) = self.queue.pop_front() else {
             return Poll::Ready(None);
         };
-        let answer = call.answer.take();
+        let (answer, wait) = (call.answer.take(), call.wait.take());
         // Apply a denial before validation, so that it works even if the tool has changed or gone.
         let refused = match (&plan, &answer) {
             (Plan::Refuse(error), _) => Some(error.clone()),
-            (_, Some(Answer::Deny(reason))) => Some(denial(&call.name, reason)),
+            (_, Some(Answer::Deny(reason))) if wait.is_none() => {
+                self.pipeline.log_approval(&call.id, &call.name, false);
+                Some(denial(&call.name, reason))
+            }
             _ => None,
         };
         let admitted = match refused {
@@ -236,7 +244,10 @@ impl Scheduler {
             None => admit(&self.pipeline, call, matches!(plan, Plan::Reuse(_))),
         };
         match admitted {
-            Ok(request) => self.candidate = Some(Candidate { number, request, answer, plan, stage: Stage::Validated }),
+            Ok(request) => {
+                self.pipeline.log.iter().for_each(|log| log.add(&request));
+                self.candidate = Some(Candidate { number, request, answer, wait, plan, stage: Stage::Validated });
+            }
             Err(refusal) => return Poll::Ready(Some(self.unstarted(number, *refusal))),
         }
         self.has_large_arguments = parsing.is_some();
@@ -244,13 +255,22 @@ impl Scheduler {
     }
 
     fn conclude(&mut self, readiness: Readiness, cx: &mut Context<'_>) -> Option<Progress> {
-        let Candidate { number, request, answer, plan, .. } = self.candidate.take()?;
+        let Candidate { number, request, answer, wait, plan, .. } = self.candidate.take()?;
         let result = match readiness {
-            Readiness::Start(pass) => return self.start(number, request, answer, pass, cx),
+            Readiness::Start(pass) => {
+                let given = match (wait.and_then(|wait| wait.state?.parse().ok()), answer) {
+                    (Some(state), Some(answer)) => Given::Answer(Box::new((state, answer))),
+                    (_, answer) if request.tool().body().is_none() => {
+                        answer.and_then(Answer::into_result).map_or(Given::Nothing, Given::Result)
+                    }
+                    _ => Given::Nothing,
+                };
+                return self.start(number, request, given, pass, cx);
+            }
             Readiness::Denied(reason) => refusal(&request, denial(request.tool().name(), &reason)),
-            Readiness::Pending(need) => {
+            Readiness::Pending(wait) => {
                 let error = ToolError::with_code(ErrorCode::AbortedBeforeDispatch, "the call is waiting for an answer");
-                CallResult { status: CallStatus::Pending, need: Some(need), ..refusal(&request, error) }
+                CallResult { status: CallStatus::Pending, wait: Some(Box::new(wait)), ..refusal(&request, error) }
             }
             Readiness::Reused(Recorded { access, status, result, images }) => CallResult {
                 images,
@@ -262,7 +282,7 @@ impl Scheduler {
                 let call = ToolCall::new(request.id(), request.tool().name(), request.arguments().clone());
                 self.queue.push_front(Queued {
                     number,
-                    call: ToolCall { raw: request.0.raw, answer, ..call },
+                    call: ToolCall { raw: request.0.raw, key: request.0.key, answer, wait, ..call },
                     plan,
                     parsing: None,
                 });
@@ -276,12 +296,11 @@ impl Scheduler {
         &mut self,
         number: usize,
         request: Request,
-        answer: Option<Answer>,
+        given: Given,
         pass: Option<Pass>,
         cx: &mut Context<'_>,
     ) -> Option<Progress> {
         let access = request.access();
-        let given = answer.filter(|_| request.tool().body().is_none()).and_then(Answer::into_result);
         let previews = self.preview_sender.clone();
         let preview = move |result: &Json| drop(previews.send((number, result.clone())));
         let dispatch = Dispatch { pipeline: self.pipeline.clone(), cancel: self.cancel.clone(), preview };
@@ -315,7 +334,7 @@ impl Scheduler {
                 (number, CallResult::new(call.id, call.name, CallStatus::NotStarted, Err(error)))
             }
         };
-        Some(self.unstarted(number, result))
+        Some(self.unstarted(number, CallResult { is_held: self.in_flight.pending.is_some(), ..result }))
     }
 
     fn unstarted(&mut self, number: usize, result: CallResult) -> Progress {

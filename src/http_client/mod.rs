@@ -4,7 +4,6 @@
 //! choices for rustls makes `reqwest::Client::new()` or `rustls::ClientConfig::builder()` panic in some other crate.
 
 mod connector;
-mod tls;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri, header};

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     ipc::protocol::Reading,
     json::Json,
-    tool::{Access, CallStatus, Image, Need, ToolError},
+    tool::{Access, CallStatus, Image, Need, ToolError, Wait},
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -158,6 +158,9 @@ pub(super) fn last_write(effects: &[Effect]) -> Option<u32> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Suspension {
     pub(crate) pending: Vec<(u32, Need)>,
+    /// More about those pending calls that have a reason or a state, by number.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) waits: BTreeMap<u32, Wait>,
     /// Each timer that is set, with the time that it has left.
     pub(crate) timers: Vec<Timer>,
     /// For each tool that the program has called, a hash of its name and schemas without their descriptions.

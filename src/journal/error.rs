@@ -29,6 +29,15 @@ pub enum JournalError {
     /// An answer fits no pending call.
     #[error("no call {0:?} is waiting for an answer of that kind")]
     UnexpectedAnswer(String),
+    /// The run was suspended in a stored session, and only that session can continue it.
+    #[error("the run belongs to another session")]
+    OtherSession,
+    /// The session's storage shows that the run has been continued already, or is being continued.
+    #[error("the run is not waiting: it has been continued already")]
+    NotWaiting,
+    /// The run's session could not be claimed, loaded or saved.
+    #[error("{0}")]
+    Session(String),
     /// The replayed program did not do what its journal records.
     #[error("the program cannot be replayed: {0}")]
     Diverged(String),

@@ -19,6 +19,11 @@ impl Journal {
         Self { start, entries: Vec::new(), path: None }
     }
 
+    /// Roughly the memory that the journal takes.
+    pub(crate) fn weight(&self) -> usize {
+        self.start.weight() + self.entries.iter().map(Entry::weight).sum::<usize>()
+    }
+
     /// The calls, in the order made.
     pub(crate) fn calls(&self) -> impl Iterator<Item = &CallEntry> {
         self.entries.iter().filter_map(|entry| match entry {
@@ -48,7 +53,7 @@ impl Journal {
     }
 
     /// Whether this run itself has changed something, or may have.
-    pub(super) fn has_new_writes(&self) -> bool {
+    pub(crate) fn has_new_writes(&self) -> bool {
         let is_new_write = |entry: &Entry| matches!(entry, Entry::Settle(settled) if settled.is_new_write());
         self.entries.iter().any(is_new_write) || !self.writes_in_flight().is_empty()
     }

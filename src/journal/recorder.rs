@@ -1,7 +1,7 @@
 //! Keeps the journal of a run as it goes, within a bound on its size.
 
 use super::{
-    entry::{CallEntry, Entry},
+    entry::{CallEntry, Entry, Start},
     format::Chain,
     record::Journal,
 };
@@ -17,7 +17,7 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub(crate) fn new(journal: Journal, max_bytes: usize) -> Self {
-        let used = journal.start.weight() + journal.entries.iter().map(Entry::weight).sum::<usize>();
+        let used = journal.weight();
         Self { journal: Some(journal), room: max_bytes.saturating_sub(used), chain: None, unwritten: String::new() }
     }
 
@@ -27,6 +27,18 @@ impl Recorder {
         if let Some(journal) = &mut self.journal {
             journal.start.superseded = superseded;
             self.unwritten = self.chain.insert(Chain::default()).begin(journal);
+        }
+    }
+
+    /// Makes all entries available as text, if they are not yet. An outgrown journal gives text that says only that.
+    pub(crate) fn ensure_text(&mut self) {
+        match (&self.chain, &self.journal) {
+            (Some(_), _) => {}
+            (None, Some(journal)) => self.unwritten = self.chain.insert(Chain::default()).begin(journal),
+            (None, None) => {
+                let outgrown = Journal { entries: vec![Entry::Outgrown], ..Journal::new(Start::default()) };
+                self.unwritten = self.chain.insert(Chain::default()).begin(&outgrown);
+            }
         }
     }
 

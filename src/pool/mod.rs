@@ -4,6 +4,7 @@ mod budget;
 mod connection;
 mod host_fork;
 mod process;
+mod slots;
 mod workers;
 
 pub(crate) use connection::LinkError;

@@ -9,13 +9,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 
 use super::{
     budget::Budget,
     connection::Connection,
     host_fork::LeakOnFork,
     process::{Process, WorkerHandle},
+    slots::{Slot, Slots},
 };
 use crate::{
     failure::{ErrorKind, Failure},
@@ -55,7 +56,7 @@ pub enum Placement {
 pub(crate) struct Pool {
     placement: Placement,
     limits: Limits,
-    slots: Arc<Semaphore>,
+    slots: Slots,
     budget: Budget,
     /// The most recently used worker is last.
     idle: Mutex<Vec<Idle>>,
@@ -83,7 +84,7 @@ impl Pool {
         let (sender, dropped) = mpsc::channel();
         let pool = Arc::new(Self {
             placement,
-            slots: Arc::new(Semaphore::new(limits.runs)),
+            slots: Slots::new(limits.runs),
             budget: Budget::new(limits.total_memory),
             limits,
             idle: Mutex::default(),
@@ -104,16 +105,20 @@ impl Pool {
         self.start_worker().map(|first| lock(&self.idle).push(first))
     }
 
-    /// Waits until `Limits::runs` allows another run, and then for a worker that is ready.
-    pub(crate) async fn lease(self: &Arc<Self>) -> Result<Lease, Failure> {
+    /// Waits until `Limits::runs` allows another run, and then for a worker that is ready. `depth` is how many
+    /// tool calls the run is nested in, and `session` its session's own limit on runs.
+    pub(crate) async fn lease(
+        self: &Arc<Self>,
+        depth: usize,
+        session: Option<Arc<Semaphore>>,
+    ) -> Result<Lease, Failure> {
         if self.fork_server.is_in_child() {
             let problem = "the host has forked since this runtime was built; build a new one in the child process";
             return Err(Failure::new(ErrorKind::Crashed, problem));
         }
-        let slot = self.slots.clone().acquire_owned().await;
-        let slot = slot.map_err(|_| Failure::new(ErrorKind::Aborted, "the runtime has been shut down"))?;
+        let slot = self.slots.take(depth, session).await?;
         let worker = self.ready_worker().await?;
-        Ok(Lease { worker, heap: HeapShare { pool: self.clone(), bytes: 0 }, _slot: slot })
+        Ok(Lease { worker, heap: HeapShare { pool: self.clone(), bytes: 0 }, slot })
     }
 
     /// Waits for the runs that are under way or queued, then ends every worker.
@@ -121,8 +126,7 @@ impl Pool {
         if self.fork_server.is_in_child() {
             return;
         }
-        let _all = self.slots.acquire_many(self.limits.runs as u32).await;
-        self.slots.close();
+        self.slots.close().await;
         let mut processes = Vec::from_iter(lock(&self.fork_server).take());
         processes
             .extend(lock(&self.idle).drain(..).filter_map(|idle| Some(idle.worker.handle.as_ref()?.process.clone())));
@@ -130,8 +134,9 @@ impl Pool {
     }
 
     async fn ready_worker(self: &Arc<Self>) -> Result<Worker, Failure> {
-        let mut problem = String::new();
-        for _ in 0..START_ATTEMPTS {
+        let (mut problem, mut attempts, began) = (String::new(), 0, Instant::now());
+        while attempts < START_ATTEMPTS {
+            attempts += 1;
             let idle = lock(&self.idle).pop();
             let idle = match idle {
                 Some(idle) => Ok(idle),
@@ -150,6 +155,15 @@ impl Pool {
                             return Err(Failure::new(ErrorKind::Crashed, "cannot start a worker: it does not answer"));
                         }
                     }
+                }
+                // Another run will free its descriptors or its worker, so this run queues.
+                Err(error)
+                    if lacks_descriptors(&error)
+                        && began.elapsed() < self.limits.timeout
+                        && self.slots.active() > 1 =>
+                {
+                    attempts -= 1;
+                    tokio::time::sleep(Duration::from_millis(20)).await;
                 }
                 Err(error) => problem = error.to_string(),
             }
@@ -211,6 +225,10 @@ impl Pool {
     }
 }
 
+fn lacks_descriptors(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+}
+
 /// Waits for a new worker's first message. The error says why there was none.
 async fn until_ready(worker: &mut Connection) -> Result<(), String> {
     let mut frame = Vec::new();
@@ -229,15 +247,15 @@ async fn until_ready(worker: &mut Connection) -> Result<(), String> {
 pub(crate) struct Lease {
     worker: Worker,
     heap: HeapShare,
-    _slot: OwnedSemaphorePermit,
+    pub(crate) slot: Slot,
 }
 
 impl Lease {
     /// Whether every run can have two cores, so that its host task and its worker may both busy-wait.
     pub(crate) fn may_spin(&self) -> bool {
         static CORES: OnceLock<usize> = OnceLock::new();
-        let running = self.heap.pool.limits.runs - self.heap.pool.slots.available_permits();
-        running * 2 <= *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
+        self.heap.pool.slots.active() * 2
+            <= *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
     }
 
     /// Notes that the run's heap has grown to `bytes`. Fails if all runs together now pass the total memory limit.

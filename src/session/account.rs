@@ -2,17 +2,19 @@
 
 use indexmap::IndexMap;
 
-use super::step::CallSummary;
+use super::{output::shorten, step::CallSummary};
 use crate::{
-    journal::{CallEntry, Effect, Journal, Outcome, Stop},
+    journal::{CallEntry, Effect, Journal, Outcome, Stop, Suspended},
     text::{clip, count},
-    tool::{Access, CallStatus},
+    tool::{Access, CallKey, CallStatus},
 };
 
 /// A list of at most this many calls shows each call's arguments. A longer list shows a count for each tool.
 const MOST_SPELLED_OUT: usize = 3;
 const MOST_TOOLS: usize = 8;
 pub(super) const ARGUMENT_BYTES: usize = 80;
+/// How much of a list of earlier writes the model is shown.
+pub(super) const LISTED_WRITES_BYTES: usize = 6000;
 
 /// One call of a run.
 pub(super) struct CallRecord {
@@ -21,6 +23,7 @@ pub(super) struct CallRecord {
     pub(super) arguments: String,
     pub(super) access: Option<Access>,
     pub(super) is_denied: bool,
+    pub(super) key: CallKey,
     /// The memory that the full arguments take. It is zero once the call has its result.
     pub(super) weight: usize,
 }
@@ -140,11 +143,43 @@ pub(super) fn of_standing_writes(journal: &Journal) -> String {
     lists.map(|(label, calls)| format!("{label}:\n{}\n", calls.join("\n"))).collect()
 }
 
+/// The same, cut to a size that a model can be shown with an error.
+pub(super) fn of_standing_writes_briefly(journal: &Journal) -> String {
+    shorten(of_standing_writes(journal).trim_end(), LISTED_WRITES_BYTES, false).into_owned()
+}
+
+/// What a suspended program that will never be continued has done.
+pub(super) fn of_abandoned(suspended: &Suspended) -> String {
+    format!("The program stopped where it waited.\n{}", of_standing_writes_briefly(&suspended.journal))
+        .trim_end()
+        .to_owned()
+}
+
+#[cfg(feature = "mcp")]
+#[allow(dead_code, clippy::allow_attributes)]
+impl crate::executor::CallLog {
+    /// What has become of the programs' calls that have ended so far.
+    pub(crate) fn account(&self) -> Vec<String> {
+        let ended = self.calls().into_iter().filter(|call| call.parent.is_some()).filter_map(|call| {
+            let status = call.status.filter(|&status| status != CallStatus::NotStarted || call.error.is_some())?;
+            Some(CallRecord {
+                summary: CallSummary { id: call.id, tool: call.tool, status, reused: call.reused },
+                arguments: call.arguments,
+                access: Some(if call.is_write { Access::Exclusive } else { Access::ReadOnly }),
+                is_denied: call.approved == Some(false),
+                key: Default::default(),
+                weight: 0,
+            })
+        });
+        of_failure(&ended.collect::<Vec<_>>())
+    }
+}
+
 fn spell_call(call: &CallEntry) -> String {
     spell(&(&call.tool, &call.arguments))
 }
 
-fn spell((tool, arguments): &(&str, &str)) -> String {
+pub(super) fn spell((tool, arguments): &(&str, &str)) -> String {
     format!("{}({})", clip(tool, 100), clip(arguments, ARGUMENT_BYTES))
 }
 

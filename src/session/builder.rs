@@ -1,14 +1,15 @@
 //! Collects the settings of a runtime, and checks them.
 
-use std::{fmt, num::NonZeroUsize, sync::Arc};
+use std::{fmt, num::NonZeroUsize, sync::Arc, time::Duration};
 
 use super::{runtime::Runtime, settings::Settings};
 use crate::{
-    executor::{Approval, CallResult, Decision, EventSender, Parallelism, Policy, Request, boxed},
+    executor::{Approval, CallResult, Decision, EventSender, Parallelism, Request, asking_about, boxed},
     limits::Limits,
     modules::Modules,
     pool::{Placement, Pool},
     sdk::SdkOptions,
+    storage::Storage,
     tool::{Mode, NamePatterns, Registry},
 };
 
@@ -134,14 +135,33 @@ impl RuntimeBuilder {
         Self { settings: Settings { trace_content, ..self.settings }, ..self }
     }
 
+    /// Where sessions and their history are kept. Any runtime with the same storage can then
+    /// [open](Runtime::open_session) a session by its id.
+    pub fn storage(self, storage: impl Storage) -> Self {
+        Self { settings: Settings { storage: Arc::new(storage), is_storage_given: true, ..self.settings }, ..self }
+    }
+
+    /// Whether stored sessions' runs are added to the [history](crate::history). By default they are, if
+    /// [`storage`](Self::storage) is given.
+    pub fn history(self, history: bool) -> Self {
+        Self { settings: Settings { history: Some(history), ..self.settings }, ..self }
+    }
+
+    /// Adds texts that the history must never show, beside those that it recognises as secrets.
+    pub fn secrets(mut self, secrets: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.secrets.add(secrets.into_iter().map(Into::into));
+        self
+    }
+
     /// Checks the settings and, unless the mode is native, starts a first worker in the background.
     pub fn build(mut self) -> Result<Runtime, BuildError> {
-        self.settings.policy = with_approvals(self.settings.policy.take(), &self.ask);
+        self.settings.policy = asking_about(self.settings.policy.take(), &self.ask);
         let limits = &self.settings.limits;
         let rules = [
             (limits.memory >= 1 << 20, "the memory limit must be at least 1 MiB"),
             (limits.memory <= 1 << 40, "the memory limit must be at most 1 TiB"),
             ((1..=1 << 20).contains(&limits.runs), "the limit on runs at once must be from 1 to 1,048,576"),
+            (limits.claim >= Duration::from_millis(100), "a claim on a session must last at least 100 ms"),
             (limits.value_depth <= 120, "the limit on a value's depth must be at most 120"),
             (
                 [
@@ -167,25 +187,6 @@ impl RuntimeBuilder {
         }
         Ok(Runtime::new(self.settings, pool))
     }
-}
-
-/// A policy that asks about the tools in `ask`, unless `policy` denies the call.
-fn with_approvals(policy: Option<Policy>, ask: &NamePatterns) -> Option<Policy> {
-    if ask.is_empty() {
-        return policy;
-    }
-    let ask = ask.clone();
-    Some(Arc::new(move |request: Request| {
-        let must_ask = ask.matches(request.tool().name());
-        let deciding = policy.as_ref().map(|policy| policy(request));
-        Box::pin(async move {
-            let decision = match deciding {
-                Some(deciding) => deciding.await?,
-                None => Decision::Allow,
-            };
-            Some(if must_ask && decision == Decision::Allow { Decision::Ask } else { decision })
-        })
-    }))
 }
 
 impl fmt::Debug for RuntimeBuilder {

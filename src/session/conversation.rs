@@ -1,46 +1,69 @@
 //! The public handle of a session.
 
-use std::{
-    any::Any,
-    collections::BTreeMap,
-    fmt,
-    sync::{Arc, atomic::Ordering::Relaxed},
-};
+use std::{any::Any, collections::BTreeMap, fmt, sync::Arc};
 
-use serde_json::Value;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    help::tool_help,
+    error::SessionError,
+    execute,
     options::Options,
-    run::{self, Task},
-    run_code::Programs,
+    run::Task,
     state::SessionState,
     step::Step,
+    steps,
     store::{Changes, StoreFull},
+    stored::Opening,
+    work::Work,
 };
 use crate::{
-    executor::{Answer, Arguments, CallResult, Caller, Plan, Scheduler, ToolCall, parse_arguments},
-    images::ImageFilter,
-    journal::{JournalError, Suspended},
+    executor::{CallResult, ToolCall},
+    journal::{JournalError, PendingBatch, Suspended},
     json::Json,
+    limits::Limits,
     sdk::{ModelInput, Sdk},
-    sync::lock,
-    tool::{Mode, RUN_CODE, TOOL_HELP},
+    tool::Answer,
 };
 
 /// One conversation with a model. Clones share it.
 ///
-/// Its exclusive calls never overlap with its other calls, whichever batch or program makes them. So a tool's body
-/// must not wait for a call in its own session; give a sub-agent a session of its own.
+/// Its exclusive calls never overlap with its other calls, whichever batch or program makes them, except that each
+/// MCP server is on its own. So a tool's body must not wait for a call in its own session; give
+/// a sub-agent a session of its own.
 #[derive(Clone)]
 pub struct Session(pub(super) SessionState);
 
 impl Session {
+    /// The id with which any runtime on the same storage can [open](crate::Runtime::open_session) the session.
+    pub fn id(&self) -> &str {
+        &self.0.shared.id
+    }
+
     /// Attaches a value, such as the user, for tools and hooks to read: see [`Call::context`](crate::Call::context).
     #[must_use]
-    pub fn with_context(self, context: impl Any + Send + Sync) -> Self {
-        Self(SessionState { context: Some(Arc::new(context)), ..self.0 })
+    pub fn with_context(mut self, context: impl Any + Send + Sync) -> Self {
+        self.0.context = Some(Arc::new(context));
+        self
+    }
+
+    /// Names the user in the [history](crate::history) of this handle's runs.
+    #[must_use]
+    pub fn with_user(mut self, name: impl AsRef<str>) -> Self {
+        self.0.user = Some(name.as_ref().into());
+        self
+    }
+
+    /// Tightens the limits on this handle's runs and calls; none can be loosened. `runs` limits the session's runs at
+    /// once, as first set in this process. `memory` is checked in steps of 4 MiB.
+    #[must_use]
+    pub fn with_limits(mut self, limits: Limits) -> Self {
+        let limits = self.0.limits().tightened(&limits);
+        if limits.runs < self.0.runtime.settings.limits.runs {
+            self.0.shared.runs.get_or_init(|| Arc::new(Semaphore::new(limits.runs)));
+        }
+        self.0.limits = Some(Arc::new(limits));
+        self
     }
 
     /// The instructions and tool definitions for the model's next request. The bytes change only if the tools do.
@@ -66,25 +89,30 @@ impl Session {
 
     /// [`execute`](Self::execute), with more settings.
     pub async fn execute_with(&self, calls: impl IntoIterator<Item = ToolCall>, options: Options) -> Vec<CallResult> {
-        let programs = (self.0.shared.scope.mode() != Mode::Native).then(|| Programs::new(&self.0, &options));
-        let reserved = programs.iter().flat_map(|programs| [programs.tool(), tool_help(&self.0)]).collect();
-        let planned = calls.into_iter().map(|call| match (&programs, &*call.name) {
-            (Some(programs), RUN_CODE) => programs.prepare(self.without_blanks(call)),
-            (Some(_), TOOL_HELP) => (self.without_blanks(call), Plan::Run),
-            _ => (call, Plan::Run),
-        });
-        let planned: Vec<_> = planned.collect();
-        let scheduler = Scheduler::new(self.0.pipeline(Caller::Model, reserved, &options), &options.cancel);
-        let mut results = scheduler.run_batch(planned).await;
-        let mut filter = ImageFilter::new(self.0.limits());
-        for result in &mut results {
-            if let (Some(programs), RUN_CODE) = (&programs, &*result.tool) {
-                programs.finish(result);
-            }
-            result.images.retain_mut(|image| filter.admit(&mut image.mime_type, &mut image.data));
-            result.notes.extend(filter.take_note());
-        }
-        results
+        execute::execute(&self.0, calls.into_iter().collect(), options).await
+    }
+
+    /// The batches that wait for answers, the oldest first. In a stored session, a suspended [`run`](Self::run) is
+    /// one too.
+    pub async fn pending(&self) -> Result<Vec<PendingBatch>, SessionError> {
+        let work = Work::begin(&self.0, Options::new()).await?;
+        let pending = self.0.shared.contents().batches.waiting().map(|batch| batch.describe()).collect();
+        work.finish().await.map(|()| pending)
+    }
+
+    /// Goes on with a [pending batch](CallResult::pending_batch), given answers by the ids of its pending calls. A call
+    /// with no answer goes to the approver again. Gives the results of the whole batch, as `execute` would have; if
+    /// some are still pending, the batch waits on under the same id.
+    ///
+    /// An answer takes effect once, even if several processes give it at the same time. An error means that nothing
+    /// was done.
+    pub async fn continue_batch(
+        &self,
+        id: &str,
+        answers: impl IntoIterator<Item = (String, Answer)>,
+        options: Options,
+    ) -> Result<Vec<CallResult>, SessionError> {
+        execute::continue_batch(&self.0, id, answers.into_iter().collect(), options).await
     }
 
     /// Runs a program. If it fails, [`Step::output`] tells the model how to mend it.
@@ -94,60 +122,61 @@ impl Session {
 
     /// [`run`](Self::run), with more settings.
     pub async fn run_with(&self, code: impl AsRef<str>, options: Options) -> Step {
-        run::start(&self.0, self.next_step_id(), code.as_ref(), Task::Run, options).await
+        steps::run(&self.0, code.as_ref(), Task::Run, options).await
     }
 
     /// Parses a program and checks its calls against the tools, without running it.
     pub async fn check(&self, code: impl AsRef<str>) -> Step {
-        run::start(&self.0, self.next_step_id(), code.as_ref(), Task::Check, Options::new()).await
+        steps::run(&self.0, code.as_ref(), Task::Check, Options::new()).await
     }
 
     /// Goes on with a suspended program, given answers by the ids of its [pending calls](Suspended::pending).
     /// A call with no answer goes to the approver again. The after-hook sees the step's output and images as the result
     /// of a `run_code` call; if the hook changes the output, the step has no `value`.
     ///
-    /// An error means that nothing new was done. Continue each `Suspended` only once, or its remaining calls run twice.
+    /// An error means that nothing new was done. A run of a stored session can be continued only there, and only once.
+    /// For any other run the host must see to that, or its remaining calls run twice.
     pub async fn continue_run(
         &self,
         suspended: &Suspended,
         answers: impl IntoIterator<Item = (String, Answer)>,
         options: Options,
     ) -> Result<Step, JournalError> {
-        Programs::new(&self.0, &options).continue_run(suspended, answers.into_iter().collect()).await
+        steps::continue_run(&self.0, suspended, answers.into_iter().collect(), options).await
     }
 
-    /// The values that this session's programs have saved with `store`.
+    /// The values that this session's programs have saved with `store`. For a stored session, they are as of its last
+    /// use in this process: call [`sync`](Self::sync) first.
     pub fn export_store(&self) -> BTreeMap<String, Json> {
-        lock(&self.0.shared.store).values.clone()
+        self.0.shared.contents().store.values.clone()
     }
 
-    /// Adds values for programs to `load`, replacing those with the same keys.
+    /// Adds values for programs to `load`, replacing those with the same keys. They reach storage with the session's
+    /// next step or [`sync`](Self::sync).
     pub fn import_store(&self, values: impl IntoIterator<Item = (String, Json)>) -> Result<(), StoreFull> {
-        let (mut changes, limit) = (Changes::default(), self.0.limits().stored_bytes);
-        values.into_iter().try_for_each(|(key, value)| changes.set(key, Some(value), limit))?;
-        lock(&self.0.shared.store).commit(changes, limit)
+        let limit = self.0.limits().stored_bytes;
+        let changes = Changes::of(values, limit)?;
+        self.0.shared.contents().store.commit(changes.clone(), limit)?;
+        self.0.shared.keep_import(changes);
+        Ok(())
     }
 
-    /// Removes arguments that are `null` or `""`. A model that must fill every field sends those to mean "not given".
-    fn without_blanks(&self, mut call: ToolCall) -> ToolCall {
-        if let Arguments::Text(text) = &call.arguments
-            && let Ok(value) = parse_arguments(text, self.0.limits().value_bytes)
-        {
-            call.arguments = Arguments::Value(value);
-        }
-        if let Arguments::Value(Value::Object(arguments)) = &mut call.arguments {
-            arguments.retain(|key, value| !value.is_null() && (value != "" || key == "code"));
-        }
-        call
+    /// Loads what other processes have changed in a stored session, and saves imported values. Every step does so too.
+    pub async fn sync(&self) -> Result<(), SessionError> {
+        Work::begin(&self.0, Options::new()).await?.finish().await
     }
 
-    fn next_step_id(&self) -> String {
-        format!("step-{}", self.0.shared.steps.fetch_add(1, Relaxed) + 1)
+    /// Empties the session, its waiting batches included. A stored session first waits for its steps to end. The
+    /// history is kept.
+    pub async fn delete(&self) -> Result<(), SessionError> {
+        let work = Work::open(&self.0, Options::new(), Opening::Erase).await?;
+        *self.0.shared.contents() = Default::default();
+        work.finish().await
     }
 }
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Session").field("scope", &self.0.shared.scope).finish_non_exhaustive()
+        f.debug_struct("Session").field("scope", &self.0.scope).finish_non_exhaustive()
     }
 }

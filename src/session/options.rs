@@ -1,12 +1,19 @@
 //! The settings of one batch or one run.
 
-use std::{fmt, num::NonZeroUsize, path::PathBuf, sync::Arc};
+use std::{
+    fmt,
+    num::NonZeroUsize,
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use tokio_util::sync::CancellationToken;
 
+use super::stored::WriteAhead;
 use crate::{
-    executor::{Approval, Approver, EventSender, Request, boxed},
+    executor::{Approval, Approver, CallLog, EventSender, Request, boxed},
     journal::Journal,
+    tool::{Call, CallKey, NamePatterns},
 };
 
 /// The settings of one batch or one run, where they differ from the runtime's.
@@ -20,6 +27,15 @@ pub struct Options {
     pub(super) journal: Option<PathBuf>,
     pub(super) resume: Option<Resume>,
     pub(super) one_shot: bool,
+    pub(super) depth: usize,
+    pub(super) ask: Option<NamePatterns>,
+    pub(super) log: Option<CallLog>,
+    pub(super) notes_empty_store: bool,
+    /// The session sets this and the following fields for each batch or run.
+    pub(super) write_ahead: Option<WriteAhead>,
+    /// The key of the `run_code` call, under which its program's journal is stored.
+    pub(super) key: CallKey,
+    pub(super) has_written: Arc<AtomicBool>,
 }
 
 #[derive(Clone)]
@@ -87,6 +103,30 @@ impl Options {
     /// Declares that the session will run no later step, so that the output does not suggest `load` or edits.
     pub fn one_shot(self) -> Self {
         Self { one_shot: true, ..self }
+    }
+
+    /// Declares that `call` waits for this batch or run, as for a sub-agent's, so that it does not queue behind the
+    /// run that made `call`. This is needed only outside the task that runs the tool's body.
+    pub fn parent(self, call: &Call) -> Self {
+        Self { depth: call.depth(), ..self }
+    }
+}
+
+#[cfg(feature = "mcp")]
+#[allow(dead_code, clippy::allow_attributes)]
+impl Options {
+    /// More tools whose calls need approval.
+    pub(crate) fn ask_about(self, tools: NamePatterns) -> Self {
+        Self { ask: Some(tools), ..self }
+    }
+
+    pub(crate) fn log(self, log: CallLog) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
+    /// Makes the output say so if a program loads a value in a session that has never stored any.
+    pub(crate) fn note_empty_store(self) -> Self {
+        Self { notes_empty_store: true, ..self }
     }
 }
 

@@ -4,9 +4,11 @@ use std::{num::NonZeroUsize, sync::Arc};
 
 use crate::{
     executor::{AfterCall, Approver, EventSender, Parallelism, Policy},
+    history::Secrets,
     limits::Limits,
     modules::Modules,
     sdk::SdkOptions,
+    storage::{Memory, Storage},
     tool::Registry,
 };
 
@@ -25,6 +27,10 @@ pub(super) struct Settings {
     pub(super) events: Option<EventSender>,
     pub(super) preflight: bool,
     pub(super) trace_content: bool,
+    pub(super) storage: Arc<dyn Storage>,
+    pub(super) is_storage_given: bool,
+    pub(super) history: Option<bool>,
+    pub(super) secrets: Secrets,
 }
 
 impl Default for Settings {
@@ -41,6 +47,10 @@ impl Default for Settings {
             events: None,
             preflight: true,
             trace_content: false,
+            storage: Arc::new(Memory::new()),
+            is_storage_given: false,
+            history: None,
+            secrets: Secrets::default(),
         }
     }
 }

@@ -3,22 +3,22 @@
 use std::{
     any::Any,
     collections::VecDeque,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, AtomicU64},
-    },
+    sync::{Arc, Mutex},
+    time::Duration,
 };
 
-use super::{options::Options, settings::Settings, store::Store};
+use super::{options::Options, registry::Sessions, settings::Settings, stored::Shared};
 use crate::{
-    executor::{Caller, Gate, Parallelism, Pipeline},
-    journal::{LastFailure, Suspended},
+    executor::{Caller, Parallelism, Pipeline, asking_about},
     limits::Limits,
     pool::Pool,
     sdk::{self, Sdk},
     sync::lock,
-    tool::{Catalog, Registry, Tool},
+    tool::{Catalog, Origin, Registry, Tool},
 };
+
+/// How many scopes' SDKs a runtime keeps for its new handles.
+const CACHED_SDKS: usize = 8;
 
 pub(super) struct RuntimeState {
     pub(super) settings: Settings,
@@ -26,93 +26,72 @@ pub(super) struct RuntimeState {
     /// `run_code` and `tool_help` without their bodies, so that all sessions share their validators.
     pub(super) run_code: Tool,
     pub(super) tool_help: Tool,
-    sdk: SdkCache,
+    pub(super) sessions: Mutex<Sessions>,
+    sdks: SdkCache<CACHED_SDKS>,
 }
 
 impl RuntimeState {
     pub(super) fn new(settings: Settings, pool: Arc<Pool>) -> Self {
         let (run_code, tool_help) =
             (Tool::external(sdk::run_code_spec()), Tool::external(sdk::tool_help_spec()).read_only());
-        Self { settings, pool, run_code, tool_help, sdk: SdkCache::default() }
+        Self { settings, pool, run_code, tool_help, sessions: Mutex::default(), sdks: SdkCache::default() }
     }
 }
 
+/// One handle of a session. Storage keeps only what is in `shared`.
 #[derive(Clone)]
 pub(crate) struct SessionState {
     pub(super) runtime: Arc<RuntimeState>,
     pub(super) shared: Arc<Shared>,
-    pub(super) context: Option<Arc<dyn Any + Send + Sync>>,
-}
-
-/// What all clones of a session share.
-pub(super) struct Shared {
     pub(super) scope: Registry,
-    pub(super) gate: Gate,
-    pub(super) store: Mutex<Store>,
-    pub(super) last_failure: Mutex<LastFailure>,
-    pub(super) is_resuming: AtomicBool,
-    /// The program of the last `run_code` call, to which edits apply.
-    pub(super) last_program: Mutex<Option<String>>,
-    /// The latest `run_code` calls that were left pending, the oldest first.
-    pub(super) pending_programs: Mutex<VecDeque<PendingProgram>>,
-    pub(super) steps: AtomicU64,
-    sdk: SdkCache,
-}
-
-/// A `run_code` call that waits for an answer.
-pub(super) struct PendingProgram {
-    pub(super) id: String,
-    pub(super) code: String,
-    /// `None` if the call itself waits for approval, so that the program has not started.
-    pub(super) suspended: Option<Suspended>,
+    pub(super) context: Option<Arc<dyn Any + Send + Sync>>,
+    pub(super) user: Option<Arc<str>>,
+    /// Set if they are tighter than the runtime's.
+    pub(super) limits: Option<Arc<Limits>>,
+    sdk: Arc<SdkCache<1>>,
 }
 
 impl SessionState {
-    pub(super) fn new(runtime: Arc<RuntimeState>, scope: Registry) -> Self {
-        let (store, last_failure, is_resuming, last_program, pending_programs, steps, sdk) = Default::default();
-        let shared = Shared {
-            scope,
-            gate: Gate::new(),
-            store,
-            last_failure,
-            is_resuming,
-            last_program,
-            pending_programs,
-            steps,
-            sdk,
-        };
-        Self { runtime, shared: Arc::new(shared), context: None }
+    pub(super) fn open(runtime: Arc<RuntimeState>, id: Arc<str>, is_stored: bool, scope: Registry) -> Self {
+        let settings = &runtime.settings;
+        let new = |id| Shared::new(id, is_stored.then(|| settings.storage.clone()), settings.limits.claim);
+        let shared = lock(&runtime.sessions).open(id, new);
+        Self { runtime, shared, scope, context: None, user: None, limits: None, sdk: Arc::default() }
     }
 
     pub(super) fn limits(&self) -> &Limits {
-        &self.runtime.settings.limits
+        self.limits.as_deref().unwrap_or(&self.runtime.settings.limits)
     }
 
     pub(super) fn sdk(&self) -> Arc<Sdk> {
-        let (catalog, runtime) = (self.shared.scope.catalog(), &self.runtime);
+        let (catalog, settings, timeout) = (self.scope.catalog(), &self.runtime.settings, self.limits().timeout);
         let create = || {
             Arc::new(
-                Sdk::new(catalog.clone(), runtime.settings.sdk.clone())
-                    .time_limit(self.limits().timeout)
-                    .modules(runtime.settings.modules.clone()),
+                Sdk::new(catalog.clone(), settings.sdk.clone()).time_limit(timeout).modules(settings.modules.clone()),
             )
         };
-        self.shared.sdk.get(&catalog, || runtime.sdk.get(&catalog, create))
+        self.sdk.get(&catalog, timeout, || self.runtime.sdks.get(&catalog, timeout, create))
     }
 
     pub(super) fn pipeline(&self, caller: Caller, reserved: Vec<Arc<Tool>>, options: &Options) -> Arc<Pipeline> {
         let (settings, limits) = (&self.runtime.settings, self.limits());
+        let policy = settings.policy.clone();
         Arc::new(Pipeline {
-            scope: self.shared.scope.clone(),
+            scope: self.scope.clone(),
             reserved,
             caller,
             gate: self.shared.gate.clone(),
             parallelism: options.parallel_calls.map_or_else(|| settings.parallelism.clone(), Parallelism::Fixed),
-            policy: settings.policy.clone(),
+            policy: if let Some(ask) = &options.ask { asking_about(policy, ask) } else { policy },
             approver: options.approver.clone().or_else(|| settings.approver.clone()),
             after_call: settings.after_call.clone(),
             events: options.events.clone().or_else(|| settings.events.clone()),
-            context: self.context.clone(),
+            log: options.log.clone(),
+            origin: Arc::new(Origin {
+                session: self.shared.id.clone(),
+                context: self.context.clone(),
+                depth: options.depth,
+            }),
             grace: limits.grace,
             value_bytes: limits.value_bytes,
             attachment_bytes: limits.attachment_bytes,
@@ -121,14 +100,21 @@ impl SessionState {
     }
 }
 
-/// Caches the SDK of the most recently used catalog.
+/// The last `N` SDKs that were made, each with the catalog and the time limit that it describes.
 #[derive(Default)]
-struct SdkCache(Mutex<Option<(Arc<Catalog>, Arc<Sdk>)>>);
+struct SdkCache<const N: usize>(Mutex<VecDeque<CachedSdk>>);
 
-impl SdkCache {
-    fn get(&self, catalog: &Arc<Catalog>, create: impl FnOnce() -> Arc<Sdk>) -> Arc<Sdk> {
+type CachedSdk = (Arc<Catalog>, Duration, Arc<Sdk>);
+
+impl<const N: usize> SdkCache<N> {
+    fn get(&self, catalog: &Arc<Catalog>, timeout: Duration, create: impl FnOnce() -> Arc<Sdk>) -> Arc<Sdk> {
         let mut cached = lock(&self.0);
-        cached.take_if(|(of, _)| !Arc::ptr_eq(of, catalog));
-        cached.get_or_insert_with(|| (catalog.clone(), create())).1.clone()
+        if let Some((.., sdk)) = cached.iter().find(|(of, limit, _)| Arc::ptr_eq(of, catalog) && *limit == timeout) {
+            return sdk.clone();
+        }
+        let sdk = create();
+        cached.truncate(N - 1);
+        cached.push_front((catalog.clone(), timeout, sdk.clone()));
+        sdk
     }
 }

@@ -1,6 +1,6 @@
 //! The result of a program.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     failure::ErrorKind,
@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The result of running one program. It serialises as `ptc run --json` prints it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Step {
     /// Whether the program ran to its end.
@@ -26,7 +26,7 @@ pub struct Step {
     /// The images that the model is shown. [`output`](Self::output) says which others were left out.
     pub attachments: Vec<Image>,
     /// Set if the program waits for answers that come later. It is then neither `ok` nor failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suspended: Option<Suspended>,
 }
 
@@ -34,10 +34,18 @@ impl Step {
     pub(super) fn new(ok: bool, output: String) -> Self {
         Self { ok, output, value: None, error: None, calls: Vec::new(), attachments: Vec::new(), suspended: None }
     }
+
+    /// A failure that has no place in the program.
+    pub(super) fn failed(kind: ErrorKind, message: String) -> Self {
+        Self {
+            error: Some(StepError { kind, message: message.clone(), line: None, column: None }),
+            ..Self::new(false, message)
+        }
+    }
 }
 
 /// Why a program failed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct StepError {
@@ -52,7 +60,7 @@ pub struct StepError {
 }
 
 /// One call of a program.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallSummary {
     /// The step's id, a slash, and the call's number from 1.
@@ -62,6 +70,6 @@ pub struct CallSummary {
     /// What became of the call.
     pub status: CallStatus,
     /// Whether the result came from the journal of an earlier run.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
 }

@@ -1,6 +1,6 @@
 //! What a place that keeps sessions must be able to do.
 
-use std::{error::Error, time::Duration};
+use std::{error::Error, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 
@@ -25,6 +25,24 @@ pub trait Storage: Send + Sync + 'static {
 
     /// The values of the history entries whose ids start with `prefix`: at most `limit`, the greatest id first.
     fn history<'a>(&'a self, prefix: &'a str, limit: usize) -> StorageFuture<'a, Vec<String>>;
+}
+
+impl<S: Storage + ?Sized> Storage for Arc<S> {
+    fn claim<'a>(&'a self, session: &'a str, holder: &'a str, duration: Duration) -> StorageFuture<'a, Claim> {
+        (**self).claim(session, holder, duration)
+    }
+
+    fn read<'a>(&'a self, session: &'a str, prefix: &'a str) -> StorageFuture<'a, Vec<(String, String)>> {
+        (**self).read(session, prefix)
+    }
+
+    fn write<'a>(&'a self, write: &'a Write) -> StorageFuture<'a, bool> {
+        (**self).write(write)
+    }
+
+    fn history<'a>(&'a self, prefix: &'a str, limit: usize) -> StorageFuture<'a, Vec<String>> {
+        (**self).history(prefix, limit)
+    }
 }
 
 /// The answer to [`Storage::claim`].
@@ -65,13 +83,18 @@ impl Write {
     }
 }
 
-/// A change to a session's records. Keys are ASCII and short, and values hold no NUL.
+/// A change to a session's records. Keys are short and of printable ASCII, and values hold no NUL.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
     /// Adds or replaces the record with this key and value.
     Put(String, String),
     /// Removes every record whose key starts with this text.
     Remove(String),
+}
+
+/// The least key that is greater than every key that starts with `prefix`.
+pub(super) fn end_of(prefix: &str) -> String {
+    format!("{prefix}\x7f")
 }
 
 /// Why storage could not be read or written.

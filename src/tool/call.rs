@@ -12,7 +12,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     access::Access,
-    error::{CallStatus, Need, ToolError},
+    answer::{Answer, Wait},
+    error::{CallStatus, ErrorCode, Need, ToolError},
+    key::CallKey,
 };
 use crate::{json::Json, sync::lock};
 
@@ -39,10 +41,20 @@ pub struct Call(Arc<State>);
 
 struct State {
     id: String,
+    key: CallKey,
     raw: bool,
     cancel: CancellationToken,
-    context: Option<Arc<dyn Any + Send + Sync>>,
+    origin: Arc<Origin>,
+    answer: Option<(Json, Answer)>,
     extras: Mutex<Extras>,
+}
+
+/// Where the calls of one batch or run come from.
+pub(crate) struct Origin {
+    pub(crate) session: Arc<str>,
+    pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
+    /// How many tool calls the batch or run is nested in. It is above 0 for a sub-agent.
+    pub(crate) depth: usize,
 }
 
 /// What a tool's body produces besides its result.
@@ -51,7 +63,7 @@ pub(crate) struct Extras {
     pub(crate) images: Vec<Image>,
     pub(crate) notes: Vec<String>,
     /// Set if the call is to be left pending.
-    pub(crate) need: Option<Need>,
+    pub(crate) wait: Option<Wait>,
 }
 
 /// What an earlier run got for a call, to give again in place of running it.
@@ -66,16 +78,29 @@ pub(crate) struct Recorded {
 impl Call {
     pub(crate) fn new(
         id: String,
+        key: CallKey,
         raw: bool,
         cancel: CancellationToken,
-        context: Option<Arc<dyn Any + Send + Sync>>,
+        origin: Arc<Origin>,
+        answer: Option<(Json, Answer)>,
     ) -> Self {
-        Self(Arc::new(State { id, raw, cancel, context, extras: Mutex::default() }))
+        Self(Arc::new(State { id, key, raw, cancel, origin, answer, extras: Mutex::default() }))
     }
 
     /// The model's id for the call; inside a program, the step's id, a slash and a number.
     pub fn id(&self) -> &str {
         &self.0.id
+    }
+
+    /// The id of the session that makes the call.
+    pub fn session_id(&self) -> &str {
+        &self.0.origin.session
+    }
+
+    /// A UUID that no other call has, in any session. It stays the same when the call is made again by a continued or
+    /// a resumed run, so a service that is given it can tell a repeat from a new request.
+    pub fn idempotency_key(&self) -> String {
+        self.0.key.to_string()
     }
 
     /// Fires when the call is cancelled or times out. The tool then has [`Limits::grace`](crate::Limits::grace) to return.
@@ -85,7 +110,7 @@ impl Call {
 
     /// The session's context, if it has one of this type.
     pub fn context<T: Any>(&self) -> Option<&T> {
-        self.0.context.as_ref()?.downcast_ref()
+        self.0.origin.context.as_ref()?.downcast_ref()
     }
 
     /// Shows an image to the model along with the result.
@@ -104,8 +129,29 @@ impl Call {
         lock(&self.0.extras).notes.push(note);
     }
 
-    pub(crate) fn leave_pending(&self, need: Need) {
-        lock(&self.0.extras).need = Some(need);
+    /// Leaves the call pending for approval, as a sub-agent does when one of its own calls is. Return the error from
+    /// the body. Once there is an answer, the body is called again, and finds `state` in [`answer`](Self::answer).
+    pub fn wait(&self, reason: impl Into<String>, state: Json) -> ToolError {
+        self.leave_pending(Wait { need: Need::Approval, reason: Some(reason.into()), state: Some(state.to_string()) });
+        ToolError::with_code(ErrorCode::AbortedBeforeDispatch, "the call is waiting for an answer")
+    }
+
+    /// If the body has [waited](Self::wait): the state that it left, and the approval or denial that has come.
+    pub fn answer(&self) -> Option<(&Json, &Answer)> {
+        self.0.answer.as_ref().map(|(state, answer)| (state, answer))
+    }
+
+    pub(crate) fn leave_pending(&self, wait: Wait) {
+        lock(&self.0.extras).wait = Some(wait);
+    }
+
+    pub(crate) fn key(&self) -> CallKey {
+        self.0.key
+    }
+
+    /// The depth of nesting of what the tool's body starts.
+    pub(crate) fn depth(&self) -> usize {
+        self.0.origin.depth + 1
     }
 
     pub(crate) fn take_extras(&self) -> Extras {

@@ -49,7 +49,7 @@ impl Setup {
 }
 
 /// Workers are forked on Linux and spawned elsewhere, unless `PTC_WORKERS` says otherwise.
-fn placement() -> Result<Placement> {
+pub(crate) fn placement() -> Result<Placement> {
     let default = if cfg!(target_os = "linux") { "forked" } else { "spawned" };
     match std::env::var("PTC_WORKERS").as_deref().unwrap_or(default) {
         "forked" => Ok(Placement::Process),

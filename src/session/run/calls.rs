@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use crate::{
     failure::{ErrorKind, Failure},
-    journal::{CallEntry, Settled, call_id},
+    journal::{CallEntry, Keys, Settled, call_id},
     json::Json,
     limits::Limits,
     session::{
@@ -14,7 +14,7 @@ use crate::{
         step::CallSummary,
     },
     text::{byte_size, clip},
-    tool::{CallStatus, ErrorCode, Need},
+    tool::{CallStatus, ErrorCode, Wait},
 };
 
 const MOST_NOTES: usize = 8;
@@ -26,7 +26,7 @@ pub(super) struct Calls {
     unsettled_bytes: usize,
     /// Large results that were sent to the worker to decode while the host validates them, by call number.
     pub(super) staged: HashMap<u32, Json>,
-    pub(super) pending: Vec<(u32, Need)>,
+    pub(super) pending: Vec<(u32, Wait)>,
     /// The first message about invalid arguments for each tool.
     pub(super) misused: BTreeMap<String, String>,
     /// The message of each call that was denied.
@@ -39,7 +39,13 @@ pub(super) struct Calls {
 
 impl Calls {
     /// Counts a new call against the limits, and gives its number.
-    pub(super) fn add(&mut self, step: &str, call: &CallEntry, limits: &Limits) -> Result<u32, Failure> {
+    pub(super) fn add(
+        &mut self,
+        step: &str,
+        call: &CallEntry,
+        keys: &mut Keys,
+        limits: &Limits,
+    ) -> Result<u32, Failure> {
         if self.records.len() >= limits.calls {
             return Err(Failure::new(ErrorKind::Limit, format!("the program made more than {} calls", limits.calls)));
         }
@@ -56,7 +62,14 @@ impl Calls {
             reused: false,
         };
         let arguments = clip(&call.arguments, ARGUMENT_BYTES).into_owned();
-        self.records.push(CallRecord { summary, arguments, access: None, is_denied: false, weight });
+        self.records.push(CallRecord {
+            summary,
+            arguments,
+            access: None,
+            is_denied: false,
+            key: keys.next(call),
+            weight,
+        });
         Ok(number)
     }
 

@@ -8,21 +8,18 @@ use crate::{
     journal::{Entry, Flush, Journal, JournalError, LastFailure, Stop, Suspended, Suspension},
     sdk::Detail,
     session::{
-        account::{self, CallRecord},
+        account::{self, CallRecord, LISTED_WRITES_BYTES},
         options::Options,
         output::{describe_failure, shorten},
         state::SessionState,
         step::{Step, StepError},
     },
-    sync::lock,
     text::{count, member},
     tool::CallStatus,
 };
 
 /// An error message up to this long is never shortened, however small the output limit is.
 const MESSAGE_BYTES: usize = 2000;
-/// How much of the list of earlier writes the model is shown when a run cannot be resumed.
-const LISTED_WRITES_BYTES: usize = 6000;
 const SEND_THE_REST: &str = "Send only the remaining work, without resume.";
 
 /// Builds the step of an ended run. An error means that a replay diverged, and that nothing new was done.
@@ -49,7 +46,10 @@ pub(super) async fn conclude(driver: &mut Driver<'_>, end: End) -> Result<Step, 
             return Ok(with_calls(step, &mut driver.machine));
         }
         End::Finished { text, value } => {
-            let committed = lock(&session.shared.store)
+            let committed = session
+                .shared
+                .contents()
+                .store
                 .commit(take(&mut driver.machine.values.changes), session.limits().stored_bytes);
             (text, value, committed.err().map(|full| Failure::new(ErrorKind::Limit, full.to_string())))
         }
@@ -69,7 +69,7 @@ pub(super) async fn conclude(driver: &mut Driver<'_>, end: End) -> Result<Step, 
     let images = take(&mut driver.machine.transcript.images).finish(session.limits(), !options.one_shot);
     if let Some(note) = images.note {
         notes.push(note);
-        lock(&session.shared.store).left_out_images = images.loadable;
+        session.shared.contents().store.left_out_images = Some(images.loadable.into());
     }
     let output = fit(session, body.unwrap_or_default(), &notes.join("\n"), session.limits().output_bytes, options);
     let step = Step {
@@ -102,14 +102,19 @@ pub(super) fn refusal(session: &SessionState, failure: Failure, earlier: Option<
 /// Waits for the run's calls, and finishes its journal.
 async fn close(driver: &mut Driver<'_>, succeeded: bool) {
     driver.wind_down().await;
-    for call in driver.machine.calls.records.iter_mut().filter(|call| call.summary.status == CallStatus::Pending) {
+    let calls = &mut driver.machine.calls;
+    // A tool that waits in the middle of its work has started.
+    for (number, _) in calls.pending.iter().filter(|(_, wait)| wait.state.is_some()) {
+        calls.records[*number as usize].summary.status = CallStatus::Unknown;
+    }
+    for call in calls.records.iter_mut().filter(|call| call.summary.status == CallStatus::Pending) {
         call.summary.status = CallStatus::NotStarted;
     }
     if succeeded {
         driver.machine.record(Entry::Finished);
         driver.is_resumable = false;
         if driver.machine.course.unmatched_writes().is_some_and(|unmatched| unmatched.is_empty()) {
-            *lock(&driver.machine.session.shared.last_failure) = LastFailure::None;
+            driver.machine.session.shared.contents().last_failure = LastFailure::None;
         }
     }
     if let Err(error) = flush_at_end(driver).await {
@@ -127,14 +132,17 @@ async fn suspend(driver: &mut Driver<'_>) -> Result<Step, JournalError> {
     let names: BTreeSet<&str> = machine.calls.records.iter().map(|call| &*call.summary.tool).collect();
     let signature = |name: &str| Some((name.to_owned(), machine.pipeline.scope.get(name)?.spec().signature()));
     let suspension = Suspension {
-        pending: machine.calls.pending.clone(),
+        pending: machine.calls.pending.iter().map(|(number, wait)| (*number, wait.need)).collect(),
+        waits: machine.calls.pending.iter().filter(|(_, wait)| *wait != wait.need.into()).cloned().collect(),
         timers: machine.timers.remaining(machine.watch.now),
         signatures: names.into_iter().filter_map(signature).collect(),
         fingerprints: Default::default(),
     };
     machine.record(Entry::Suspend(suspension));
     flush_at_end(driver).await?;
-    let suspended = Suspended::new(driver.machine.recorder.take().ok_or(JournalError::Outgrown)?)?;
+    let shared = &driver.machine.session.shared;
+    let owner = shared.is_stored().then(|| shared.id.clone());
+    let suspended = Suspended::new(driver.machine.recorder.take().ok_or(JournalError::Outgrown)?, owner)?;
     driver.is_resumable = false;
     let output = format!("The program is suspended, with {} pending.", count(suspended.pending().len(), "call"));
     Ok(with_calls(Step { suspended: Some(suspended), ..Step::new(false, output) }, &mut driver.machine))
@@ -142,7 +150,7 @@ async fn suspend(driver: &mut Driver<'_>) -> Result<Step, JournalError> {
 
 /// The notes that follow the program's own output: the error, an account of the calls, and advice.
 fn notes(driver: &Driver<'_>, body: Option<&str>, failure: Option<&Failure>) -> Vec<String> {
-    let Machine { session, calls, course, transcript, .. } = &driver.machine;
+    let Machine { session, calls, course, transcript, values, .. } = &driver.machine;
     let mut notes = Vec::new();
     let is_silent = body.is_none_or(str::is_empty) && transcript.images.is_empty();
     match failure {
@@ -158,6 +166,9 @@ fn notes(driver: &Driver<'_>, body: Option<&str>, failure: Option<&Failure>) -> 
             notes.extend(course.unmatched_writes().and_then(|_| account::of_unknown_outcomes(&calls.records)));
         }
     }
+    notes.extend(values.missed.as_ref().filter(|_| driver.options.notes_empty_store).map(|key| {
+        format!("Note: load({key:?}) found nothing. This session had never stored anything, so it may be a new one.")
+    }));
     notes.extend(calls.notes.iter().cloned());
     notes.extend(course.unmatched_writes().map(|unmatched| account::of_reuse(&calls.records, unmatched)));
     notes.extend(failure.and_then(|failure| advice(driver, failure)));
@@ -217,7 +228,7 @@ fn fit(session: &SessionState, body: String, notes: &str, max_bytes: usize, opti
     let shown = match shorten(&body, max_bytes.saturating_sub(notes.len() + separator.len()), !options.one_shot) {
         Cow::Borrowed(_) => body,
         Cow::Owned(shortened) => {
-            lock(&session.shared.store).cut_output = Some(body);
+            session.shared.contents().store.cut_output = Some(body.into());
             shortened
         }
     };

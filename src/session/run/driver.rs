@@ -4,6 +4,7 @@ use std::{
     convert::Infallible,
     io,
     pin::pin,
+    sync::atomic::Ordering::Relaxed,
     time::{Duration, Instant},
 };
 
@@ -23,7 +24,6 @@ use crate::{
     limits::Limits,
     pool::{Lease, LinkError},
     session::options::Options,
-    sync::lock,
 };
 
 /// How many reports or results one turn of the loop takes before it looks at the time again.
@@ -56,10 +56,11 @@ impl<'a> Driver<'a> {
         {
             return End::Refused(Failure::new(ErrorKind::Aborted, format!("{error}; nothing was run")));
         }
+        let (session, depth) = (self.machine.session, self.machine.pipeline.origin.depth);
         let mut lease = tokio::select! {
             biased;
             () = self.options.cancel.cancelled() => return End::cancelled(),
-            lease = self.machine.session.runtime.pool.lease() => match lease {
+            lease = session.runtime.pool.lease(depth, session.shared.runs.get().cloned()) => match lease {
                 Ok(lease) => lease,
                 Err(failure) => return failure.into(),
             },
@@ -143,6 +144,9 @@ impl<'a> Driver<'a> {
                 }
                 alarm.as_mut().await;
             };
+            if self.lanes.is_asking() {
+                lease.slot.park();
+            }
             let spin = !self.machine.watch.is_worker_idle() && lease.may_spin();
             tokio::select! {
                 biased;
@@ -164,6 +168,12 @@ impl<'a> Driver<'a> {
         for _ in 0..BATCH {
             match lease.receive(frame)? {
                 None => return Ok(false),
+                // The worker enforces only the runtime's limit.
+                Some(Report::Heap { bytes })
+                    if bytes > limits.memory && limits.memory < self.machine.session.runtime.settings.limits.memory =>
+                {
+                    return Err(Failure::out_of_memory(limits.memory).into());
+                }
                 Some(Report::Heap { bytes }) => lease.grow_to(bytes)?,
                 // An honest worker reads each answer before it asks again, so this many unread bytes mean a bad worker.
                 Some(Report::Ask(_))
@@ -193,6 +203,9 @@ impl<'a> Driver<'a> {
     }
 
     async fn on_progress(&mut self, lease: &mut Lease, lane: Lane, progress: Progress) -> Result<(), End> {
+        if lease.slot.is_parked() && !self.lanes.is_asking() {
+            self.options.cancel.run_until_cancelled(lease.slot.unpark()).await;
+        }
         self.machine.watch.set_asking(self.lanes.is_asking());
         let taken = self.machine.on_progress(lane, progress);
         // Check for cancellation before delivering, so that the program cannot catch its cancelled calls' errors.
@@ -216,7 +229,7 @@ impl<'a> Driver<'a> {
                 Action::ReleaseWrite => self.lanes.get(Lane::Live).release(),
                 Action::HoldWrites(held) => self.lanes.get(Lane::Live).hold_writes(held),
                 Action::OpenJournal => self.open_journal().await?,
-                Action::SyncJournal => self.write_journal(Flush::BeforeWrite).await?,
+                Action::SyncJournal => self.before_write().await?,
             }
         }
         Ok(())
@@ -251,8 +264,25 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
+    /// Makes sure that the journal, which ends in the write that is about to start, would survive a crash.
+    async fn before_write(&mut self) -> Result<(), JournalError> {
+        let write_ahead = self.options.write_ahead.as_ref();
+        if write_ahead.is_some() {
+            self.machine.recorder.ensure_text();
+        }
+        self.write_journal(Flush::BeforeWrite).await?;
+        if let Some(write_ahead) = write_ahead {
+            Box::pin(write_ahead.save()).await?;
+        }
+        self.options.has_written.store(true, Relaxed);
+        Ok(())
+    }
+
     pub(super) async fn write_journal(&mut self, flush: Flush) -> Result<(), JournalError> {
         let text = self.machine.recorder.take_unwritten();
+        if let Some(write_ahead) = self.options.write_ahead.as_ref().filter(|_| !text.is_empty()) {
+            write_ahead.append(self.options.key, text.clone());
+        }
         let Some(mut file) = self.file.take() else { return Ok(()) };
         self.file = Some(self.in_background(move || file.write(&text, flush).map(|()| file)).await?);
         Ok(())
@@ -280,7 +310,7 @@ impl Drop for Driver<'_> {
         if self.is_resumable {
             self.machine.settle_undelivered();
             let shared = &self.machine.session.shared;
-            lock(&shared.last_failure).remember(self.machine.recorder.take(), shared.gate.writes());
+            shared.contents().last_failure.remember(self.machine.recorder.take(), shared.gate.writes());
         }
     }
 }

@@ -18,7 +18,7 @@ use super::{
     machine::Machine,
 };
 use crate::{
-    executor::{Answer, Caller, Event, Pipeline},
+    executor::{Caller, Event, Pipeline},
     failure::{ErrorKind, Failure},
     journal::{Entry, Journal, JournalError, LastFailure, Start, Suspended},
     session::{
@@ -27,8 +27,8 @@ use crate::{
         state::SessionState,
         step::Step,
     },
-    sync::lock,
     text::byte_size,
+    tool::Answer,
 };
 
 /// No further rehearsal starts after this long. The failures that have not been tried are then kept.
@@ -66,7 +66,7 @@ pub(crate) async fn continue_from(
 ) -> Result<Step, JournalError> {
     let (journal, id) = (&suspended.journal, suspended.step_id());
     let pipeline = pipeline(session, id, &options);
-    check_answers(suspended, &answers, &pipeline)?;
+    check_answers(suspended, &answers, session)?;
     let machine = Machine::new(session, pipeline.clone(), Task::Run, Journal::clone(journal), answers);
     announced(&pipeline, id, complete(Driver::new(machine, &journal.start.source, &options))).await
 }
@@ -79,7 +79,7 @@ async fn failures_to_keep(
     failures: &[Vec<usize>],
     options: &Options,
 ) -> BTreeSet<usize> {
-    let pipeline = Arc::new(Pipeline { policy: None, events: None, ..pipeline.clone() });
+    let pipeline = Arc::new(Pipeline { policy: None, events: None, log: None, ..pipeline.clone() });
     let (options, began) = (Options::new().cancel(options.cancel.clone()), Instant::now());
     let mut kept: BTreeSet<usize> = failures.iter().flatten().copied().collect();
     // The first rehearsal lets every failed call succeed. If that does not retrace, each group is tried by itself.
@@ -116,10 +116,18 @@ async fn announced(
     run: impl Future<Output = Result<Step, JournalError>>,
 ) -> Result<Step, JournalError> {
     let started = Instant::now();
-    pipeline.emit(|| Event::StepStart { id: id.to_owned() });
+    pipeline.emit(|session, unix_ms| Event::StepStart { session, unix_ms, id: id.to_owned() });
     let step = run.instrument(tracing::info_span!("run_program", ptc.step.id = id)).await;
     let ok = step.as_ref().is_ok_and(|step| step.ok);
-    pipeline.emit(|| Event::StepEnd { id: id.to_owned(), ok, elapsed: started.elapsed() });
+    let suspended = step.as_ref().is_ok_and(|step| step.suspended.is_some());
+    pipeline.emit(|session, unix_ms| Event::StepEnd {
+        session,
+        unix_ms,
+        id: id.to_owned(),
+        ok,
+        suspended,
+        elapsed: started.elapsed(),
+    });
     step
 }
 
@@ -141,7 +149,8 @@ fn opening(session: &SessionState, step: String, source: &str, options: &Options
             .map_err(|error| (Failure::new(ErrorKind::Crashed, format!("no random seed: {error}")), None))?;
         return Ok(Start { step, source: source.to_owned(), seed, ..Start::default() });
     };
-    let journal = match (resume, &*lock(&session.shared.last_failure)) {
+    let mut contents = session.shared.contents();
+    let journal = match (resume, &contents.last_failure) {
         (Resume::From(given), LastFailure::Recorded { journal, .. }) if given.start.seed != journal.start.seed => {
             given.clone()
         }
@@ -155,14 +164,18 @@ fn opening(session: &SessionState, step: String, source: &str, options: &Options
         (Resume::LastFailure, LastFailure::None) => return Err(refuse("there is no failed run to resume")),
         (Resume::LastFailure, LastFailure::Outgrown) => return Err(refuse(JournalError::Outgrown)),
     };
+    // A resumed run accounts for the writes of a program that was cut off, and repeats none of them.
+    if contents.cut_off.len() == 1 {
+        contents.cut_off.clear();
+    }
     Ok(journal.resumed(step, source.to_owned()))
 }
 
 /// Refuses answers that fit no pending call, and tools that are no longer what the program or its approver saw.
-fn check_answers(
+pub(crate) fn check_answers(
     suspended: &Suspended,
     answers: &HashMap<String, Answer>,
-    pipeline: &Pipeline,
+    session: &SessionState,
 ) -> Result<(), JournalError> {
     let needs: HashMap<&str, _> = suspended.pending().iter().map(|call| (&*call.id, call.needs)).collect();
     if let Some((id, _)) =
@@ -182,11 +195,11 @@ fn check_answers(
     let signatures = suspension
         .signatures
         .iter()
-        .map(|(name, old)| (name, old, pipeline.find(name).map(|tool| tool.spec().signature())));
+        .map(|(name, old)| (name, old, session.scope.get(name).map(|tool| tool.spec().signature())));
     let fingerprints = suspension
         .fingerprints
         .iter()
-        .map(|(name, old)| (name, old, pipeline.find(name).map(|tool| tool.spec().fingerprint())));
+        .map(|(name, old)| (name, old, session.scope.get(name).map(|tool| tool.spec().fingerprint())));
     match signatures.chain(fingerprints).find(|(name, old, new)| new.as_ref() != Some(old) && matters(name)) {
         Some((name, ..)) => Err(JournalError::ToolChanged(name.clone())),
         None => Ok(()),

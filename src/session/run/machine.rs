@@ -3,7 +3,7 @@
 //! The worker is not trusted, so every limit is checked here, whatever the worker has checked.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{BTreeMap, HashMap, VecDeque},
     sync::Arc,
     time::Instant,
 };
@@ -18,16 +18,16 @@ use super::{
     watch::Watch,
 };
 use crate::{
-    executor::{Answer, CallResult, Event, Pipeline, Plan, Progress, ToolCall},
+    executor::{CallResult, Event, Pipeline, Plan, Progress, ToolCall},
     failure::{ErrorKind, Failure},
     images::ImageSource,
     ipc::protocol::{Question, Report, Returned},
-    journal::{CallEntry, Course, Entry, Journal, Moment, Next, Recorder, Route, Settled, Stop, Timer, Timers},
+    journal::{CallEntry, Course, Entry, Journal, Keys, Moment, Next, Recorder, Route, Settled, Stop, Timer, Timers},
     json::Json,
     pool::LinkError,
     session::state::SessionState,
     text::clip,
-    tool::{CallStatus, Image},
+    tool::{Answer, CallKey, CallStatus, Image, Wait},
 };
 
 /// A timer takes at least this much of a program's heap, which bounds how many an honest worker can set.
@@ -49,6 +49,9 @@ pub(super) struct Machine<'a> {
     pub(super) values: Values,
     /// The host's answers to the pending calls of a suspended run, by id.
     answers: HashMap<String, Answer>,
+    /// Why those calls were pending, where that is more than their need.
+    waits: BTreeMap<u32, Wait>,
+    keys: Keys,
     writes_held: bool,
     pub(super) actions: VecDeque<Action>,
 }
@@ -66,8 +69,13 @@ impl<'a> Machine<'a> {
         if task == Task::Rehearse {
             course.rehearse();
         }
-        journal.entries.pop();
+        let waits = match journal.entries.pop() {
+            Some(Entry::Suspend(suspension)) => suspension.waits,
+            _ => BTreeMap::new(),
+        };
         Self {
+            keys: Keys::new(journal.start.seed),
+            waits,
             id: journal.start.step.as_str().into(),
             watch: Watch::new(session.limits()),
             timers: Timers::default(),
@@ -106,7 +114,12 @@ impl<'a> Machine<'a> {
             Report::Print(text) => {
                 self.transcript.print(text, limits)?;
                 if !self.course.is_replaying() {
-                    self.pipeline.emit(|| Event::Console { step: self.id.to_string(), text: text.to_owned() });
+                    self.pipeline.emit(|session, unix_ms| Event::Console {
+                        session,
+                        unix_ms,
+                        step: self.id.to_string(),
+                        text: text.to_owned(),
+                    });
                 }
             }
             Report::CallSites(sites) => {
@@ -170,8 +183,8 @@ impl<'a> Machine<'a> {
                     self.send(Action::Stage { call: number as u32, value });
                 }
             }
-            (_, Progress::Done(number, CallResult { need: Some(need), .. })) => {
-                self.calls.pending.push((number as u32, need));
+            (_, Progress::Done(number, CallResult { wait: Some(wait), .. })) => {
+                self.calls.pending.push((number as u32, *wait));
                 self.course.add_pending(number as u32);
             }
             (_, Progress::Done(number, CallResult { access, status, result, images, notes, reused, .. })) => {
@@ -234,7 +247,7 @@ impl<'a> Machine<'a> {
     }
 
     fn on_call(&mut self, call: CallEntry) -> Result<(), End> {
-        let number = self.calls.add(&self.id, &call, self.session.limits())?;
+        let number = self.calls.add(&self.id, &call, &mut self.keys, self.session.limits())?;
         let route = self.course.add_call(number, &call)?;
         self.submit(number, &call, route);
         self.record(Entry::Call(call));
@@ -248,16 +261,18 @@ impl<'a> Machine<'a> {
             Route::Reused(recorded) => (Lane::Reused, Plan::Reuse(recorded)),
             Route::Replayed => return,
         };
-        let id = self.calls.records[number as usize].summary.id.clone();
+        let record = &self.calls.records[number as usize];
+        let (id, key) = (record.summary.id.clone(), record.key);
+        let wait = self.waits.remove(&number).filter(|wait| wait.state.is_some()).map(Box::new);
         let answer = if self.answers.is_empty() { None } else { self.answers.remove(&id) };
-        let call = ToolCall { raw: call.raw, answer, ..ToolCall::new(id, &call.tool, &*call.arguments) };
+        let call = ToolCall { raw: call.raw, answer, key, wait, ..ToolCall::new(id, &call.tool, &*call.arguments) };
         self.actions.push_back(Action::Submit { lane, number: number as usize, call, plan });
     }
 
     /// Makes a reused read again. It counts as approved, because the earlier run was allowed to make it.
     fn reread(&mut self, number: usize, read: CallEntry) {
         let call = ToolCall::new(format!("{}/reread-{}", self.id, number + 1), read.tool, read.arguments);
-        let call = ToolCall { raw: read.raw, ..call.answered(Answer::Approve) };
+        let call = ToolCall { raw: read.raw, key: CallKey::random(), ..call.answered(Answer::Approve) };
         self.actions.push_back(Action::Submit { lane: Lane::Reread, number, call, plan: Plan::Run });
     }
 
@@ -299,7 +314,7 @@ impl<'a> Machine<'a> {
             return Ok(());
         }
         let answer = self.course.recorded_answer()?.unwrap_or_else(|| look_up(question, self.session, &self.pipeline));
-        self.values.remember(question, answer.as_deref());
+        self.values.remember(question, answer.as_deref(), self.session);
         self.actions.push_back(Action::Answer(answer.clone()));
         self.record(Entry::Answer(answer));
         Ok(())

@@ -17,4 +17,4 @@ mod values;
 mod watch;
 
 pub(super) use end::Task;
-pub(super) use launch::{continue_from, start};
+pub(super) use launch::{check_answers, continue_from, start};

@@ -6,7 +6,7 @@ use crate::{
     executor::Pipeline,
     ipc::protocol::Question,
     session::{state::SessionState, store::Changes},
-    sync::lock,
+    text::clip,
     tool::TOOL_HELP,
 };
 
@@ -16,6 +16,8 @@ pub(super) struct Values {
     /// The values that the run has loaded. A second `load` gets the same value, even if another run has changed it.
     loaded: HashMap<String, String>,
     pub(super) changes: Changes,
+    /// The first key that the run tried to load while the session had never stored anything.
+    pub(super) missed: Option<String>,
 }
 
 impl Values {
@@ -26,9 +28,12 @@ impl Values {
         self.changes.get(key).or_else(|| Some(Some(self.loaded.get(*key)?)))
     }
 
-    pub(super) fn remember(&mut self, question: &Question<'_>, answer: Option<&str>) {
-        if let (Question::Load { key }, Some(answer)) = (question, answer) {
+    pub(super) fn remember(&mut self, question: &Question<'_>, answer: Option<&str>, session: &SessionState) {
+        let Question::Load { key } = question else { return };
+        if let Some(answer) = answer {
             self.loaded.insert((*key).to_owned(), answer.to_owned());
+        } else if self.missed.is_none() && !session.shared.contents().store.is_used {
+            self.missed = Some(clip(key, 80).into_owned());
         }
     }
 }
@@ -36,7 +41,7 @@ impl Values {
 /// Answers a program's question from the session's store or registry, as JSON text.
 pub(super) fn look_up(question: &Question<'_>, session: &SessionState, pipeline: &Pipeline) -> Option<String> {
     match question {
-        Question::Load { key } => lock(&session.shared.store).load(key),
+        Question::Load { key } => session.shared.contents().store.load(key),
         Question::HasTool { name } => pipeline.find(name).map(|_| "true".into()),
         Question::ToolNames => {
             let catalog = pipeline.scope.catalog();

@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
-use rustls::{ClientConfig, Error, RootCertStore, crypto::CryptoProvider};
+use rustls::{ClientConfig, ConfigBuilder, Error, RootCertStore, WantsVerifier, crypto::CryptoProvider};
 use rustls_platform_verifier::BuilderVerifierExt;
 
 /// TLS settings that trust the system's certificates.
-pub(super) fn config() -> Result<ClientConfig, Error> {
-    let builder = ClientConfig::builder_with_provider(provider()?).with_safe_default_protocol_versions()?;
-    Ok(builder.with_platform_verifier()?.with_no_client_auth())
+pub(crate) fn config() -> Result<ClientConfig, Error> {
+    Ok(builder()?.with_platform_verifier()?.with_no_client_auth())
 }
 
-/// Placeholder TLS settings for plain HTTP. They skip loading the system's certificates, which is slow and fails where
+/// TLS settings that still lack whom to trust.
+pub(crate) fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, Error> {
+    ClientConfig::builder_with_provider(provider()?).with_safe_default_protocol_versions()
+}
+
+/// Placeholder TLS settings for a connection without TLS. They skip loading the system's certificates, which is slow and fails where
 /// there are none.
-pub(super) fn unused_config() -> Result<ClientConfig, Error> {
+pub(crate) fn unused_config() -> Result<ClientConfig, Error> {
     let builder = ClientConfig::builder_with_provider(rustls_graviola::default_provider().into());
     Ok(builder
         .with_safe_default_protocol_versions()?
@@ -33,7 +37,7 @@ fn provider() -> Result<Arc<CryptoProvider>, Error> {
     #[expect(deprecated, reason = "it has no post-quantum key exchange, but it runs on any processor")]
     return Ok(rustls::crypto::ring::default_provider().into());
     #[cfg(not(feature = "ring"))]
-    Err(Error::General("HTTPS on this processor needs ptc-host to be built with the Cargo feature `ring`".into()))
+    Err(Error::General("TLS on this processor needs ptc-host to be built with the Cargo feature `ring`".into()))
 }
 
 /// Whether this processor has the instructions that the Graviola cryptography library needs. It panics without them.
