@@ -24,7 +24,7 @@ const SERVER_KEYS: [&str; 2] = ["mcpServers", "servers"];
 
 type Setter = fn(&mut Loader, &Field) -> Result<(), ConfigError>;
 
-const SETTERS: [(&str, Setter); 14] = [
+const SETTERS: [(&str, Setter); 17] = [
     ("serverStartupTimeout", |to, field| {
         field.positive(Field::duration).map(|value| to.config.startup_timeout = Some(value))
     }),
@@ -44,11 +44,16 @@ const SETTERS: [(&str, Setter); 14] = [
         field.positive(Field::count).map(|value| to.config.sdk.max_tools_per_query = value)
     }),
     ("maxDocumentBytes", |to, field| field.positive(Field::size).map(|value| to.config.sdk.max_document_bytes = value)),
+    ("storage", |to, field| field.text().map(|_| to.storage = Some(field.clone()))),
+    ("retention", |to, field| to.config.storage.merge_retention(field)),
+    ("history", |to, field| field.flag().map(|value| to.config.history = Some(value))),
     ("maxSdkBytes", |to, field| field.positive(Field::size).map(|value| to.config.sdk.max_sdk_bytes = value)),
 ];
 
 #[derive(Default)]
 struct Loader {
+    /// The last file's `storage`, which may hold variables.
+    storage: Option<Field>,
     config: Config,
     /// Server entries are checked only after the last file, because a later file may replace or disable a faulty one.
     servers: IndexMap<String, (Field, ClientFile)>,
@@ -87,7 +92,8 @@ fn load(files: &[&Path], settings: Option<Field>, lookup: Lookup<'_>) -> Result<
         loader.file(&Field::root(place.clone(), tree::read(&place)?))?;
     }
     settings.iter().try_for_each(|settings| loader.file(settings))?;
-    let Loader { mut config, servers } = loader;
+    let Loader { mut config, storage, servers } = loader;
+    storage.iter().try_for_each(|storage| config.storage.set_location(storage, lookup))?;
     let mut reader = Reader { lookup, files, config: &mut config };
     servers.into_iter().try_for_each(|(name, (entry, file))| reader.add(name, &entry, &file))?;
     Ok(config)
@@ -104,7 +110,8 @@ impl Loader {
         for (&key, field) in entries.iter().filter(|(key, _)| !SERVER_KEYS.contains(key)) {
             let is_the_clients = match key {
                 "tools" => !rules::has_own_keys(field),
-                "mode" => field.text().is_err(),
+                "mode" | "storage" => field.text().is_err(),
+                "history" => field.flag().is_err(),
                 _ => SETTERS.iter().all(|(name, _)| *name != key),
             };
             if file.is_foreign() && is_the_clients {

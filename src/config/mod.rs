@@ -21,6 +21,7 @@ mod load;
 mod rules;
 mod server;
 mod settings;
+mod storage;
 mod tree;
 mod units;
 mod variables;

@@ -1,14 +1,15 @@
 //! A loaded configuration, and how it becomes a runtime.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use super::{error::ConfigError, rules::ToolRules};
+use super::{error::ConfigError, rules::ToolRules, storage::StorageSettings};
 use crate::{
     limits::Limits,
     modules::Modules,
     sdk::SdkOptions,
     session::{Runtime, RuntimeBuilder},
     sources::mcp::{ServerConfig, UpstreamOptions, Upstreams},
+    storage::{Storage, StorageError},
     tool::{Mode, Registry, Toolset},
 };
 
@@ -30,6 +31,9 @@ pub struct Config {
     pub limits: Limits,
     /// The modules that programs can import, from the folder that the key `modules` names.
     pub modules: Modules,
+    /// Whether runs are added to the history, from the key `history`. By default they are, where there is storage.
+    pub history: Option<bool>,
+    pub(super) storage: StorageSettings,
     /// What a model is told about the tools, from `presentation` and related keys.
     pub sdk: SdkOptions,
     /// A message for the user about each setting in the files that has no effect.
@@ -67,6 +71,8 @@ impl Config {
         if let Some(limit) = self.max_parallel_calls {
             builder = builder.max_parallel_calls(limit);
         }
+        builder = self.history.into_iter().fold(builder, RuntimeBuilder::history);
+        builder = builder.secrets(self.servers.iter().flat_map(ServerConfig::known_secrets));
         if !self.rules.ask.is_empty() {
             builder = builder.ask_about(self.rules.ask.patterns.clone());
         }
@@ -84,6 +90,17 @@ impl Config {
             startup_timeout: self.startup_timeout.unwrap_or(defaults.startup_timeout),
             call_timeout: self.limits.timeout,
         }
+    }
+
+    /// Opens what the key `storage` names, for [`RuntimeBuilder::storage`]. Gives `None` if the key is not set.
+    pub async fn open_storage(&self) -> Result<Option<Arc<dyn Storage>>, StorageError> {
+        self.storage.open().await
+    }
+
+    /// Opens the SQLite file in the user's [state folder](crate::storage::state_folder) that `ptc serve` uses if the
+    /// key `storage` is not set.
+    pub async fn open_default_storage(&self) -> Result<Arc<dyn Storage>, StorageError> {
+        self.storage.open_default().await
     }
 
     /// What a model sees of `tools`: a scope with the configured mode, `only`, `hide` and `direct`.

@@ -5,6 +5,7 @@ use clap::{Parser, Subcommand};
 use crate::{
     args::{Check, Run, Sdk, Tools},
     embed::Embed,
+    log::Log,
     login::{Login, Logout},
     serve::Serve,
 };
@@ -34,6 +35,9 @@ pub(crate) enum Command {
     /// Be an MCP server in front of the configured ones
     #[command(after_help = include_str!("help/serve.txt"))]
     Serve(Serve),
+    /// List the runs in the history, or show one
+    #[command(after_help = include_str!("help/log.txt"))]
+    Log(Log),
     /// Log in to a remote server that uses OAuth
     Login(Login),
     /// Forget the login to a remote server

@@ -6,6 +6,7 @@ mod command;
 mod describe;
 mod embed;
 mod host;
+mod log;
 mod login;
 mod output;
 mod run;
@@ -41,6 +42,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Sdk(arguments) => describe::sdk(arguments),
         Command::Tools(arguments) => describe::tools(arguments),
         Command::Serve(arguments) => serve::serve(arguments),
+        Command::Log(arguments) => log::log(arguments),
         Command::Login(arguments) => login::login(arguments),
         Command::Logout(arguments) => login::logout(arguments),
         Command::Embed(arguments) => embed::embed(arguments),

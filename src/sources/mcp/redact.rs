@@ -30,6 +30,14 @@ pub(super) struct Redactor {
     tokens: Mutex<VecDeque<String>>,
 }
 
+#[cfg(feature = "config")]
+impl ServerConfig {
+    /// The texts in this configuration that may be secrets.
+    pub(crate) fn known_secrets(&self) -> Vec<String> {
+        Redactor::new(self).fixed
+    }
+}
+
 impl Redactor {
     pub(super) fn new(server: &ServerConfig) -> Self {
         let mut this = Self::default();

@@ -214,7 +214,11 @@ async fn events_come_as_things_happen() {
                 Event::CallEnd { elapsed, .. } | Event::StepEnd { elapsed, .. } => *elapsed = Duration::ZERO,
                 _ => {}
             }
-            seen.push(serde_json::to_value(event).unwrap());
+            let mut event = serde_json::to_value(event).unwrap();
+            let fields = event.as_object_mut().unwrap();
+            assert_eq!(fields.shift_remove("session").unwrap(), session.id());
+            assert!(fields.shift_remove("unixMs").unwrap().as_u64().unwrap() > 1_700_000_000_000);
+            seen.push(event);
         }
         seen
     };
@@ -229,7 +233,7 @@ async fn events_come_as_things_happen() {
             json!({ "type": "call_start", "id": "step-1/1", "parent": "step-1", "tool": "echo" }),
             json!({ "type": "call_end", "id": "step-1/1", "parent": "step-1", "tool": "echo", "status": "ok", "elapsed": zero }),
             json!({ "type": "console", "step": "step-1", "text": "hi" }),
-            json!({ "type": "step_end", "id": "step-1", "ok": false, "elapsed": zero }),
+            json!({ "type": "step_end", "id": "step-1", "ok": false, "suspended": false, "elapsed": zero }),
         ]
     );
 }
