@@ -15,10 +15,10 @@ pub struct UnitError {
     found: String,
 }
 
-/// Reads `500ms`, `30s`, `1.5m` or `1h 30m`. A bare number is refused: it could be seconds or milliseconds.
+/// Reads `500ms`, `30s`, `1.5m`, `1h 30m` or `7d`. A bare number is refused: it could be seconds or milliseconds.
 pub fn parse_duration(text: &str) -> Result<Duration, UnitError> {
-    let signed = text.trim().to_lowercase().parse::<jiff::SignedDuration>().ok();
-    signed
+    let span = text.trim().to_lowercase().parse::<jiff::Span>().ok();
+    span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok())
         .and_then(|signed| Duration::try_from(signed).ok())
         .map(|duration| duration.min(LONGEST))
         .ok_or_else(|| UnitError { expected: "a duration with its unit, such as 500ms, 30s or 2m", found: text.into() })

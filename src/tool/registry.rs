@@ -193,6 +193,12 @@ impl Registry {
         }
     }
 
+    /// Whether the rules would show a tool of this name, if there were one.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn admits(&self, name: &str) -> bool {
+        self.outwards().all(|scope| lock(&scope.contents).admits(name))
+    }
+
     fn outwards(&self) -> impl Iterator<Item = &Scope> {
         std::iter::successors(Some(&*self.0), |scope| scope.parent.as_ref().map(|parent| &*parent.0))
     }

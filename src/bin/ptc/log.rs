@@ -164,7 +164,7 @@ fn status(run: &LoggedRun) -> String {
 
 fn started(run: &LoggedRun) -> String {
     let time = Timestamp::from_millisecond(run.unix_ms as i64).unwrap_or_default();
-    time.to_zoned(TimeZone::system()).strftime("%F %T").to_string()
+    time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string()
 }
 
 fn time(elapsed: Duration) -> String {

@@ -4,6 +4,7 @@ mod bridge;
 mod console;
 mod hints;
 mod integers;
+mod sharing;
 
 use std::time::Duration;
 

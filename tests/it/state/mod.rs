@@ -5,6 +5,7 @@ mod journal;
 mod new_writes;
 mod resume;
 mod simulation;
+mod stored;
 mod suspend;
 
 use ptc_host::{ErrorKind, Limits};
