@@ -1,9 +1,10 @@
 //! What `ptc serve` adds to a call: the same call made straight to a server, to a direct tool of the gateway, and from
-//! a program. Prints a JSON line for each. This executable is also the server.
+//! a program, over stdio and over HTTP. Prints a JSON line for each. This executable is also the server.
 
 use std::{
     env, fs,
-    io::{self, BufRead, BufReader, Write},
+    io::{self, BufRead, BufReader, Read, Write},
+    net::TcpStream,
     process::{Child, ChildStdout, Command, Stdio},
     time::Instant,
 };
@@ -25,7 +26,13 @@ fn main() -> io::Result<()> {
     fs::write(&config, json!({ "mcpServers": servers, "mode": "both" }).to_string())?;
     let ptc = env::var_os("PTC").unwrap_or(env!("CARGO_BIN_EXE_ptc").into());
     let mut server = Client::start(Command::new(this).arg(SERVE))?;
-    let mut gateway = Client::start(Command::new(ptc).args(["serve", "--config"]).arg(config))?;
+    let serve = || {
+        let mut command = Command::new(&ptc);
+        command.args(["serve", "--config"]).arg(&config).env("XDG_STATE_HOME", folder.path());
+        command
+    };
+    let mut stdio = Client::start(&mut serve())?;
+    let mut http = HttpClient::start(serve().args(["--http", "0"]))?;
 
     for (size, count, calls) in SIZES {
         let last_row = format!("row-{}", count - 1);
@@ -35,8 +42,10 @@ fn main() -> io::Result<()> {
         let straight = server.time(&call("rows"), &last_row, calls)?;
         for (route, [median, p99]) in [
             ("straight", straight),
-            ("direct_tool", gateway.time(&call("mcp__bench__rows"), &last_row, calls)?),
-            ("run_code", gateway.time(&program, &last_row, calls)?),
+            ("direct_tool", stdio.time(&call("mcp__bench__rows"), &last_row, calls)?),
+            ("run_code", stdio.time(&program, &last_row, calls)?),
+            ("http_direct_tool", http.time(&call("mcp__bench__rows"), &last_row, calls)?),
+            ("http_run_code", http.time(&program, &last_row, calls)?),
         ] {
             let added = median - straight[0];
             let line = json!({ "size": size, "rows": count, "route": route, "median_us": median, "p99_us": p99, "added_us": added });
@@ -44,44 +53,29 @@ fn main() -> io::Result<()> {
         }
     }
     server.finish()?;
-    gateway.finish()
+    stdio.finish()
 }
 
-struct Client {
-    child: Child,
-    output: BufReader<ChildStdout>,
-    requests: u64,
-}
+trait Requester {
+    fn exchange(&mut self, request: &str) -> io::Result<String>;
 
-impl Client {
-    fn start(command: &mut Command) -> io::Result<Self> {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let output = BufReader::with_capacity(1 << 16, child.stdout.take().expect("piped"));
-        let mut client = Self { child, output, requests: 0 };
-        let about = json!({ "name": "bench", "version": "1" });
-        client.request(
-            "initialize",
-            &json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about }),
-        )?;
-        Ok(client)
+    fn request(&mut self, id: usize, method: &str, params: &Value) -> io::Result<String> {
+        self.exchange(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string())
     }
 
-    fn request(&mut self, method: &str, params: &Value) -> io::Result<String> {
-        self.requests += 1;
-        let request = json!({ "jsonrpc": "2.0", "id": self.requests, "method": method, "params": params });
-        self.child.stdin.as_ref().expect("piped").write_all(format!("{request}\n").as_bytes())?;
-        let mut reply = String::new();
-        self.output.read_line(&mut reply)?;
-        Ok(reply)
+    fn greet(&mut self) -> io::Result<()> {
+        let about = json!({ "name": "bench", "version": "1" });
+        let greeting = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about });
+        self.request(0, "initialize", &greeting).map(drop)
     }
 
     /// The median and the 99th percentile, in microseconds, until the reply has been read but not parsed.
     fn time(&mut self, params: &Value, expected: &str, calls: usize) -> io::Result<[i64; 2]> {
         let warm_up = calls / 10 + 1;
         let mut times = Vec::new();
-        for _ in 0..warm_up + calls {
+        for id in 1..=warm_up + calls {
             let start = Instant::now();
-            let reply = self.request("tools/call", params)?;
+            let reply = self.request(id, "tools/call", params)?;
             times.push(start.elapsed().as_micros() as i64);
             assert!(reply.contains(expected) && !reply.contains(r#""isError":true"#), "a wrong reply: {reply:.500}");
         }
@@ -89,10 +83,96 @@ impl Client {
         times.sort_unstable();
         Ok([times[calls / 2], times[calls * 99 / 100]])
     }
+}
+
+struct Client {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Client {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let output = BufReader::with_capacity(1 << 16, child.stdout.take().expect("piped"));
+        let mut client = Self { child, output };
+        client.greet().map(|()| client)
+    }
 
     fn finish(mut self) -> io::Result<()> {
         self.child.wait().map(drop)
     }
+}
+
+impl Requester for Client {
+    fn exchange(&mut self, request: &str) -> io::Result<String> {
+        self.child.stdin.as_ref().expect("piped").write_all(format!("{request}\n").as_bytes())?;
+        read_line(&mut self.output)
+    }
+}
+
+/// One session on one connection. It is written out here so that, as on stdio, the client adds next to nothing.
+struct HttpClient {
+    child: Child,
+    address: String,
+    stream: Option<(BufReader<TcpStream>, Instant)>,
+    session_header: String,
+}
+
+impl HttpClient {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        let mut child = command.stderr(Stdio::piped()).spawn()?;
+        let note = read_line(&mut BufReader::new(child.stderr.as_mut().expect("piped")))?;
+        let address = note.split('/').nth(2).ok_or_else(|| io::Error::other(note.clone()))?.to_owned();
+        let mut client = Self { child, address, stream: None, session_header: String::new() };
+        client.greet().map(|()| client)
+    }
+}
+
+impl Requester for HttpClient {
+    fn exchange(&mut self, request: &str) -> io::Result<String> {
+        // The gateway closes a connection that has been idle while another route was timed.
+        let mut stream = match self.stream.take() {
+            Some((stream, used)) if used.elapsed().as_secs() < 10 => stream,
+            _ => BufReader::with_capacity(1 << 16, TcpStream::connect(&self.address)?),
+        };
+        let message = format!(
+            "POST /mcp HTTP/1.1\r\nhost: localhost\r\naccept: application/json, text/event-stream\r\n\
+             content-type: application/json\r\ncontent-length: {}\r\n{}\r\n{request}",
+            request.len(),
+            self.session_header
+        );
+        stream.get_mut().write_all(message.as_bytes())?;
+        loop {
+            let header = read_line(&mut stream)?;
+            if header.trim().is_empty() {
+                break;
+            }
+            if header.starts_with("mcp-session-id:") {
+                self.session_header = header;
+            }
+        }
+        let mut body = Vec::new();
+        loop {
+            let size = u64::from_str_radix(read_line(&mut stream)?.trim(), 16).map_err(io::Error::other)?;
+            (&mut stream).take(size).read_to_end(&mut body)?;
+            read_line(&mut stream)?;
+            if size == 0 {
+                self.stream = Some((stream, Instant::now()));
+                return String::from_utf8(body).map_err(io::Error::other);
+            }
+        }
+    }
+}
+
+impl Drop for HttpClient {
+    fn drop(&mut self) {
+        _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+fn read_line(input: &mut impl BufRead) -> io::Result<String> {
+    let mut line = String::new();
+    input.read_line(&mut line).map(|_| line)
 }
 
 /// Answers from prepared text, so that nearly all of the time is the gateway's.

@@ -2,7 +2,7 @@
 //! [`Registry`](crate::Registry), and [`Gateway`] offers a [`Runtime`](crate::Runtime) to MCP clients.
 
 pub use crate::{
-    gateway::{Gateway, HttpGateway, HttpOptions},
+    gateway::{Gateway, HttpGateway, HttpOptions, User},
     sources::mcp::{
         Login, LoginError, OAuthOptions, PendingLogin, ServerConfig, ServerState, ServerStatus, Transport,
         UpstreamOptions, Upstreams, add_saved,

@@ -24,7 +24,7 @@ const SERVER_KEYS: [&str; 2] = ["mcpServers", "servers"];
 
 type Setter = fn(&mut Loader, &Field) -> Result<(), ConfigError>;
 
-const SETTERS: [(&str, Setter); 17] = [
+const SETTERS: [(&str, Setter); 19] = [
     ("serverStartupTimeout", |to, field| {
         field.positive(Field::duration).map(|value| to.config.startup_timeout = Some(value))
     }),
@@ -33,7 +33,15 @@ const SETTERS: [(&str, Setter); 17] = [
         field.positive(Field::count).map(|value| to.config.max_parallel_calls = Some(value))
     }),
     ("tools", |to, field| to.config.rules.merge(field)),
-    ("limits", |to, field| limits::merge(&mut to.config.limits, field)),
+    ("limits", |to, field| {
+        to.config.has_timeout |= field.get(&["timeout"]).is_some();
+        limits::merge(&mut to.config.limits, field)
+    }),
+    ("replyWithin", |to, field| field.positive(Field::duration).map(|value| to.config.reply_within = Some(value))),
+    ("users", |to, field| {
+        to.users.push(field.clone());
+        Ok(())
+    }),
     ("modules", Loader::modules),
     ("presentation", |to, field| field.choice().map(|value| to.config.sdk.presentation = Some(value))),
     ("deferSchemaBytes", |to, field| field.size().map(|value| to.config.sdk.defer_schema_bytes = value)),
@@ -57,6 +65,8 @@ struct Loader {
     config: Config,
     /// Server entries are checked only after the last file, because a later file may replace or disable a faulty one.
     servers: IndexMap<String, (Field, ClientFile)>,
+    /// The `users` of each file, whose tokens may hold variables.
+    users: Vec<Field>,
 }
 
 impl Config {
@@ -92,7 +102,8 @@ fn load(files: &[&Path], settings: Option<Field>, lookup: Lookup<'_>) -> Result<
         loader.file(&Field::root(place.clone(), tree::read(&place)?))?;
     }
     settings.iter().try_for_each(|settings| loader.file(settings))?;
-    let Loader { mut config, storage, servers } = loader;
+    let Loader { mut config, storage, servers, users } = loader;
+    users.iter().try_for_each(|users| config.users.merge(users, lookup))?;
     storage.iter().try_for_each(|storage| config.storage.set_location(storage, lookup))?;
     let mut reader = Reader { lookup, files, config: &mut config };
     servers.into_iter().try_for_each(|(name, (entry, file))| reader.add(name, &entry, &file))?;
@@ -197,7 +208,7 @@ impl Loader {
 
 /// Whether `key` only looks like a misspelling: another program's `model`, or `mcpServersOld` beside `mcpServers`.
 fn is_foreign(key: &str, siblings: &IndexMap<&str, Field>) -> bool {
-    key == "model" || (key.starts_with("mcpServers") && siblings.contains_key("mcpServers"))
+    matches!(key, "model" | "user" | "userID") || (key.starts_with("mcpServers") && siblings.contains_key("mcpServers"))
 }
 
 /// Claude Code's own file keeps some servers at `projects.<folder>.mcpServers`.

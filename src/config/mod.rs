@@ -24,6 +24,7 @@ mod settings;
 mod storage;
 mod tree;
 mod units;
+mod users;
 mod variables;
 
 pub use error::ConfigError;

@@ -100,6 +100,13 @@ impl ToolRules {
 
     /// A scope inside `tools` that obeys `only`, `hide` and `direct`.
     pub(super) fn scope(&self, tools: &Registry) -> Registry {
+        let scope = self.restrict(tools);
+        scope.set_direct(self.direct.texts()).expect(CHECKED);
+        scope
+    }
+
+    /// A scope inside `tools` that obeys `only` and `hide`.
+    pub(super) fn restrict(&self, tools: &Registry) -> Registry {
         let scope = tools.scope();
         for only in &self.only {
             scope.only(only.texts()).expect(CHECKED);
@@ -107,7 +114,6 @@ impl ToolRules {
         scope.hide(self.hide.texts()).expect(CHECKED);
         let glob = |Disabled { prefix, tool, .. }: &Disabled| literal(prefix) + &with_wildcards(tool);
         scope.hide(self.disabled.iter().map(glob)).expect("an escaped name is a valid glob");
-        scope.set_direct(self.direct.texts()).expect(CHECKED);
         scope
     }
 

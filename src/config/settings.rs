@@ -2,8 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{error::ConfigError, rules::ToolRules, storage::StorageSettings};
+use super::{error::ConfigError, rules::ToolRules, storage::StorageSettings, users::Users};
 use crate::{
+    gateway::User,
     limits::Limits,
     modules::Modules,
     sdk::SdkOptions,
@@ -12,6 +13,9 @@ use crate::{
     storage::{Storage, StorageError},
     tool::{Mode, Registry, Toolset},
 };
+
+/// A gateway's client need not wait for a run to end, so the run may take much longer than a client would wait.
+const GATEWAY_TIMEOUT: Duration = Duration::from_mins(30);
 
 /// The settings of one or more files. `Config::default()` has no servers, and the default of every setting.
 #[derive(Clone, Debug, Default)]
@@ -36,9 +40,14 @@ pub struct Config {
     pub(super) storage: StorageSettings,
     /// What a model is told about the tools, from `presentation` and related keys.
     pub sdk: SdkOptions,
+    /// When a gateway answers for a program that is still running, from the key `replyWithin`.
+    pub reply_within: Option<Duration>,
     /// A message for the user about each setting in the files that has no effect.
     pub warnings: Vec<String>,
     pub(super) rules: ToolRules,
+    pub(super) users: Users,
+    /// Whether a file sets `limits.timeout`.
+    pub(super) has_timeout: bool,
 }
 
 /// A valid server entry that cannot be used here. The other servers start without it.
@@ -72,11 +81,25 @@ impl Config {
             builder = builder.max_parallel_calls(limit);
         }
         builder = self.history.into_iter().fold(builder, RuntimeBuilder::history);
-        builder = builder.secrets(self.servers.iter().flat_map(ServerConfig::known_secrets));
+        builder = builder.secrets(self.servers.iter().flat_map(ServerConfig::known_secrets).chain(self.users.tokens()));
         if !self.rules.ask.is_empty() {
             builder = builder.ask_about(self.rules.ask.patterns.clone());
         }
         (builder, upstreams)
+    }
+
+    /// Raises the time limit of runs and calls to a gateway's default of 30 minutes, unless a file has set it.
+    pub fn allow_long_jobs(&mut self) {
+        if !self.has_timeout {
+            self.limits.timeout = GATEWAY_TIMEOUT;
+        }
+    }
+
+    /// A gateway's users, from the key `users`. Each sees `tools`, usually the runtime's, through their own rules.
+    ///
+    /// Fails if a user has no token, as when its variable is not set.
+    pub fn users(&self, tools: &Registry) -> Result<Vec<User>, ConfigError> {
+        self.users.build(tools)
     }
 
     /// The settings that apply to every server.
@@ -118,6 +141,6 @@ impl Config {
     /// A warning for each glob under the key `tools`, or name in `disabledTools`, that matches no registered tool. A
     /// misspelt `ask` or `hide` protects nothing. Call this once every server has started or failed.
     pub fn unmatched_globs(&self, tools: &Registry) -> Vec<String> {
-        self.rules.unmatched(tools)
+        self.users.rules().chain([&self.rules]).flat_map(|rules| rules.unmatched(tools)).collect()
     }
 }

@@ -1,115 +1,147 @@
-//! One `tools/call`. It executes in a task of its own, while the request's task handles progress and approvals.
+//! One `tools/call` request, which starts a run, answers a run's question, or waits for or stops a run.
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream::FuturesUnordered};
 use rmcp::{
     ErrorData,
-    model::{CallToolRequestParams, CallToolResponse, CallToolResult},
+    model::{CallToolRequestParams, InputResponses, JsonObject},
 };
 use serde_json::Value;
-use tokio::{sync::mpsc, task::JoinHandle};
-use tokio_util::sync::DropGuard;
 
 use super::{
-    approval::{self, Question, Tickets},
-    context::{Context, Shared, is_modern, is_one_shot},
-    listing::original_name,
-    progress::Progress,
-    result,
+    approval::{self, Ticket},
+    client::{Client, Registration},
+    context::{Context, can_ask},
+    detached::Detached,
+    execution::{Execution, is_program},
+    id::Id,
+    question::Choice,
+    reply::{APPROVAL, Outbox, Reply, Response},
+    run::Run,
+    status::failure,
+    tenant::Tenant,
 };
-use crate::{
-    executor::ToolCall,
-    session::{Options, Session},
-    sources::mcp::ServerState,
-};
+use crate::storage::StorageError;
 
-/// A call in progress. Dropping it cancels the call.
-pub(super) struct ActiveCall {
-    task: JoinHandle<Result<CallToolResult, ErrorData>>,
-    questions: mpsc::UnboundedReceiver<Question>,
-    progress: Progress,
-    _cancel: DropGuard,
+pub(super) struct Call<'a> {
+    pub(super) tenant: &'a Arc<Tenant>,
+    /// `None` under a protocol that has no sessions.
+    pub(super) client: Option<&'a Arc<Client>>,
+    pub(super) outbox: Option<&'a Outbox>,
+    pub(super) context: &'a Context,
 }
 
-impl ActiveCall {
-    pub(super) fn start(
-        shared: &Arc<Shared>,
-        session: &Session,
-        request: CallToolRequestParams,
-        context: &Context,
-    ) -> Self {
-        let (id, name) = (format!("{:016x}", fastrand::u64(..)), request.name.into_owned());
-        let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let cancel = shared.stop.child_token();
-        let (approver, questions) = approval::approver(context);
-        let options = Options::new().cancel(cancel.clone()).approver(approver);
-        let options = if is_one_shot(context) { options.one_shot() } else { options };
-        let (progress, options) = Progress::new(context, &shared.servers, &id, &name, options);
+/// Why a request did nothing, in words for the model.
+struct Refusal(String);
 
-        let (for_task, session, cancelled) = (shared.clone(), session.clone(), cancel.clone());
-        let task = shared.calls.spawn(async move {
-            cancelled.run_until_cancelled(wait_for_servers(&for_task, &name, &arguments)).await;
-            let name = original_name(for_task.runtime.tools(), name);
-            let tool = for_task.runtime.tools().get(&name);
-            let is_relayed = tool.as_ref().is_some_and(|tool| for_task.servers.owns(tool));
-            let call = ToolCall::new(id, name, arguments);
-            let outcome = session.execute_with([if is_relayed { call.raw() } else { call }], options).await.pop();
-            result::convert(
-                outcome.expect("every call has a result"),
-                tool.as_deref(),
-                is_relayed,
-                for_task.runtime.limits(),
-            )
-        });
-        Self { task, questions, progress, _cancel: cancel.drop_guard() }
+impl From<&str> for Refusal {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
     }
+}
 
-    /// Waits for the call's result. From protocol 2026-07-28, a call that needs approval ends the request early, with
-    /// the question and a ticket that the client sends back with the answer.
-    pub(super) async fn respond(
-        mut self,
-        tickets: &Tickets<Self>,
-        context: &Context,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let mut dialogs = FuturesUnordered::new();
-        loop {
-            tokio::select! {
-                biased;
-                () = context.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
-                update = self.progress.next() => self.progress.send(update, context).await,
-                ended = &mut self.task => {
-                    return ended.map_err(|error| ErrorData::internal_error(error.to_string(), None))?.map(Into::into);
-                }
-                Some(question) = self.questions.recv() => {
-                    if is_modern(context) {
-                        let others = std::iter::from_fn(|| self.questions.try_recv().ok());
-                        let questions = [question].into_iter().chain(others).collect();
-                        return Ok(tickets.issue(self, questions)?.into());
-                    }
-                    dialogs.push(question.elicit(&context.peer));
-                }
-                Some(()) = dialogs.next() => {}
+impl From<StorageError> for Refusal {
+    fn from(error: StorageError) -> Self {
+        Self(format!("This call did nothing and can be sent again, because {error}"))
+    }
+}
+
+impl Call<'_> {
+    pub(super) async fn answer(self, request: CallToolRequestParams) -> Response {
+        let reply = Reply::new(&self.tenant.shared, self.context, self.outbox);
+        let (name, mut arguments) = (request.name.into_owned(), request.arguments.unwrap_or_default());
+        let answered = async {
+            if let Some(ticket) = &request.request_state {
+                return Ok(match self.redeem(ticket, request.input_responses.unwrap_or_default()).await {
+                    Ok((run, rounds)) => reply.for_detached(run, rounds).await,
+                    Err(error) => Err(error),
+                });
             }
+            let is_program = is_program(self.tenant, &name);
+            if is_program && let Some(run) = self.earlier_run(&mut arguments).await? {
+                return Ok(reply.for_detached(run, 0).await);
+            }
+            let known = match self.client {
+                None if is_program => self.client_by_handle(&mut arguments).await?,
+                client => client.cloned(),
+            };
+            let execution = Execution {
+                tenant: self.tenant.clone(),
+                is_new_session: known.is_none(),
+                client: known.unwrap_or_else(|| self.tenant.client(&Id::random())),
+                name,
+                arguments: arguments.into(),
+            };
+            Ok(reply.for_new(Run::start(execution, can_ask(self.context))).await)
+        };
+        answered.await.unwrap_or_else(|Refusal(text)| Ok(failure(text).into()))
+    }
+
+    /// Gives the user's answer to the run that `ticket` names. A ticket works once.
+    async fn redeem(&self, ticket: &str, mut answers: InputResponses) -> Result<(Detached, usize), ErrorData> {
+        let unknown = || ErrorData::invalid_params("the requestState is unknown, used or expired", None);
+        let Ticket { run: id, question, round } = Ticket::parse(ticket).ok_or_else(unknown)?;
+        let failed = |error| {
+            let advice = format!("the run goes on, and run_code with {{\"wait\":\"{id}\"}} asks again");
+            ErrorData::internal_error(format!("{error}; {advice}"), None)
+        };
+        let mut run = self.find(id.clone()).await.map_err(failed)?.ok_or_else(unknown)?;
+        let key = approval::answer_key(&question);
+        if run.status.question.take_if(|open| open.id == question).is_some() {
+            let choice = Choice::of(answers.remove(APPROVAL).and_then(|answer| serde_json::from_value(answer).ok()));
+            approval::answer(&run.mailbox, &question, choice).await.map_err(failed)?;
+        } else if run.mailbox.read(&key).await.map_err(failed)?.has(&key) {
+            return Err(unknown());
         }
+        // A question that was withdrawn takes no answer, but the client still needs to learn how the run went on.
+        Ok((run, round))
+    }
+
+    async fn find(&self, run: Id) -> Result<Option<Detached>, StorageError> {
+        let mailbox = self.tenant.run_mailbox(&run);
+        Detached::find(run, mailbox).await
+    }
+
+    /// The run that the argument `wait` or `stop` names, if there is one. With `stop`, the run is told to stop.
+    async fn earlier_run(&self, arguments: &mut JsonObject) -> Result<Option<Detached>, Refusal> {
+        let (wait, stop) = (take(arguments, "wait"), take(arguments, "stop"));
+        // Models also send `stop: true` beside `wait`.
+        let Some(id) = stop.as_ref().filter(|stop| stop.is_string()).or(wait.as_ref()).or(stop.as_ref()) else {
+            return Ok(None);
+        };
+        if take(arguments, "code").or(take(arguments, "edits")).is_some() {
+            return Err("wait and stop take the id of an earlier run, and no code or edits. Nothing was run.".into());
+        }
+        let unknown = "No run has that id. Use the id from a result that says \"Still running\".";
+        let run = self.find(id.as_str().and_then(Id::parse).ok_or(unknown)?).await?;
+        let mut run = run.ok_or(unknown)?;
+        if stop.is_some() && run.status.outcome.is_none() {
+            run.stop().await?;
+            run.status.question = None;
+        }
+        Ok(Some(run))
+    }
+
+    /// The client that the argument `session` names, if there is one.
+    async fn client_by_handle(&self, arguments: &mut JsonObject) -> Result<Option<Arc<Client>>, Refusal> {
+        let Some(handle) = take(arguments, "session") else {
+            if ["edits", "resume"].iter().any(|key| arguments.get(*key).is_some_and(is_given)) {
+                return Err("edits and resume need the session from the failed run's result. Nothing was run.".into());
+            }
+            return Ok(None);
+        };
+        let unknown = "That session is unknown or has expired, and nothing was run. Leave it out to begin a new one.";
+        let id = handle.as_str().and_then(Id::parse).ok_or(unknown)?;
+        Registration::find(&self.tenant.client_mailbox(&id)).await?.ok_or(unknown)?;
+        Ok(Some(self.tenant.client(&id)))
     }
 }
 
-/// Waits until the servers that a call names have started or failed. A call that names no server may be searching for a
-/// tool, so it waits for all servers, but only in the gateway's first seconds.
-async fn wait_for_servers(shared: &Shared, name: &str, arguments: &Value) {
-    let servers = shared.servers.status();
-    if servers.iter().all(|server| server.state != ServerState::Starting) {
-        return;
-    }
-    let text = format!("{name} {arguments}");
-    let is_named =
-        |server: &&str| [format!("mcp__{server}__"), format!("\"{server}\"")].iter().any(|it| text.contains(it));
-    let named: Vec<&str> = servers.iter().map(|server| server.name.as_str()).filter(is_named).collect();
-    if named.is_empty() {
-        shared.wait_for_startup().await;
-    }
-    // A module that the program imports may call any server.
-    let has_imports = arguments["code"].as_str().is_some_and(|code| code.contains("import "));
-    shared.servers.settled(|server| has_imports || named.contains(&server)).await;
+fn take(arguments: &mut JsonObject, key: &str) -> Option<Value> {
+    arguments.shift_remove(key).filter(is_given)
+}
+
+/// A model that must fill every field sends an empty value to mean "not given".
+fn is_given(value: &Value) -> bool {
+    !(value.is_null() || value == "" || value == false || value.as_array().is_some_and(Vec::is_empty))
 }

@@ -1,11 +1,12 @@
-//! The state that a gateway's requests share, and checks for a request's protocol version and session.
+//! The state that a gateway's requests share, and checks for what a request's client can do.
 
 use std::{io, sync::Arc, time::Duration};
 
-use rmcp::{RoleServer, service::RequestContext, transport::common::http_header::HEADER_SESSION_ID};
+use rmcp::{RoleServer, service::RequestContext};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use super::mailbox::Mailboxes;
 use crate::{
     session::Runtime,
     sources::mcp::{ServerSet, nesting::LISTS_ITSELF},
@@ -23,18 +24,30 @@ pub(super) type Context = RequestContext<RoleServer>;
 pub(super) struct Shared {
     pub(super) runtime: Runtime,
     pub(super) servers: ServerSet,
+    pub(super) mailboxes: Arc<Mailboxes>,
+    pub(super) reply_within: Duration,
     pub(super) stop: CancellationToken,
+    /// Fires after `stop`, once this replica's runs have ended and published their results.
+    pub(super) drained: CancellationToken,
     pub(super) calls: TaskTracker,
     opened: Instant,
 }
 
 impl Shared {
-    pub(super) fn open(runtime: Runtime, servers: ServerSet, stop: &CancellationToken) -> io::Result<Arc<Self>> {
+    pub(super) fn open(
+        runtime: Runtime,
+        servers: ServerSet,
+        reply_within: Duration,
+        stop: &CancellationToken,
+    ) -> io::Result<Arc<Self>> {
         if servers.repeats_ancestor {
             return Err(io::Error::other(LISTS_ITSELF));
         }
         Ok(Arc::new(Self {
+            mailboxes: Mailboxes::new(runtime.storage().clone()),
             runtime,
+            reply_within,
+            drained: CancellationToken::new(),
             servers,
             stop: stop.child_token(),
             calls: TaskTracker::new(),
@@ -52,13 +65,14 @@ impl Shared {
         self.stop.cancel();
         self.calls.close();
         self.calls.wait().await;
+        self.drained.cancel();
     }
 }
 
-/// Whether the request came over HTTP outside any session, so that nothing ties it to the client's other requests.
-pub(super) fn is_one_shot(context: &Context) -> bool {
-    let is_alone = |head: &http::request::Parts| !head.headers.contains_key(HEADER_SESSION_ID) || is_modern(context);
-    context.extensions.get().is_some_and(is_alone)
+/// Whether the client can show its user a form. Older clients declare an empty capability, which means that they can.
+pub(super) fn can_ask(context: &Context) -> bool {
+    let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
+    elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
 }
 
 /// Whether the protocol is 2026-07-28 or later, where a server sends no requests and no unasked notifications.

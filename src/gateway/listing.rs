@@ -1,35 +1,38 @@
 //! The tools as a client sees them.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use rmcp::model::{self, JsonObject, ToolAnnotations};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::{sync::watch, time::sleep};
 
+use super::tenant::Tenant;
 use crate::{
     sdk::ToolDefinition,
-    session::Runtime,
     tool::{Access, Aliases, Catalog, RUN_CODE, Registry, TOOL_HELP, Tool},
 };
 
 /// Servers tend to become ready together, so a change is announced after this delay, once for all of them.
 const TIME_TO_SETTLE: Duration = Duration::from_millis(50);
 
-/// The start of the line about `store` and `load` in the model's instructions.
-const STATE_RULE: &str = "- No variable survives a run";
-
 /// The tool list as it was at one moment, kept so that a change can be detected.
 pub(super) struct Listing {
-    runtime: Runtime,
-    one_shot: bool,
+    tenant: Arc<Tenant>,
+    /// Whether the protocol has no sessions, so that the model must pass a handle instead.
+    needs_handle: bool,
     changes: watch::Receiver<()>,
     tools: Vec<model::Tool>,
 }
 
 impl Listing {
-    pub(super) fn new(runtime: &Runtime, one_shot: bool) -> Self {
-        Self { changes: runtime.tools().changes(), tools: list(runtime, one_shot), runtime: runtime.clone(), one_shot }
+    pub(super) fn new(tenant: &Arc<Tenant>, needs_handle: bool) -> Self {
+        Self {
+            changes: tenant.tools.changes(),
+            tools: list(tenant, needs_handle),
+            tenant: tenant.clone(),
+            needs_handle,
+        }
     }
 
     pub(super) fn tools(&self) -> &[model::Tool] {
@@ -38,10 +41,10 @@ impl Listing {
 
     /// Waits until the tool list has changed, and stores the new list.
     pub(super) async fn changed(&mut self) {
-        // The channel never closes, because `self.runtime` keeps alive the registry that holds its sender.
+        // The channel never closes, because `self.tenant` keeps alive the registry that holds its sender.
         while self.changes.changed().await.is_ok() {
             sleep(TIME_TO_SETTLE).await;
-            let before = std::mem::replace(&mut self.tools, list(&self.runtime, self.one_shot));
+            let before = std::mem::replace(&mut self.tools, list(&self.tenant, self.needs_handle));
             if before != self.tools {
                 return;
             }
@@ -49,17 +52,15 @@ impl Listing {
     }
 }
 
-fn list(runtime: &Runtime, one_shot: bool) -> Vec<model::Tool> {
-    let (sdk, catalog) = (runtime.session().sdk(), runtime.tools().catalog());
+fn list(tenant: &Tenant, needs_handle: bool) -> Vec<model::Tool> {
+    let (sdk, catalog) = (tenant.shared.runtime.session_in(tenant.tools.clone()).sdk(), tenant.tools.catalog());
     let aliases = aliases(&catalog);
     let describe = |ToolDefinition { name, mut description, mut input_schema }| {
         let direct = catalog.get(&name);
         let annotations = match name.as_str() {
             RUN_CODE => {
                 description = sdk.gateway_description();
-                if one_shot {
-                    forget_state(&mut description, &mut input_schema);
-                }
+                add_own_arguments(&mut input_schema, needs_handle);
                 Some(program_hints(&catalog))
             }
             TOOL_HELP => Some(ToolAnnotations::new().read_only(true).open_world(false)),
@@ -86,14 +87,12 @@ pub(super) fn original_name(tools: &Registry, name: String) -> String {
     if is_own { name } else { aliases(&tools.catalog()).original(&name) }
 }
 
-/// Removes `store`, `load`, `resume` and `edits` from the definition of `run_code`, because they need a session.
-fn forget_state(description: &mut String, input_schema: &mut Value) {
-    if let Some(line) = description.lines().find(|line| line.starts_with(STATE_RULE)) {
-        *description = description.replacen(line, &format!("{STATE_RULE}."), 1);
-    }
-    if let Some(properties) = input_schema["properties"].as_object_mut() {
-        properties.shift_remove("resume");
-        properties.shift_remove("edits");
+/// Adds the arguments that only the gateway's `run_code` has.
+fn add_own_arguments(input_schema: &mut Value, needs_handle: bool) {
+    let own: JsonObject =
+        serde_json::from_str(include_str!("prompts/arguments.json")).expect("a built-in schema is JSON");
+    for (name, schema) in own.into_iter().filter(|(name, _)| needs_handle || name != "session") {
+        input_schema["properties"][name] = schema;
     }
 }
 

@@ -2,27 +2,48 @@
 
 mod approval;
 mod call;
+mod client;
 mod context;
+mod detached;
+mod execution;
 mod handler;
 mod http;
+mod id;
 mod listing;
+mod mailbox;
+mod printed;
 mod progress;
+mod question;
+mod reply;
+mod resources;
 mod result;
+mod run;
+mod share;
+mod status;
 mod stdio;
+mod tenant;
+mod user;
 
-use std::{fmt, io};
+use std::{fmt, io, time::Duration};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
 use self::context::Shared;
-pub use self::http::{HttpGateway, HttpOptions};
+pub use self::{
+    http::{HttpGateway, HttpOptions},
+    user::User,
+};
 use crate::{
     session::Runtime,
     sources::mcp::{ServerSet, Upstreams},
 };
 
+/// The official clients give up on a call after 60 s, whatever progress it reports.
+const REPLY_WITHIN: Duration = Duration::from_secs(50);
+
 /// An MCP server in front of a [`Runtime`]. Each client has a [`Session`](crate::Session) of its own.
+/// Gateways whose runtimes have the same storage share their HTTP clients' sessions and runs.
 ///
 /// When a call needs approval, the gateway asks the client's user instead of the runtime's approver.
 ///
@@ -42,12 +63,13 @@ use crate::{
 pub struct Gateway {
     runtime: Runtime,
     servers: ServerSet,
+    reply_within: Duration,
 }
 
 impl Gateway {
     /// Offers the tools of `runtime`, in the way that its registry's mode says.
     pub fn new(runtime: Runtime) -> Self {
-        Self { runtime, servers: ServerSet::default() }
+        Self { runtime, servers: ServerSet::default(), reply_within: REPLY_WITHIN }
     }
 
     /// Tells the gateway which MCP servers provide the runtime's tools. Early requests then wait for servers that are
@@ -55,6 +77,14 @@ impl Gateway {
     #[must_use]
     pub fn upstreams(self, upstreams: &Upstreams) -> Self {
         Self { servers: upstreams.servers().clone(), ..self }
+    }
+
+    /// After this time a program answers with its output and account so far, and goes on. The model can then wait for
+    /// it or stop it. Default: 50 s.
+    #[must_use]
+    pub fn reply_within(self, time: Duration) -> Self {
+        // A longer time could overflow when it is added to an `Instant`.
+        Self { reply_within: time.min(Duration::from_hours(365 * 24)), ..self }
     }
 
     /// Serves one client on standard input and output, until it leaves or `stop` fires.
@@ -74,10 +104,8 @@ impl Gateway {
         output: impl AsyncWrite + Send + Unpin + 'static,
         stop: CancellationToken,
     ) -> io::Result<()> {
-        let shared = Shared::open(self.runtime.clone(), self.servers.clone(), &stop)?;
-        let served = stdio::serve(input, output, &shared, stop.child_token()).await;
-        shared.close().await;
-        served
+        let shared = Shared::open(self.runtime.clone(), self.servers.clone(), self.reply_within, &stop)?;
+        stdio::serve(input, output, &shared).await
     }
 
     /// Serves streamable HTTP until `stop` fires.
@@ -87,9 +115,9 @@ impl Gateway {
 
     /// Binds the address without serving yet, so that a caller who asked for port 0 can learn the actual port.
     ///
-    /// Fails for an address other than loopback unless there is a bearer token.
+    /// Fails for an address other than loopback unless there is a bearer token or a user.
     pub async fn bind_http(&self, options: HttpOptions) -> io::Result<HttpGateway> {
-        HttpGateway::bind(self.runtime.clone(), self.servers.clone(), options).await
+        HttpGateway::bind(self.runtime.clone(), self.servers.clone(), self.reply_within, options).await
     }
 }
 

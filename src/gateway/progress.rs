@@ -1,17 +1,25 @@
-//! Progress notifications, for a client that asked for them.
+//! Follows what a call is doing, and tells a client that asked for progress notifications.
 
-use std::{future::pending, time::Duration};
+use std::time::Duration;
 
-use rmcp::model::{ProgressNotificationParam, ProgressToken};
-use tokio::time::{Instant, sleep_until};
+use futures_util::{FutureExt, StreamExt};
+use indexmap::IndexMap;
+use rmcp::model::ProgressNotificationParam;
+use serde::{Deserialize, Serialize};
+use tokio::{
+    runtime::Handle,
+    time::{Instant, sleep_until},
+};
 
-use super::context::Context;
+use super::{
+    context::{Context, Shared},
+    printed::Printed,
+};
 use crate::{
-    executor::{Event, Events, event_channel},
+    executor::{Event, EventSender, Events, event_channel},
     session::Options,
-    sources::mcp::{Reports, ServerSet},
+    sources::mcp::Reports,
     text::count,
-    tool::RUN_CODE,
 };
 
 /// Clients restart their timeout at each progress report, so one is sent this often even if a program makes no calls.
@@ -19,6 +27,7 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// The shortest time between reports about a program's calls, since thousands of calls can finish in a second.
 const BETWEEN_CALL_REPORTS: Duration = Duration::from_millis(100);
 
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum Update {
     /// A report from the server that runs a direct tool. Its numbers are passed on unchanged.
     Relayed(ProgressNotificationParam),
@@ -26,94 +35,158 @@ pub(super) enum Update {
     Counted(String),
 }
 
-#[derive(Default)]
 pub(super) struct Progress {
-    upstream: Option<Reports>,
-    program: Option<Program>,
-    last: Option<f64>,
+    upstream: Reports,
+    pub(super) program: Option<Program>,
 }
 
-struct Program {
+/// What the events of a program have said so far.
+pub(super) struct Program {
     events: Events,
+    /// The runtime's own listener, which the events of this run would otherwise not reach.
+    listener: Option<EventSender>,
+    /// `None` if the runtime has an after-hook, which must see output before the model does.
+    pub(super) printed: Option<Printed>,
+    has_started: bool,
     finished_calls: usize,
-    /// The text to show after the number of finished calls. `None` if no call has started or ended since the last
-    /// report.
-    news: Option<String>,
+    /// The tool and the start of each call in flight, by id, the oldest first.
+    running: IndexMap<String, (String, Instant)>,
+    has_news: bool,
     reported: Instant,
 }
 
 impl Progress {
-    /// Starts tracking a call's progress. Also returns `options`, changed if needed to send a program's events here.
-    pub(super) fn new(
-        context: &Context,
-        servers: &ServerSet,
-        id: &str,
-        tool: &str,
-        options: Options,
-    ) -> (Self, Options) {
-        if token(context).is_none() {
-            return (Self::default(), options);
+    /// Starts following the call `id`. Also returns `options`, changed if needed to send a program's events here.
+    pub(super) fn new(shared: &Shared, id: &str, is_program: bool, options: Options) -> (Self, Options) {
+        let upstream = shared.servers.relay.listen(id);
+        if !is_program {
+            return (Self { upstream, program: None }, options);
         }
-        let mut progress = Self { upstream: Some(servers.relay.listen(id)), ..Self::default() };
-        if tool != RUN_CODE {
-            return (progress, options);
-        }
-        let (sender, events) = event_channel();
-        progress.program = Some(Program { events, finished_calls: 0, news: None, reported: Instant::now() });
-        (progress, options.events(sender))
-    }
-
-    /// Waits for the next update, for ever if the client asked for no progress. Dropping the future loses no update.
-    pub(super) async fn next(&mut self) -> Update {
-        let Some(upstream) = &mut self.upstream else { return pending().await };
-        let Some(program) = &mut self.program else { return Update::Relayed(upstream.next().await) };
-        tokio::select! {
-            message = program.next() => Update::Counted(message),
-            ProgressNotificationParam { progress, total, message, .. } = upstream.next() => {
-                let total = total.map(|total| format!(" of {total}")).unwrap_or_default();
-                Update::Counted(message.unwrap_or_else(|| format!("{progress}{total}")))
-            }
-        }
-    }
-
-    pub(super) async fn send(&mut self, update: Update, context: &Context) {
-        let Some(token) = token(context) else { return };
-        let mut report = match update {
-            Update::Relayed(report) => report,
-            Update::Counted(message) => {
-                ProgressNotificationParam::new(token.clone(), self.last.unwrap_or(0.0) + 1.0).with_message(message)
-            }
+        let ((sender, events), runtime) = (event_channel(), &shared.runtime);
+        let program = Program {
+            events,
+            listener: runtime.events().cloned(),
+            printed: (!runtime.has_after_hook()).then(|| Printed::new(runtime.limits().output_bytes)),
+            has_started: false,
+            finished_calls: 0,
+            running: IndexMap::new(),
+            has_news: false,
+            reported: Instant::now(),
         };
-        // The protocol requires the progress value to increase.
-        if self.last.is_none_or(|last| report.progress > last) {
-            (self.last, report.progress_token) = (Some(report.progress), token);
-            _ = context.peer.notify_progress(report).await;
+        (Self { upstream, program: Some(program) }, options.events(sender))
+    }
+
+    /// Waits for the next update. Dropping the future loses nothing.
+    pub(super) async fn next(&mut self) -> Update {
+        let Some(program) = &mut self.program else { return Update::Relayed(self.upstream.next().await) };
+        tokio::select! {
+            () = program.report_is_due() => Update::Counted(program.activity(None)),
+            ProgressNotificationParam { progress, total, message, .. } = self.upstream.next() => {
+                let total = total.map(|total| format!(" of {total}")).unwrap_or_default();
+                let message = message.unwrap_or_else(|| format!("{progress}{total}"));
+                Update::Counted(format!("{}: {message}", program.activity(None)))
+            }
         }
     }
-}
-
-fn token(context: &Context) -> Option<ProgressToken> {
-    context.meta.get_progress_token()
 }
 
 impl Program {
-    async fn next(&mut self) -> String {
+    async fn report_is_due(&mut self) {
         loop {
-            let due = self.reported + if self.news.is_some() { BETWEEN_CALL_REPORTS } else { HEARTBEAT };
+            let due = self.reported + if self.has_news { BETWEEN_CALL_REPORTS } else { HEARTBEAT };
             tokio::select! {
                 biased;
                 () = sleep_until(due) => break,
-                Some(event) = self.events.next() => match event {
-                    Event::CallStart { tool, parent: Some(_), .. } => self.news = Some(format!("; calling {tool}")),
-                    Event::CallEnd { parent: Some(_), .. } => {
-                        self.finished_calls += 1;
-                        self.news = Some(String::new());
-                    }
-                    _ => {}
-                },
+                Some(event) = self.events.next() => self.note(event),
             }
         }
-        self.reported = Instant::now();
-        format!("{} finished{}", count(self.finished_calls, "call"), self.news.take().unwrap_or_default())
+        self.catch_up();
+        (self.reported, self.has_news) = (Instant::now(), false);
+    }
+
+    /// Takes in the events that have been sent by now.
+    pub(super) fn catch_up(&mut self) {
+        while let Some(Some(event)) = tokio::task::unconstrained(self.events.next()).now_or_never() {
+            self.note(event);
+        }
+    }
+
+    /// Passes the events of a run that nobody follows any more on to the runtime's listener.
+    pub(super) fn forward_rest(self) {
+        if let (Some(listener), Ok(tokio)) = (self.listener, Handle::try_current()) {
+            tokio.spawn(self.events.for_each(move |event| {
+                listener.send(event);
+                std::future::ready(())
+            }));
+        }
+    }
+
+    fn note(&mut self, event: Event) {
+        match &event {
+            Event::StepStart { .. } => self.has_started = true,
+            Event::CallStart { id, tool, parent: Some(_), .. } => {
+                self.running.insert(id.clone(), (tool.clone(), Instant::now()));
+                self.has_news = true;
+            }
+            Event::CallEnd { id, parent: Some(_), .. } => {
+                self.running.shift_remove(id);
+                self.finished_calls += 1;
+                self.has_news = true;
+            }
+            Event::Console { text, .. } => self.printed.iter_mut().for_each(|printed| printed.push_line(text)),
+            _ => {}
+        }
+        if let Some(listener) = &self.listener {
+            listener.send(event);
+        }
+    }
+
+    /// How far the program is, and what it waits for. `asked` is the tool that the user is being asked about.
+    pub(super) fn activity(&self, asked: Option<&str>) -> String {
+        let finished = format!("{} finished", count(self.finished_calls, "call"));
+        match (asked, self.running.first()) {
+            (Some(tool), _) => format!("{finished}; waiting for the user to approve {tool}"),
+            (None, Some((_, (tool, since)))) => {
+                let others = match self.running.len() - 1 {
+                    0 => String::new(),
+                    others => format!(" and {}", count(others, "other call")),
+                };
+                format!("{finished}; waiting for {tool} ({} s){others}", since.elapsed().as_secs())
+            }
+            _ if self.has_started => finished,
+            _ => "waiting to start, behind other runs or a server that is starting".to_owned(),
+        }
+    }
+}
+
+/// Sends the progress notifications of one request.
+pub(super) struct Reporter<'a> {
+    context: &'a Context,
+    last: Option<(f64, Update, Instant)>,
+}
+
+impl<'a> Reporter<'a> {
+    pub(super) fn new(context: &'a Context) -> Self {
+        Self { context, last: None }
+    }
+
+    pub(super) async fn send(&mut self, update: &Update) {
+        let Some(progress_token) = self.context.meta.get_progress_token() else { return };
+        if self.last.as_ref().is_some_and(|(_, last, sent)| last == update && sent.elapsed() < HEARTBEAT / 2) {
+            return;
+        }
+        let last = self.last.as_ref().map(|&(value, ..)| value);
+        let mut report = match update {
+            Update::Relayed(report) => report.clone(),
+            Update::Counted(message) => {
+                ProgressNotificationParam::new(progress_token.clone(), last.unwrap_or(0.0) + 1.0).with_message(message)
+            }
+        };
+        // The protocol requires the progress value to increase.
+        if last.is_none_or(|last| report.progress > last) {
+            (self.last, report.progress_token) =
+                (Some((report.progress, update.clone(), Instant::now())), progress_token);
+            _ = self.context.peer.notify_progress(report).await;
+        }
     }
 }

@@ -8,9 +8,10 @@ use std::{
         unix::fs::FileTypeExt,
     },
     sync::Arc,
+    time::Duration,
 };
 
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use rmcp::{
     ServiceExt,
     service::ServerInitializeError,
@@ -19,46 +20,58 @@ use rmcp::{
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader},
     net::UnixStream,
+    time::timeout,
 };
-use tokio_util::{
-    either::Either,
-    io::StreamReader,
-    sync::{CancellationToken, DropGuard},
-};
+use tokio_util::{either::Either, io::StreamReader, sync::CancellationToken};
 
 use super::{
     context::{REQUEST_BYTES, Shared},
     handler::Handler,
+    tenant::Tenant,
 };
 use crate::sources::mcp::surrogates;
+
+/// How long the gateway waits for storage to remove the session, which no later client could reach.
+const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
 
 pub(super) async fn serve(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
     shared: &Arc<Shared>,
-    stop: CancellationToken,
 ) -> io::Result<()> {
+    let _stop_if_dropped = shared.stop.clone().drop_guard();
     let longest_line = shared.runtime.limits().value_bytes.max(REQUEST_BYTES);
-    // rmcp keeps handling requests for a while after the input ends. The guard cancels the calls at once instead, so
-    // that no program keeps running for a client that has left.
-    let input = without_lone_surrogates(input, longest_line, shared.stop.clone().drop_guard());
+    // rmcp keeps handling requests for a while after the input ends. The calls are cancelled at once instead, so that
+    // no program keeps running for a client that has left. A stop ends the input, so that they are still answered.
+    let input = without_lone_surrogates(input, longest_line, shared.stop.clone());
     let transport = AsyncRwTransport::new_server(Box::pin(input), output).with_max_line_length(longest_line);
-    match Handler::new(shared.clone(), Arc::default()).serve_with_ct(transport, stop).await {
+    let tenant = Tenant::new(shared, None, false);
+    let client = tenant.sole_client();
+    let served = match Handler::new(tenant, Some(client.clone()), None).serve(transport).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::Cancelled | ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),
-    }
+    };
+    shared.close().await;
+    _ = timeout(TIME_TO_CLEAN_UP, client.clean_up()).await;
+    served
 }
 
 /// Replaces unpaired UTF-16 surrogate escapes in `input`, because rmcp would drop such a request without answering.
-/// When the input ends, the guard `open` is dropped, which cancels its token.
-fn without_lone_surrogates(input: impl AsyncRead + Unpin, longest_line: usize, open: DropGuard) -> impl AsyncRead {
-    StreamReader::new(stream::try_unfold((BufReader::new(input), open), move |(mut input, open)| async move {
-        let mut line = Vec::new();
-        (&mut input).take(longest_line as u64).read_until(b'\n', &mut line).await?;
-        surrogates::replace_lone(&mut line);
-        io::Result::Ok((!line.is_empty()).then(|| (io::Cursor::new(line), (input, open))))
-    }))
+/// The input ends when `stop` fires, and `stop` fires when the input ends.
+fn without_lone_surrogates(
+    input: impl AsyncRead + Unpin,
+    longest_line: usize,
+    stop: CancellationToken,
+) -> impl AsyncRead {
+    let lines =
+        stream::try_unfold((BufReader::new(input), stop.clone().drop_guard()), move |(mut input, open)| async move {
+            let mut line = Vec::new();
+            (&mut input).take(longest_line as u64).read_until(b'\n', &mut line).await?;
+            surrogates::replace_lone(&mut line);
+            io::Result::Ok((!line.is_empty()).then(|| (io::Cursor::new(line), (input, open))))
+        });
+    StreamReader::new(lines.take_until(stop.cancelled_owned()))
 }
 
 /// Standard input and output as non-blocking streams, which saves a thread switch for each message. They are sockets

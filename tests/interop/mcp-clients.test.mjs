@@ -6,40 +6,14 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 
-import * as v2 from "@modelcontextprotocol/client";
-import * as v2Stdio from "@modelcontextprotocol/client/stdio";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-
-import { PTC, beside, referenceServers, serveHttp } from "./mcp-support/support.mjs";
-
-const ABOUT = { name: "interop", version: "1" };
-const capabilities = { elicitation: { form: {} } };
-
-const SDKS = {
-  "TypeScript 1": {
-    create: () => new Client(ABOUT, { capabilities }),
-    Stdio: StdioClientTransport,
-    Http: StreamableHTTPClientTransport,
-    elicitation: ElicitRequestSchema,
-    call: (client, params, options) => client.callTool(params, undefined, options),
-  },
-  "TypeScript 2, protocol 2026-07-28": {
-    create: () => new v2.Client(ABOUT, { capabilities, versionNegotiation: { mode: { pin: "2026-07-28" } } }),
-    Stdio: v2Stdio.StdioClientTransport,
-    Http: v2.StreamableHTTPClientTransport,
-    elicitation: "elicitation/create",
-    call: (client, params, options) => client.callTool(params, options),
-  },
-};
+import { SDKS } from "./gateway-support/clients.mjs";
+import { PTC, beside, referenceServers, scratch, serveHttp } from "./mcp-support/support.mjs";
 
 for (const [name, sdk] of Object.entries(SDKS)) {
   for (const transport of ["stdio", "http"]) {
     test(`${name} over ${transport}`, async (t) => {
       const { root, config } = referenceServers();
-      const client = sdk.create();
+      const [client, env] = [sdk.create(), { XDG_STATE_HOME: scratch() }];
       client.setRequestHandler(sdk.elicitation, ({ params }) =>
         params.message.includes("please") ? { action: "accept", content: {} } : { action: "decline" },
       );
@@ -47,7 +21,7 @@ for (const [name, sdk] of Object.entries(SDKS)) {
       await client.connect(
         transport === "http"
           ? new sdk.Http(await serveHttp(t, config))
-          : new sdk.Stdio({ command: PTC, args: ["serve", "--config", config], stderr: "ignore" }),
+          : new sdk.Stdio({ command: PTC, args: ["serve", "--config", config], env, stderr: "ignore" }),
       );
       const call = (name, args, options) => sdk.call(client, { name, arguments: args }, options);
       const run = (code, options) => call("run_code", { code }, options);
@@ -100,10 +74,10 @@ for (const [name, sdk] of Object.entries(SDKS)) {
         assert.equal(typeof structuredContent.temperature, "number");
       });
 
-      await t.test("the user is asked about each guarded call", async () => {
+      await t.test("the user is asked about each guarded call, until they say no", async () => {
         const code = `const echo = (message) => tools.mcp__all__echo({ message }).catch((error) => error.code);
           return [await echo("please"), ...(await Promise.all([echo("now"), echo("please again")]))];`;
-        assert.equal(await printed(code), '["Echo: please","DENIED","Echo: please again"]');
+        assert.equal(await printed(code), '["Echo: please","DENIED","DENIED"]');
       });
 
       await t.test("a server's progress arrives, and cancelling leaves the gateway working", async () => {
@@ -122,16 +96,18 @@ for (const mode of ["legacy", "auto"]) {
   for (const transport of ["stdio", "http"]) {
     test(`Python in ${mode} mode over ${transport}`, async (t) => {
       const { root, config } = referenceServers();
-      const target = transport === "http" ? [(await serveHttp(t, config)).href] : [PTC, "serve", "--config", config];
+      const command = ["env", `XDG_STATE_HOME=${scratch()}`, PTC, "serve", "--config", config];
+      const target = transport === "http" ? [(await serveHttp(t, config)).href] : command;
       const { stdout } = await promisify(execFile)("python", [beside("client.py"), mode, root, ...target]);
-      assert.deepEqual(JSON.parse(stdout), {
+      const { kept, ...seen } = JSON.parse(stdout);
+      assert.match(kept, mode === "auto" && transport === "http" ? /^nothing/ : /^a value$/);
+      assert.deepEqual(seen, {
         protocol: mode === "auto" ? "2026-07-28" : "2025-11-25",
         tools: ["run_code", "tool_help", "mcp__all__get-structured-content"],
         combined: '["written",1,"Echo: approved"]',
         blocks: ["text", "image"],
         failed: true,
         progressed: true,
-        kept: mode === "auto" && transport === "http" ? "nothing" : "a value",
       });
     });
   }

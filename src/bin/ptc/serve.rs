@@ -1,9 +1,13 @@
 //! `ptc serve`.
 
-use std::{net::SocketAddr, process::ExitCode};
+use std::{net::SocketAddr, process::ExitCode, sync::Arc};
 
 use clap::Args;
-use ptc_host::mcp::{Gateway, HttpOptions};
+use ptc_host::{
+    config::Config,
+    mcp::{Gateway, HttpOptions},
+    storage::{Storage, Write},
+};
 use tokio::runtime::Builder;
 
 use crate::{
@@ -18,7 +22,7 @@ const TOKEN_VARIABLE: &str = "PTC_TOKEN";
 
 #[derive(Args)]
 pub(crate) struct Serve {
-    /// Listen on this port or address instead of stdio; beyond loopback, PTC_TOKEN must hold a bearer token
+    /// Listen on this port or address instead of stdio; beyond loopback, it needs a bearer token in PTC_TOKEN or users
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     http: Option<SocketAddr>,
     /// Also accept this Host, such as that of a reverse proxy; repeatable
@@ -34,15 +38,28 @@ pub(crate) struct Serve {
 }
 
 pub(crate) fn serve(arguments: Serve) -> Result<ExitCode> {
-    let http = http_options(&arguments)?;
     let mut setup = Setup::new(&arguments.sources)?;
+    let http = http_options(&arguments, &setup)?;
+    setup.config.allow_long_jobs();
     arguments.overrides.apply(&mut setup.config.limits);
     // Stdio has one client, for which a single thread gives the lowest latency.
     let tokio = if http.is_some() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     signals::block_on(tokio, async |stop| {
+        let storage = match setup.config.open_storage().await? {
+            Some(configured) => Ok(configured),
+            None => default_storage(&setup.config).await,
+        };
+        let storage = storage.inspect_err(|error| output::note(format_args!("sessions are kept in memory: {error}")));
         setup
             .with_servers(async |host, builder| {
-                let gateway = Gateway::new(builder.build()?).upstreams(&host.upstreams);
+                let builder = builder.secrets(http.iter().filter_map(|options| options.bearer_token.clone()));
+                let runtime = if let Ok(storage) = storage { builder.storage(storage) } else { builder }.build()?;
+                let mut http = http;
+                if let Some(options) = &mut http {
+                    options.users = host.config.users(runtime.tools())?;
+                }
+                let gateway = Gateway::new(runtime).upstreams(&host.upstreams);
+                let gateway = host.config.reply_within.into_iter().fold(gateway, Gateway::reply_within);
                 let mut serving = std::pin::pin!(async {
                     let Some(options) = http else { return gateway.serve_stdio(stop).await };
                     let bound = gateway.bind_http(options).await?;
@@ -63,12 +80,23 @@ pub(crate) fn serve(arguments: Serve) -> Result<ExitCode> {
     })
 }
 
-fn http_options(arguments: &Serve) -> Result<Option<HttpOptions>> {
+async fn default_storage(config: &Config) -> Result<Arc<dyn Storage>> {
+    let storage = config.open_default_storage().await?;
+    // A file that is read-only, or on a full disk, still opens.
+    storage.write(&Write::new("mcp-gateway", Vec::new())).await?;
+    Ok(storage)
+}
+
+fn http_options(arguments: &Serve, setup: &Setup) -> Result<Option<HttpOptions>> {
     let Some(address) = arguments.http else { return Ok(None) };
     let mut options = HttpOptions::new(address);
     options.bearer_token = std::env::var_os(TOKEN_VARIABLE).map(|token| token.to_string_lossy().into());
-    if options.bearer_token.is_none() && !address.ip().to_canonical().is_loopback() {
-        return Err(format!("{address} is not loopback, so set {TOKEN_VARIABLE} to a bearer token").into());
+    let has_users = !setup.config.users(&setup.tools)?.is_empty();
+    if options.bearer_token.is_none() && !has_users && !address.ip().to_canonical().is_loopback() {
+        return Err(format!(
+            "{address} is not loopback, so set {TOKEN_VARIABLE} to a bearer token, or configure users"
+        )
+        .into());
     }
     options.allowed_hosts.clone_from(&arguments.allow_host);
     options.allowed_origins.clone_from(&arguments.allow_origin);

@@ -12,15 +12,19 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines, 
 use super::fixture::{Host, Script, assert_has};
 use crate::images::png;
 
-struct Client {
+pub(super) struct Client {
     input: DuplexStream,
     output: Lines<BufReader<DuplexStream>>,
 }
 
 impl Client {
-    async fn connect(gateway: Gateway, capabilities: Value) -> Self {
+    pub(super) async fn connect(gateway: Gateway, capabilities: Value) -> Self {
+        Self::connect_until(gateway, capabilities, CancellationToken::new()).await
+    }
+
+    pub(super) async fn connect_until(gateway: Gateway, capabilities: Value, stop: CancellationToken) -> Self {
         let ((input, their_input), (their_output, output)) = (duplex(1 << 16), duplex(1 << 16));
-        tokio::spawn(async move { gateway.serve_streams(their_input, their_output, CancellationToken::new()).await });
+        tokio::spawn(async move { gateway.serve_streams(their_input, their_output, stop).await });
         let mut client = Self { input, output: BufReader::new(output).lines() };
         client.request("initialize", greeting(capabilities)).await;
         client.send(json!({ "method": "notifications/initialized" })).await;
@@ -31,17 +35,17 @@ impl Client {
         Self::connect(Gateway::new(host.runtime.clone()).upstreams(&host.upstreams), json!({})).await
     }
 
-    async fn send(&mut self, mut message: Value) {
+    pub(super) async fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
         self.input.write_all(format!("{message}\n").as_bytes()).await.unwrap();
     }
 
-    async fn receive(&mut self) -> Value {
+    pub(super) async fn receive(&mut self) -> Value {
         self.output.next_line().await.unwrap().unwrap().parse().unwrap()
     }
 
     /// Sends a request, and returns the next message of any kind.
-    async fn request(&mut self, method: &str, params: Value) -> Value {
+    pub(super) async fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({ "id": 1, "method": method, "params": params })).await;
         self.receive().await
     }
@@ -50,7 +54,7 @@ impl Client {
         self.request("tools/list", json!({})).await["result"]["tools"].take()
     }
 
-    async fn run(&mut self, code: &str) -> Value {
+    pub(super) async fn run(&mut self, code: &str) -> Value {
         self.request("tools/call", program(code)).await
     }
 }
@@ -128,7 +132,7 @@ async fn approval_is_asked_of_a_client_that_can_elicit_and_denied_elsewhere() {
     let mut client = Client::connect(Gateway::new(guarded()), json!({ "elicitation": {} })).await;
     for (action, outcome) in [("accept", "erased"), ("decline", "DENIED"), ("cancel", "DENIED")] {
         let question = client.run(code).await;
-        assert_eq!(question["params"]["message"], r#"Allow erase with {"file":"a"}?"#);
+        assert_eq!(question["params"]["message"], "Allow erase?\n\nfile: \"a\"");
         client.send(json!({ "id": question["id"], "result": { "action": action } })).await;
         assert_has(text(&client.receive().await), outcome);
     }
@@ -145,7 +149,7 @@ async fn progress_is_reported_and_cancellation_reaches_the_server() {
     params["_meta"] = json!({ "progressToken": "p" });
     let progress = client.request("tools/call", params).await;
     assert_eq!(progress["params"]["progressToken"], "p");
-    assert_eq!(progress["params"]["message"], "0 calls finished; calling mcp__t__hang");
+    assert_has(&progress["params"]["message"], "0 calls finished; waiting for mcp__t__hang");
 
     script.logged("hanging").await;
     client.send(json!({ "method": "notifications/cancelled", "params": { "requestId": 1 } })).await;

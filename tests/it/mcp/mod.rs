@@ -3,6 +3,8 @@
 mod fixture;
 mod gateway;
 mod gateway_http;
+mod gateway_runs;
+mod gateway_team;
 mod lifecycle;
 mod listing;
 mod results;
