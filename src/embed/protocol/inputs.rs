@@ -114,7 +114,7 @@ pub(crate) struct ToolCall {
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum Answer {
     /// The call may run.
-    Approve,
+    Approve {},
     /// The call may not run.
     Deny { reason: String },
     /// The result of an external tool.

@@ -1,0 +1,72 @@
+//! Lines of a header and a body.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::protocol::{FromHost, Id, ToHost};
+use crate::{json::Json, text::clip};
+
+/// A line from the host.
+pub(super) enum Incoming {
+    Message(FromHost, Json),
+    /// A message that is at fault, but says which request or callback it belongs to.
+    Invalid { is_reply: bool, id: Id, problem: String },
+}
+
+/// The part of a header that is needed to report a fault in the rest.
+#[derive(Deserialize)]
+struct Address {
+    r#type: String,
+    id: Id,
+}
+
+/// Decodes a line without its line ending. An error means that the connection cannot go on.
+pub(super) fn decode(line: Vec<u8>) -> Result<Incoming, String> {
+    let mut line = String::from_utf8(line).map_err(|_| "a message is not UTF-8")?;
+    let header = line.split_once('\t').map_or(&*line, |(header, _)| header);
+    let message = serde_json::from_str(header).or_else(|_| serde_json::from_str(&without_lone_surrogates(header)));
+    let message = match message {
+        Ok(message) => message,
+        Err(error) => {
+            let Ok(Address { r#type, id }) = serde_json::from_str(header) else {
+                return Err(format!("not a message ({error}): {:?}", clip(header, 200)));
+            };
+            let is_reply = ["return", "throw", "wait", "allow", "deny", "ask", "later"].contains(&&*r#type);
+            return Ok(Incoming::Invalid { is_reply, id, problem: format!("invalid message: {error}") });
+        }
+    };
+    // The body stays in the line's own allocation, since it may be large.
+    line.drain(..line.len().min(header.len() + 1));
+    match (RawValue::from_string(if line.is_empty() { "null".into() } else { line }), message) {
+        (Ok(body), message) => Ok(Incoming::Message(message, body.into())),
+        (Err(error), FromHost::Return { id, .. } | FromHost::Wait { id, .. }) => {
+            Ok(Incoming::Invalid { is_reply: true, id, problem: format!("the result is not JSON: {error}") })
+        }
+        (Err(error), _) => Err(format!("a body is not JSON: {error}")),
+    }
+}
+
+/// Strings in JavaScript and Python may hold half of a surrogate pair, which Rust's cannot.
+fn without_lone_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
+            .expect("the pattern is valid")
+    });
+    ESCAPE.replace_all(json, |found: &Captures<'_>| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned())
+}
+
+/// Appends one line to `out`. `body` is JSON text.
+pub(super) fn encode(out: &mut Vec<u8>, header: &ToHost, body: Option<&str>) {
+    serde_json::to_writer(&mut *out, header).expect("a header always serialises");
+    if let Some(body) = body {
+        out.push(b'\t');
+        let start = out.len();
+        out.extend_from_slice(body.as_bytes());
+        // In JSON, a line break can only be white space between tokens.
+        memchr::memchr2_iter(b'\n', b'\r', body.as_bytes()).for_each(|place| out[start + place] = b' ');
+    }
+    out.push(b'\n');
+}
