@@ -13,10 +13,10 @@ use super::{
     outbox::Outbox,
     protocol::{FromHost, Id, ToHost},
 };
-use crate::{json::Json, sync::lock, tool::Call};
+use crate::{json::Json, sync::lock, tool::{Call, ToolError}};
 
 /// The host's reply with its body, or why there is no usable one.
-pub(super) type Reply = Result<(FromHost, Json), String>;
+pub(super) type Reply = Result<(FromHost, Json), ToolError>;
 
 /// The other end of the connection.
 #[derive(Default)]
@@ -54,7 +54,7 @@ impl Host {
             },
             None => reply.await,
         };
-        reply.unwrap_or_else(|_| Err("the host went away".into()))
+        reply.unwrap_or_else(|_| Err(ToolError::new("the host went away").outcome_unknown()))
     }
 
     /// Passes on a reply, unless nothing waits for it any more.

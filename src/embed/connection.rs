@@ -92,8 +92,8 @@ impl Connection {
             }
             match decode(line)? {
                 Incoming::Message(message, body) => self.handle(message, body).await?,
-                Incoming::Invalid { is_reply: true, id, problem } => self.host.settle(id, Err(problem)),
-                Incoming::Invalid { id, problem, .. } => reply(&self.host, id, Err(problem.into())),
+                Incoming::InvalidReply(id, error) => self.host.settle(id, Err(error)),
+                Incoming::InvalidRequest(id, problem) => reply(&self.host, id, Err(problem.into())),
             }
         }
     }
@@ -145,11 +145,12 @@ impl Connection {
         } else if self.embedded.is_some() {
             return Err("the runtime has already been started".into());
         }
-        let warnings = self.embedded.insert(Embedded::start(setup, self.placement.clone()).await?).warnings();
+        let embedded = self.embedded.insert(Embedded::start(setup, self.placement.clone()).await?);
+        let (warnings, storage) = (embedded.warnings(), embedded.config.storage.is_some());
         let (host, ready) = (self.host.clone(), self.ready.clone());
         self.tasks.spawn(async move {
             let warnings = host.gone.run_until_cancelled(warnings).await;
-            let started = warnings.map(|warnings| ToHost::Started { id, warnings });
+            let started = warnings.map(|warnings| ToHost::Started { id, warnings, storage });
             reply(&host, id, started.ok_or_else(|| "the connection ended while servers were starting".into()));
             ready.cancel();
         });

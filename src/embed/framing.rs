@@ -7,13 +7,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::protocol::{FromHost, Id, ToHost};
-use crate::{json::Json, text::clip};
+use crate::{json::Json, text::clip, tool::{ErrorCode, ToolError}};
 
 /// A line from the host.
 pub(super) enum Incoming {
     Message(FromHost, Json),
-    /// A message that is at fault, but says which request or callback it belongs to.
-    Invalid { is_reply: bool, id: Id, problem: String },
+    InvalidRequest(Id, String),
+    InvalidReply(Id, ToolError),
 }
 
 /// The part of a header that is needed to report a fault in the rest.
@@ -34,8 +34,13 @@ pub(super) fn decode(line: Vec<u8>) -> Result<Incoming, String> {
             let Ok(Address { r#type, id }) = serde_json::from_str(header) else {
                 return Err(format!("not a message ({error}): {:?}", clip(header, 200)));
             };
-            let is_reply = ["return", "throw", "wait", "allow", "deny", "ask", "later"].contains(&&*r#type);
-            return Ok(Incoming::Invalid { is_reply, id, problem: format!("invalid message: {error}") });
+            let problem = format!("invalid message: {error}");
+            return Ok(match &*r#type {
+                "return" | "throw" | "wait" | "allow" | "deny" | "ask" | "later" => {
+                    Incoming::InvalidReply(id, ToolError::new(problem).outcome_unknown())
+                }
+                _ => Incoming::InvalidRequest(id, problem),
+            });
         }
     };
     // The body stays in the line's own allocation, since it may be large.
@@ -43,7 +48,8 @@ pub(super) fn decode(line: Vec<u8>) -> Result<Incoming, String> {
     match (RawValue::from_string(if line.is_empty() { "null".into() } else { line }), message) {
         (Ok(body), message) => Ok(Incoming::Message(message, body.into())),
         (Err(error), FromHost::Return { id, .. } | FromHost::Wait { id, .. }) => {
-            Ok(Incoming::Invalid { is_reply: true, id, problem: format!("the result is not JSON: {error}") })
+            let problem = format!("the result is not JSON: {error}");
+            Ok(Incoming::InvalidReply(id, ToolError::with_code(ErrorCode::InvalidOutput, problem)))
         }
         (Err(error), _) => Err(format!("a body is not JSON: {error}")),
     }

@@ -45,7 +45,7 @@ pub(super) async fn call_tool(key: Id, arguments: Value, call: Call) -> Result<J
         Ok((FromHost::Throw { error, .. }, _)) => Err(error.into()),
         Ok((FromHost::Wait { reason, .. }, state)) => Err(call.wait(reason, state)),
         Ok(_) => Err(ToolError::new("the host gave a reply that does not fit a tool's call").outcome_unknown()),
-        Err(problem) => Err(ToolError::new(problem).outcome_unknown()),
+        Err(error) => Err(error),
     }
 }
 
@@ -101,10 +101,10 @@ pub(super) async fn after_call(request: Request, mut result: CallResult) -> Call
 }
 
 /// Why a hook gave no verdict.
-fn failure(hook: &str, reply: Result<FromHost, String>) -> String {
+fn failure(hook: &str, reply: Result<FromHost, ToolError>) -> String {
     match reply {
         Ok(FromHost::Throw { error, .. }) => format!("{hook} failed: {}", error.message),
         Ok(_) => format!("{hook} gave a reply that does not fit"),
-        Err(problem) => format!("{hook} failed: {problem}"),
+        Err(error) => format!("{hook} failed: {}", error.message),
     }
 }

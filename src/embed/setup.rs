@@ -19,7 +19,7 @@ use crate::{
 
 pub(super) struct Embedded {
     runtime: Runtime,
-    config: Config,
+    pub(super) config: Config,
     upstreams: Upstreams,
     scopes: FxHashMap<Id, Scope>,
     sessions: FxHashMap<Id, Session>,

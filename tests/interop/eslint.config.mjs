@@ -3,7 +3,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["**/target/", "**/.venv/", ".fuzz/"] },
+  { ignores: ["**/target/", "**/.venv/", ".fuzz/", "packages/node/"] },
   js.configs.recommended,
   { files: ["**/*.mjs", "tests/**/*.js"], languageOptions: { globals: globals.node } },
   { files: ["js/prelude/*.js"], languageOptions: { sourceType: "script" } },

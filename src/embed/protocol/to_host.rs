@@ -15,7 +15,12 @@ use crate::tool::CallStatus;
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub(crate) enum ToHost {
     /// The runtime is ready, and each MCP server has started or failed.
-    Started { id: Id, warnings: Vec<String> },
+    Started {
+        id: Id,
+        warnings: Vec<String>,
+        /// Whether sessions are kept in a database, and so outlive the process.
+        storage: bool,
+    },
     /// The request succeeded.
     Done { id: Id },
     /// The request failed. A program or a call that fails is not a failed request.

@@ -1,0 +1,10 @@
+export { CrashError, PtcError, ToolError, type Write } from "./errors.js";
+export type { AfterHook, Approval, Decision, Hooks, Outcome } from "./hooks.js";
+export type { Access, CallStatus, ErrorCode, ErrorKind, Event, Image, Mode, ToolDefinition } from "./protocol.js";
+export { Runtime, type RuntimeOptions } from "./runtime.js";
+export type { JsonSchema, Schema, StandardSchema } from "./schema.js";
+export type { Scope, ScopeOptions } from "./scope.js";
+export type { Limits, ModelInput, RunOptions, Session, SessionOptions, ToolCall } from "./session.js";
+export { type Call, tool, type Tool, type Tools } from "./tool.js";
+export type { Answer, Batch, CallRequest, CallResult, Failure } from "./values.js";
+export type { PendingBatch, PendingCall, Step, Suspended } from "./values.js";
