@@ -9,6 +9,8 @@ import { type Setup, type StartedMessage, VERSION } from "./protocol.js";
 export class Engine {
   #current?: { connection: Connection; started: Promise<StartedMessage> };
   #isClosed = false;
+  /** Known once the process has started. */
+  hasStorage = false;
 
   constructor(
     private readonly setup: Setup,
@@ -27,7 +29,7 @@ export class Engine {
       );
     }
     const { connection, started } = this.#current;
-    await started;
+    this.hasStorage = (await started).storage;
     return connection;
   }
 

@@ -1,5 +1,6 @@
 // One conversation with a model.
 
+import { randomUUID } from "node:crypto";
 import type { Connection, Handler, Request } from "./connection.js";
 import { type Engine, Handle } from "./engine.js";
 import { CrashError, refuseUnknown } from "./errors.js";
@@ -54,6 +55,7 @@ export class Session<Context = unknown> implements Disposable {
   readonly #engine: Engine;
   readonly #scope: Tools;
   readonly #options: SessionOptions<Context>;
+  #id?: string;
   readonly #handle = new Handle(this, "sessions");
 
   /** @internal */
@@ -62,6 +64,12 @@ export class Session<Context = unknown> implements Disposable {
     this.#engine = engine;
     this.#scope = scope;
     this.#options = options;
+    this.#id = options.id;
+  }
+
+  /** The id under which storage keeps the session. If none was given, a runtime with storage sets one on first use. */
+  get id(): string | undefined {
+    return this.#id;
   }
 
   /** The instructions for the system prompt, and the tools that the model calls directly. */
@@ -79,12 +87,12 @@ export class Session<Context = unknown> implements Disposable {
 
   /** Runs a program. If it fails, `output` tells the model how to mend it. */
   async run(code: string, options: RunOptions<Context> = {}): Promise<Step> {
-    return readStep(await this.#request({ type: "run", code }, options));
+    return readStep(await this.#request({ type: "run", code }, options), this.#id);
   }
 
   /** Parses a program and checks its calls against the tools, without running it. */
   async check(code: string): Promise<Step> {
-    return readStep(await this.#request({ type: "check", code }));
+    return readStep(await this.#request({ type: "check", code }), this.#id);
   }
 
   /** Goes on with a pending batch exactly once, given answers by call id, and gives the results of the whole batch. */
@@ -100,7 +108,7 @@ export class Session<Context = unknown> implements Disposable {
   /** Goes on from `step.suspended.state`, given answers by call id. Without storage, nothing stops a second use. */
   async continueRun(state: string, answers: Record<string, Answer>, options: RunOptions<Context> = {}): Promise<Step> {
     const request = { type: "continue_run", state, answers: mapValues(answers, writeAnswer) } as const;
-    return readStep(await this.#request(request, options));
+    return readStep(await this.#request(request, options), this.#id);
   }
 
   /** The batches that wait for answers. */
@@ -135,7 +143,9 @@ export class Session<Context = unknown> implements Disposable {
     refuseUnknown(run ?? {}, [...SHARED_OPTIONS, "signal", "maxParallelCalls", "resume", "oneShot"]);
     const connection = await this.#engine.connect();
     const scope = await this.#scope.numberOn(connection);
-    const { id, limits, user } = this.#options;
+    // Naming the session here lets it outlive the process.
+    if (this.#engine.hasStorage) this.#id ??= randomUUID();
+    const [id, { limits, user }] = [this.#id, this.#options];
     const { number: session, defined } = this.#handle.on(connection, (session) =>
       connection.request({ type: "open", session, options: { id, scope, limits, user } }),
     );

@@ -25,7 +25,15 @@ export type PendingBatch = With<wire.PendingBatch, { calls: PendingCall[] }>;
 /** A program that waits for answers. */
 export type Suspended = With<wire.Suspended, { pending: PendingCall[] }>;
 /** The result of a program. */
-export type Step = With<wire.Step, { value?: unknown; suspended?: Suspended }>;
+export type Step = With<
+  wire.Step,
+  {
+    value?: unknown;
+    suspended?: Suspended;
+    /** Set if the session is in storage. A suspended program can then be continued only in that session. */
+    sessionId?: string;
+  }
+>;
 /** The result of a model's call. */
 export type CallResult = With<wire.CallResult, { value?: unknown; error?: Failure; suspended?: Suspended }>;
 
@@ -60,8 +68,8 @@ function readSuspended(suspended: wire.Suspended): Suspended {
   return { ...suspended, pending: suspended.pending.map(readArguments) };
 }
 
-export function readStep({ step }: wire.StepMessage): Step {
-  return { ...step, value: optional(step.value, parse), suspended: optional(step.suspended, readSuspended) };
+export function readStep({ step }: wire.StepMessage, sessionId: string | undefined): Step {
+  return { ...step, sessionId, value: optional(step.value, parse), suspended: optional(step.suspended, readSuspended) };
 }
 
 export function readBatch({ results, pending }: wire.ResultsMessage): Batch {
