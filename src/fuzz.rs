@@ -82,3 +82,24 @@ pub fn source(data: &[u8]) {
         std::thread::Builder::new().stack_size(crate::engine::STACK_BYTES).spawn_scoped(scope, prepare).unwrap();
     });
 }
+
+/// Sends `data` as a host's messages. The runtime is started first, so that no input can name a file or a command.
+#[cfg(feature = "config")]
+pub fn embed(data: &[u8]) {
+    use tokio::io::AsyncWriteExt;
+
+    const START: &str = r#"{"type":"start","id":0,"version":1,"setup":{"settings":{"limits":{"timeout":"1s"}}}}
+{"type":"scope","id":0,"scope":0,"change":{"add":[{"key":1,"name":"t","description":"","inputSchema":{}}]}}
+{"type":"open","id":0,"session":1,"options":{}}
+"#;
+    let (mut host, input) = tokio::io::duplex(1 << 20);
+    let write = async move {
+        for line in [START.as_bytes()].into_iter().chain(data.split_inclusive(|&byte| byte == b'\n').take(50)) {
+            _ = host.write_all(line).await;
+            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        }
+    };
+    let serve = crate::embed::serve(input, tokio::io::sink(), Placement::Thread, Default::default());
+    let tokio = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    _ = tokio.block_on(async { tokio::join!(serve, write) });
+}

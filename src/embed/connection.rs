@@ -146,7 +146,7 @@ impl Connection {
             return Err("the runtime has already been started".into());
         }
         let embedded = self.embedded.insert(Embedded::start(setup, self.placement.clone()).await?);
-        let (warnings, storage) = (embedded.warnings(), embedded.config.storage.is_some());
+        let (warnings, storage) = (embedded.warnings(), embedded.has_storage);
         let (host, ready) = (self.host.clone(), self.ready.clone());
         self.tasks.spawn(async move {
             let warnings = host.gone.run_until_cancelled(warnings).await;

@@ -32,7 +32,7 @@ pub(super) async fn call_tool(key: Id, arguments: Value, call: Call) -> Result<J
         key,
         call_id: call.id().into(),
         session_id: call.session_id().into(),
-        idempotency_key: call.idempotency_key().into(),
+        idempotency_key: call.idempotency_key(),
         answered: call
             .answer()
             .map(|(state, answer)| Answered { state: JsonText(state.clone()), answer: answer.clone().into() }),

@@ -62,13 +62,13 @@ impl Request {
                 ToHost::Batches { id, batches: session.pending().await?.iter().map(Into::into).collect() }
             }
             FromHost::ExportStore { .. } => {
-                session.refresh().await?;
+                session.sync().await?;
                 let values = session.export_store().into_iter().map(|(key, value)| (key, JsonText(value))).collect();
                 ToHost::Store { id, values }
             }
             FromHost::ImportStore { values, .. } => {
                 session.import_store(values.into_iter().map(|(key, value)| (key, value.0)))?;
-                session.save().await?;
+                session.sync().await?;
                 ToHost::Done { id }
             }
             FromHost::Delete { .. } => {

@@ -19,7 +19,8 @@ use crate::{
 
 pub(super) struct Embedded {
     runtime: Runtime,
-    pub(super) config: Config,
+    config: Config,
+    pub(super) has_storage: bool,
     upstreams: Upstreams,
     scopes: FxHashMap<Id, Scope>,
     sessions: FxHashMap<Id, Session>,
@@ -34,7 +35,8 @@ impl Embedded {
         let storage = config.open_storage().await?;
         let tools = Registry::new();
         let (builder, upstreams) = config.start(&tools);
-        let mut builder = builder.placement(placement).policy(hooks::policy).history(config.history);
+        let mut builder = builder.placement(placement).policy(hooks::policy);
+        let has_storage = storage.is_some();
         if let Some(storage) = storage {
             builder = builder.storage(storage);
         }
@@ -49,7 +51,7 @@ impl Embedded {
             }
         };
         let scopes = [(0, Scope { tools, view: runtime.tools().clone() })].into_iter().collect();
-        Ok(Self { runtime, config, upstreams, scopes, sessions: FxHashMap::default() })
+        Ok(Self { runtime, config, has_storage, upstreams, scopes, sessions: FxHashMap::default() })
     }
 
     /// Waits until each server has started or failed, and gives what the host's programmer should know.
