@@ -13,7 +13,11 @@ use super::{
     outbox::Outbox,
     protocol::{FromHost, Id, ToHost},
 };
-use crate::{json::Json, sync::lock, tool::{Call, ToolError}};
+use crate::{
+    json::Json,
+    sync::lock,
+    tool::{Call, ToolError},
+};
 
 /// The host's reply with its body, or why there is no usable one.
 pub(super) type Reply = Result<(FromHost, Json), ToolError>;
@@ -36,7 +40,12 @@ struct Waiting {
 impl Host {
     /// Sends a callback and waits for its reply. The host is told to stop if `call` is cancelled, or if the future is
     /// dropped.
-    pub(super) async fn ask(&self, header: impl FnOnce(Id) -> ToHost, body: Option<&str>, call: Option<&Call>) -> Reply {
+    pub(super) async fn ask(
+        &self,
+        header: impl FnOnce(Id) -> ToHost,
+        body: Option<&str>,
+        call: Option<&Call>,
+    ) -> Reply {
         let (id, (sender, mut reply)) = (self.last_id.fetch_add(1, Relaxed) + 1, oneshot::channel());
         lock(&self.waiting).insert(id, Waiting { reply: sender, call: call.cloned() });
         let _unanswered = Unanswered(self, id);

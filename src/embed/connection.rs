@@ -102,7 +102,9 @@ impl Connection {
         let host = &self.host.clone();
         match message {
             FromHost::Start { id, version, setup } => {
-                self.start(id, version, setup).await.inspect_err(|error| reply(host, id, Err(error.to_string().into())))?;
+                self.start(id, version, setup)
+                    .await
+                    .inspect_err(|error| reply(host, id, Err(error.to_string().into())))?;
             }
             FromHost::Scope { id, scope, parent, change } => {
                 let changed = self.embedded().and_then(|embedded| embedded.change_scope(scope, parent, change));

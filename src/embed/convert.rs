@@ -104,8 +104,16 @@ impl From<&PendingBatch> for wire::PendingBatch {
 
 impl From<&PendingCall> for wire::PendingCall {
     fn from(call: &PendingCall) -> Self {
-        let PendingCall { id, tool, arguments, needs, reason, idempotency_key, .. } = call.clone();
-        Self { id, tool, arguments: JsonText(arguments.into()), needs, reason, idempotency_key }
+        let PendingCall { id, tool, arguments, needs, reason, state, idempotency_key } = call.clone();
+        Self {
+            id,
+            tool,
+            arguments: JsonText(arguments.into()),
+            needs,
+            reason,
+            state: state.map(JsonText),
+            idempotency_key,
+        }
     }
 }
 

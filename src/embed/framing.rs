@@ -7,7 +7,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::protocol::{FromHost, Id, ToHost};
-use crate::{json::Json, text::clip, tool::{ErrorCode, ToolError}};
+use crate::{
+    json::Json,
+    text::clip,
+    tool::{ErrorCode, ToolError},
+};
 
 /// A line from the host.
 pub(super) enum Incoming {

@@ -12,9 +12,9 @@ use super::{
     protocol::{self, FromHost, Id, JsonText, RunOptions, ToHost},
 };
 use crate::{
-    executor::{Answer, CallResult, ToolCall, event_channel},
+    executor::{CallResult, ToolCall, event_channel},
     session::{Options, Session},
-    tool::NamePatterns,
+    tool::{Answer, NamePatterns},
 };
 
 pub(super) struct Request {

@@ -315,6 +315,8 @@ export interface StartedMessage {
   type: "started";
   id: number;
   warnings: string[];
+  /** Whether sessions are kept in a database, and so outlive the process. */
+  storage: boolean;
 }
 
 /** The request succeeded. */
@@ -466,6 +468,8 @@ export interface PendingCall {
   arguments: JsonText;
   needs: Need;
   reason?: string;
+  /** What the tool gave with `wait`, if that is why the call is pending. */
+  state?: JsonText;
   idempotencyKey: string;
 }
 

@@ -19,7 +19,7 @@ export type CallRequest<Context = unknown> = With<
   }
 >;
 /** A call that waits for an answer. */
-export type PendingCall = With<wire.PendingCall, { arguments: Record<string, unknown> }>;
+export type PendingCall = With<wire.PendingCall, { arguments: Record<string, unknown>; state?: unknown }>;
 /** A batch that waits for answers. */
 export type PendingBatch = With<wire.PendingBatch, { calls: PendingCall[] }>;
 /** A program that waits for answers. */
@@ -60,12 +60,16 @@ export function readFailure(failure: wire.Failure): Failure {
   return { ...failure, data: optional(failure.data, parse) };
 }
 
+function readPendingCall(call: wire.PendingCall): PendingCall {
+  return { ...readArguments(call), state: optional(call.state, parse) };
+}
+
 export function readPendingBatch(batch: wire.PendingBatch): PendingBatch {
-  return { ...batch, calls: batch.calls.map(readArguments) };
+  return { ...batch, calls: batch.calls.map(readPendingCall) };
 }
 
 function readSuspended(suspended: wire.Suspended): Suspended {
-  return { ...suspended, pending: suspended.pending.map(readArguments) };
+  return { ...suspended, pending: suspended.pending.map(readPendingCall) };
 }
 
 export function readStep({ step }: wire.StepMessage, sessionId: string | undefined): Step {

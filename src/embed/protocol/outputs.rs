@@ -108,6 +108,9 @@ pub(crate) struct PendingCall {
     pub(crate) needs: Need,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<String>,
+    /// What the tool gave with `wait`, if that is why the call is pending.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) state: Option<JsonText>,
     pub(crate) idempotency_key: String,
 }
 

@@ -284,6 +284,8 @@ class StartedMessage(TypedDict):
     type: Literal["started"]
     id: int
     warnings: list[str]
+    # Whether sessions are kept in a database, and so outlive the process.
+    storage: bool
 
 class DoneMessage(TypedDict):
     """The request succeeded."""
@@ -417,6 +419,8 @@ class PendingCall(TypedDict):
     arguments: JsonText
     needs: Need
     reason: NotRequired[str]
+    # What the tool gave with `wait`, if that is why the call is pending.
+    state: NotRequired[JsonText]
     idempotencyKey: str
 
 Need: TypeAlias = Literal["approval", "result"]
