@@ -121,10 +121,14 @@ test("processes that lose their token together renew it once, and each write run
   await Promise.all(gateways.map((runCode) => runCode("return tools.mcp__g__note.name")));
   const notes = [];
   for (const round of [0, 1, 2]) {
-    await control({ expire: true });
+    await control({ expire: true, hold: true });
     const texts = gateways.map((_, index) => `${round}.${index}`);
-    const results = await Promise.all(gateways.map((runCode, index) => runCode(noting(texts[index]))));
-    assert.deepEqual(new Set(results), new Set(["noted"]));
+    const results = Promise.all(gateways.map((runCode, index) => runCode(noting(texts[index]))));
+    // While the first renewal is held back, the other processes are refused too.
+    await eventually(async () => (await seen()).renewals > round);
+    await sleep(500);
+    await control({ hold: false });
+    assert.deepEqual(new Set(await results), new Set(["noted"]));
     notes.push(...texts);
   }
   assert.deepEqual(await seen(), { renewals: 3, reuses: 0, notes });

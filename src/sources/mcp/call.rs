@@ -68,7 +68,7 @@ impl RemoteTool {
         let mut params = CallToolRequestParams::new(self.name.clone()).with_arguments(arguments);
         let waited = call.cancellation().run_until_cancelled(self.wait_for_turn(call)).await;
         let mut exchange = waited.ok_or_else(|| not_sent("cancelled before it was sent".to_owned()))??;
-        let may_ask_again = exchange.link.peer.peer_info().is_some_and(|info| !info.protocol_version.has_initialize());
+        let may_ask_again = exchange.link.is_modern();
         for _ in 0..MOST_ROUNDS {
             let again = may_ask_again.then(|| params.clone());
             let sent = call.cancellation().run_until_cancelled(self.send(&mut exchange, params)).await;
@@ -94,8 +94,10 @@ impl RemoteTool {
 
     async fn send(&self, exchange: &mut Exchange, params: CallToolRequestParams) -> Result<String, ServiceError> {
         match self.operation {
-            Operation::Call => exchange.send(ClientRequest::CallToolRequest(CallToolRequest::new(params))).await,
-            Operation::CallAsTask => tasks::call(exchange, &params).await,
+            Operation::CallAsTask if !exchange.link.is_modern() => tasks::call(exchange, &params).await,
+            Operation::Call | Operation::CallAsTask => {
+                exchange.send(ClientRequest::CallToolRequest(CallToolRequest::new(params))).await
+            }
             Operation::ListResources => resources::list(exchange, &self.server).await,
             Operation::ReadResource => resources::read(exchange, params.arguments.unwrap_or_default().get("uri")).await,
         }

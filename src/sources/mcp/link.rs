@@ -17,6 +17,11 @@ pub(super) struct Link {
 }
 
 impl Link {
+    /// Whether the protocol is 2026-07-28 or later.
+    pub(super) fn is_modern(&self) -> bool {
+        self.peer.peer_info().is_some_and(|info| !info.protocol_version.has_initialize())
+    }
+
     pub(super) fn is_open(&self) -> bool {
         !self.liveness.closed.is_cancelled()
     }

@@ -105,8 +105,8 @@ fn entries(server: &Server, listed: Vec<model::Tool>) -> Vec<Entry> {
     });
     let added: Vec<Entry> = added.collect();
     let own = listed.into_iter().map(|tool| {
-        let requires_task = tool.meta.as_ref().is_some_and(|meta| meta.0.contains_key(wire::REQUIRES_TASK));
-        (tool, if requires_task { Operation::CallAsTask } else { Operation::Call })
+        let operation = if wire::requires_task(&tool) { Operation::CallAsTask } else { Operation::Call };
+        (tool, operation)
     });
     own.chain(added).filter(|(tool, _)| is_enabled(&tool.name)).collect()
 }

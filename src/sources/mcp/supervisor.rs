@@ -11,6 +11,7 @@ use super::{
     nesting::LISTS_ITSELF,
     resources::{self, List},
     server::Server,
+    wire,
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -91,11 +92,27 @@ impl Supervisor {
     }
 
     /// Connects and publishes the tools.
-    ///
-    /// `initialize` is tried first, because older servers may exit on any other request or never answer it. If the
-    /// server refuses it, the other handshake is tried on a new connection.
     async fn start(&mut self) -> Result<(), String> {
-        let first = self.handshake;
+        self.connect(self.handshake).await?;
+        if self.needs_discovery().await {
+            self.disconnect().await;
+            self.connect(Handshake::Discover).await?;
+        }
+        self.publish().await
+    }
+
+    /// Whether a tool requires the extension for tasks, which a connection that began with `initialize` cannot use.
+    async fn needs_discovery(&self) -> bool {
+        let Some(link) = self.connection.as_ref().and_then(Connection::link) else { return false };
+        !link.is_modern()
+            && link.peer.peer_info().is_some_and(|info| info.capabilities.supports_tasks())
+            && listing::fetch(&link, &self.server).await.is_ok_and(|tools| tools.iter().any(wire::requires_task))
+    }
+
+    /// If the server refuses the `first` handshake, the other is tried on a new connection. At the outset the first is
+    /// `initialize`, because older servers may exit on any other request or never answer it.
+    async fn connect(&mut self, first: Handshake) -> Result<(), String> {
+        self.handshake = first;
         if let Err(failure) = self.connection.insert(Connection::open(&self.server)?).handshake(first).await {
             if !failure.was_refusal {
                 return Err(failure.reason);
@@ -105,7 +122,7 @@ impl Supervisor {
             second.map_err(|second| if second.needs_login { second.reason } else { failure.reason })?;
             self.handshake = first.other();
         }
-        self.publish().await
+        Ok(())
     }
 
     async fn publish(&mut self) -> Result<(), String> {

@@ -19,7 +19,7 @@ use crate::text::{byte_size, clip, count};
 pub(super) const UNREADABLE: ErrorCode = ErrorCode(-1_970_171_489);
 
 /// The key in a listed tool's `_meta` that says it must be called as a task. rmcp's type has no field for that.
-pub(super) const REQUIRES_TASK: &str = "requiresTask";
+const REQUIRES_TASK: &str = "requiresTask";
 
 /// The kind of result that a request asks for.
 #[derive(Clone, Copy)]
@@ -253,6 +253,10 @@ pub(super) fn tool(mut entry: Value) -> Option<Tool> {
     tool.annotations = object("annotations").and_then(|fields| serde_json::from_value(fields.into()).ok());
     tool.meta = requires_task.then(|| MetaObject(Map::from_iter([(REQUIRES_TASK.into(), true.into())])));
     Some(tool)
+}
+
+pub(super) fn requires_task(tool: &Tool) -> bool {
+    tool.meta.as_ref().is_some_and(|meta| meta.0.contains_key(REQUIRES_TASK))
 }
 
 fn depth(value: &Value) -> usize {

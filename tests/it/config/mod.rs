@@ -3,6 +3,7 @@
 mod clients;
 mod faults;
 mod merging;
+mod oauth;
 mod servers;
 
 use std::fs;
