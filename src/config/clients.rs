@@ -47,7 +47,7 @@ impl ClientFile {
             |field: &Field, key, test: fn(&str) -> bool| field.get(&[key]).is_some_and(|it| it.text().is_ok_and(test));
         let is_at = |path: &str| std::path::absolute(&root.place.file).is_ok_and(|file| file.ends_with(path));
         let format = if is_at(".codex/config.toml")
-            || (has(&["mcp_servers"]) && root.place.file.extension() == Some("toml".as_ref()))
+            || (has(&["mcp_servers"]) && root.place.file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")))
         {
             Format::Codex
         } else if has(&["context_servers"]) {

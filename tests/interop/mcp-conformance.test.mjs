@@ -1,5 +1,5 @@
-// The scenarios of @modelcontextprotocol/conformance for what the gateway offers and uses: tools and OAuth, over HTTP.
-// Left out are those for OAuth with signed assertions, DPoP or an enterprise's identity provider, which ptc lacks.
+// The scenarios of @modelcontextprotocol/conformance for what the gateway offers and uses: tools, resources, prompts
+// and OAuth, over HTTP. Of OAuth, ptc lacks signed assertions, DPoP and enterprise-managed authorization.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { createServer, request } from "node:http";
@@ -26,10 +26,11 @@ async function passes(...args) {
   assert.match(stdout + stderr, /Passed: ([1-9]\d*)\/\1, 0 failed/);
 }
 
-/** The suite knows its tools by fixed names. This passes everything on, but adds and removes the gateway's prefix. */
+/** The suite knows tools and prompts by fixed names. This passes everything on, but adds and removes prefixes. */
 function renaming(gateway) {
   return createServer(async (incoming, outgoing) => {
-    const body = (await text(incoming)).replace(/"name":"(?=test_)/, `$&${PREFIX}`);
+    const sent = await text(incoming);
+    const body = sent.replace(/"name":"(?=test_)/, `$&${sent.includes("prompts/get") ? "c__" : PREFIX}`);
     const headers = { ...incoming.headers, "content-length": Buffer.byteLength(body) };
     const relay = (response) => {
       outgoing.writeHead(response.statusCode, response.headers).flushHeaders();
@@ -49,6 +50,9 @@ test("as a server", async (t) => {
     [gateway, ["server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"]],
     [renamed, [...calls.map((kind) => `tools-call-${kind}`), "json-schema-2020-12"]],
   ]);
+  scenarios.get(gateway).push(...["list", "read-text", "read-binary", "templates-read"].map((it) => `resources-${it}`));
+  const prompts = ["list", "get-simple", "get-with-args", "get-embedded-resource", "get-with-image"];
+  scenarios.get(renamed).push(...prompts.map((it) => `prompts-${it}`));
   for (const [url, names] of scenarios) {
     for (const name of names) await t.test(name, () => passes("server", "--url", url.href, "--scenario", name));
   }

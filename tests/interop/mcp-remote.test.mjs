@@ -33,7 +33,8 @@ async function mock(t, methods, { send = asJson, intercept, oauth } = {}) {
     if (typeof result === "number") response.writeHead(result).end();
     else if (result) send(response, JSON.stringify({ jsonrpc: "2.0", id, result }));
   });
-  const config = saveConfig({ mcpServers: { m: { url: await listen(t, server), oauth } } });
+  const mcpServers = { m: { url: await listen(t, server), oauth } };
+  const config = saveConfig({ mcpServers, limits: { valueBytes: "1MiB" } });
   const user = newUser();
   user.env.PTC_LOG = "error";
   const run = (...flags) => user.ptc("run", "--config", config, "-e", "return await tools.mcp__m__x()", ...flags);
@@ -53,7 +54,7 @@ for (const type of ["application/json", "text/event-stream"]) {
     assert.equal(await answering("pong", compressing("gzip", gzipSync)), "pong\n");
     assert.equal(await answering("pong", compressing("deflate", deflateSync)), "pong\n");
     assert.match(await answering("pong", compressing("br", brotliCompressSync)), /compressed with br/);
-    assert.match(await answering(" ".repeat(200e6), compressing("gzip", gzipSync)), /the reply is longer than/);
+    assert.match(await answering(" ".repeat(17e6), compressing("gzip", gzipSync)), /the reply is longer than/);
   });
 }
 
@@ -74,8 +75,8 @@ test("a task of protocol 2025-11-25 is cancelled with its call", async (t) => {
 test("a task of the extension is polled, in the protocol that has it", async (t) => {
   const capabilities = { tools: {}, extensions: { "io.modelcontextprotocol/tasks": {} } };
   const ends = [
-    [task("completed", { result: says("done") }), "succeeded", /done/],
-    [task("failed", { error: { code: -32603, message: "out of paper" } }), "failed", /out of paper/],
+    [task("completed", { result: says("done") }), "ok", /done/],
+    [task("failed", { error: { code: -32603, message: "out of paper" } }), "error", /out of paper/],
     [task("input_required"), "unknown", /input_required/],
     [403, "unknown", /403/],
   ];
@@ -124,7 +125,7 @@ function guarded(metadata) {
 
 test("a write is sent again only after status 401, and not for ever", async (t) => {
   for (const [answers, sent, status] of [
-    [[401, says("done")], 2, "succeeded"],
+    [[401, says("done")], 2, "ok"],
     [[401, 401, 401, says("done")], 3, "not_started"],
     [[403, says("done")], 1, "not_started"],
     [[401, 500, says("done")], 2, "unknown"],

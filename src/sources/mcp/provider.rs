@@ -31,7 +31,7 @@ impl Provider {
     pub(super) fn new(server: &Arc<Server>, list: List, tools: &Registry) -> Option<Self> {
         let (link, own_tools) = server.running().filter(|(link, _)| list.is_offered(link))?;
         let is_enabled = server.config.filter.compile();
-        let admits = |name: &str| is_enabled(name) && tools.get(&format!("mcp__{}__{name}", server.name())).is_some();
+        let admits = |name: &str| is_enabled(name) && tools.admits(&format!("mcp__{}__{name}", server.name()));
         let shows_a_tool = own_tools.as_ref().map(|names| names.iter().any(|name| tools.get(name).is_some()));
         let is_shown = match list {
             List::Prompts => shows_a_tool.unwrap_or_else(|| admits(GET_PROMPT)),

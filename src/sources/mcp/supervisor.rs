@@ -40,7 +40,7 @@ struct Supervisor {
     /// The connection is a field, not a local variable, so that a shutdown at any moment can still close it gracefully.
     connection: Option<Connection>,
     published: Published,
-    /// The handshake that last worked.
+    /// The handshake to try first.
     handshake: Handshake,
 }
 

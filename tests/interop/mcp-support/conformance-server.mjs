@@ -1,9 +1,9 @@
-// A stdio server with the tools that the conformance suite calls.
+// A stdio server with the tools, resources and prompts that the conformance suite calls.
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import * as types from "@modelcontextprotocol/sdk/types.js";
 
 const text = { type: "text", text: "Some text." };
 const data = btoa("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01IEND");
@@ -35,9 +35,29 @@ const inputSchema = {
   additionalProperties: false,
 };
 
-const server = new Server({ name: "conformance", version: "1" }, { capabilities: { tools: {} } });
-server.setRequestHandler(ListToolsRequestSchema, () => ({
+const server = new Server(
+  { name: "conformance", version: "1" },
+  { capabilities: { tools: {}, resources: {}, prompts: {} } },
+);
+server.setRequestHandler(types.ListToolsRequestSchema, () => ({
   tools: Object.keys(HANDLERS).map((name) => ({ name, description: "For a scenario.", inputSchema })),
 }));
-server.setRequestHandler(CallToolRequestSchema, ({ params }, extra) => HANDLERS[params.name](extra));
+server.setRequestHandler(types.CallToolRequestSchema, ({ params }, extra) => HANDLERS[params.name](extra));
+server.setRequestHandler(types.ListResourcesRequestSchema, () => ({
+  resources: [{ uri: "test://static-text", name: "text", description: "For a scenario." }],
+}));
+server.setRequestHandler(types.ReadResourceRequestSchema, ({ params: { uri } }) => ({
+  contents: [
+    uri.endsWith("binary") ? { uri, mimeType: "image/png", blob: data } : { uri, mimeType: "text/plain", text: uri },
+  ],
+}));
+server.setRequestHandler(types.ListPromptsRequestSchema, () => ({
+  prompts: [{ name: "test_simple_prompt", description: "For a scenario." }],
+}));
+server.setRequestHandler(types.GetPromptRequestSchema, ({ params }) => ({
+  messages: [{ type: "text", text: JSON.stringify(params) }, image, resource].map((content) => ({
+    role: "user",
+    content,
+  })),
+}));
 await server.connect(new StdioServerTransport());

@@ -68,6 +68,7 @@ fn codex_names_the_variables_to_pass_and_substitutes_none() {
     );
     assert_eq!(headers(&config, 1), json!({ "A": "1", "B": "/home/user", "Authorization": "Bearer s3cret-${HOME}" }));
     assert!(config.unsupported[0].reason.to_string().contains("config.toml:13: mcp_servers.c.bearer_token_env_var"));
+    assert_eq!(load(&[("CONFIG.TOML", text)]).unwrap().servers.len(), 2);
     assert!(load(&[("a.toml", "\nmode = ")]).unwrap_err().starts_with("a.toml:2: not valid TOML"));
     assert!(load(&[("a.toml", &format!("a = {}", "[".repeat(100_000)))]).is_err());
 }

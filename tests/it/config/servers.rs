@@ -91,7 +91,7 @@ fn what_only_another_client_can_do_costs_only_that_server() {
             .unwrap();
     assert_eq!(names(&config), ["b"]);
     let reasons: Vec<_> = config.unsupported.iter().map(|server| server.reason.to_string()).collect();
-    assert!(reasons[0].contains("a.yaml:2: servers.a.type: the transport \"sse\""), "{reasons:?}");
+    assert!(reasons[0].contains("a.yaml:2: servers.a.type: the old HTTP+SSE transport"), "{reasons:?}");
     assert!(reasons[1].contains("a.yaml:4: servers.c.url: only an editor can fill ${input:url}"), "{reasons:?}");
 }
 

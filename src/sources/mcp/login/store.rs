@@ -47,7 +47,9 @@ pub(super) struct Grant {
 impl Grant {
     /// Reads the answer to a request for tokens that was sent at `requested`.
     pub(super) fn new(response: &OAuthTokenResponse, requested: SystemTime) -> serde_json::Result<Self> {
-        Ok(Self { requested, ..serde_json::from_value(json!(response))? })
+        let grant: Self = serde_json::from_value(json!(response))?;
+        // A life of 0 is taken as unknown. If the token has really expired, the server will say so.
+        Ok(Self { requested, expires_in: grant.expires_in.filter(|&life| life > 0), ..grant })
     }
 
     pub(super) fn has_expired(&self) -> bool {
