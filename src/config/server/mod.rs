@@ -120,7 +120,9 @@ impl Reader<'_> {
             }
         }
         self.config.rules.ask_about(name, ask)?;
-        let files = self.files.iter().map(|&file| std::path::absolute(file).unwrap_or_else(|_| file.into())).collect();
+        // A server that a host has set in code is in none of the files.
+        let files = self.files.iter().filter(|_| self.files.contains(&&*entry.place.file));
+        let files = files.map(|&file| std::path::absolute(file).unwrap_or_else(|_| file.into())).collect();
         Ok(ServerConfig { secrets: variables.secrets, oauth, filter, files, ..ServerConfig::new(name, transport) })
     }
 

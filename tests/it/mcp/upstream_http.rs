@@ -96,6 +96,19 @@ async fn a_refused_call_is_known_not_to_have_run_and_shows_no_secret() {
 }
 
 #[tokio::test]
+async fn a_server_that_is_in_no_file_is_logged_in_to_by_its_url() {
+    for (status, challenge, ending) in [
+        (StatusCode::UNAUTHORIZED, "Bearer", "`"),
+        (StatusCode::FORBIDDEN, r#"Bearer error="insufficient_scope", scope="a:b c""#, " --scope='a:b c'`"),
+        (StatusCode::FORBIDDEN, r#"Bearer error="insufficient_scope", scope="`date`""#, "`"),
+    ] {
+        let url = serve(move |_, _| (status, [("www-authenticate", challenge)]).into_response()).await;
+        let host = Host::settled(vec![remote("my t", &url, &[])]).await;
+        assert_has(host.state(0), &format!("ptc login 'my t' --url {url}{ending}"));
+    }
+}
+
+#[tokio::test]
 async fn a_forgotten_session_is_opened_again() {
     for refusal in [(StatusCode::NOT_FOUND, ""), (StatusCode::BAD_REQUEST, "No valid session ID")] {
         let current = Arc::new(Mutex::new("first"));

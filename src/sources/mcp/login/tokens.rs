@@ -79,6 +79,9 @@ impl Tokens {
             let scope = scope.map(|scope| format!(" for {:?}", clip(scope, 200))).unwrap_or_default();
             return format!("the user must check its oauth settings{scope}");
         }
+        if self.server.files.is_empty() && self.options != OAuthOptions::default() {
+            return "the user must put this server's settings in a file, and run `ptc login` on it".to_owned();
+        }
         format!("the user must run `{}`", login_command(&self.server, self.url.as_str(), scope))
     }
 
