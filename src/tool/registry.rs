@@ -165,12 +165,6 @@ impl Registry {
         self.0.changes.subscribe()
     }
 
-    /// Whether the rules would show a tool of this name, if there were one.
-    #[cfg(feature = "mcp")]
-    pub(crate) fn admits(&self, name: &str) -> bool {
-        self.outwards().all(|scope| lock(&scope.contents).admits(name))
-    }
-
     /// [`Catalog::is_direct`], without the cost of a catalog.
     pub(crate) fn is_direct(&self, name: &str) -> bool {
         let listed = || self.outwards().find_map(|scope| Some(lock(&scope.contents).direct.as_ref()?.matches(name)));
