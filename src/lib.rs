@@ -63,6 +63,7 @@ pub use worker::entry::run_if_worker;
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]
+#[doc = include_str!("../docs/deployment.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/modules.md")]
 #[doc = include_str!("../docs/state.md")]

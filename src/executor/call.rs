@@ -146,6 +146,13 @@ impl CallResult {
         }
     }
 
+    /// A result for a call that the host answers itself, such as one whose real result it has lost. Its status is
+    /// `Unknown` if `error` says [so](ToolError::outcome_unknown), and otherwise `NotStarted`.
+    pub fn failed(call: &ToolCall, error: ToolError) -> Self {
+        let status = if error.outcome_unknown { CallStatus::Unknown } else { CallStatus::NotStarted };
+        Self::new(call.id.clone(), call.name.clone(), status, Err(error))
+    }
+
     /// Whether the model should be told that the call failed.
     pub fn is_error(&self) -> bool {
         self.result.is_err()

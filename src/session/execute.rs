@@ -36,9 +36,7 @@ pub(super) async fn execute(session: &SessionState, calls: Vec<ToolCall>, option
         Ok(work) => work,
         Err(error) => {
             let error = not_started(format!("{error}; nothing was run"));
-            let refuse =
-                |call: ToolCall| CallResult::new(call.id, call.name, CallStatus::NotStarted, Err(error.clone()));
-            return calls.into_iter().map(refuse).collect();
+            return calls.iter().map(|call| CallResult::failed(call, error.clone())).collect();
         }
     };
     let (mut slots, starts) = take_up(&mut work, calls);

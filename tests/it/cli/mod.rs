@@ -1,6 +1,7 @@
 //! The `ptc` command, as a person or a script uses it.
 
 mod describe;
+mod log;
 mod run;
 mod servers;
 
@@ -39,6 +40,7 @@ impl Shell {
             .args(arguments)
             .current_dir(&self.0)
             .env("PTC_BINARY", PTC)
+            .env("XDG_STATE_HOME", self.0.path().join("state"))
             .envs([("DISPLAY", ":7"), ("SSH_AUTH_SOCK", "agent.sock")])
             .env_remove("PTC_TOKEN")
             .env_remove("PTC_LOG");
