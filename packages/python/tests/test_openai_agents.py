@@ -198,6 +198,6 @@ async def test_the_policy_of_the_runtime_asks_through_the_framework():
     agent = Agent(name="a", model=model("return tools.pay()"), tools=code_mode([], runtime))
     state = (await Runner.run(agent, "go")).to_state()
     (question,) = state.get_interruptions()
-    assert question.name == "pay"
+    assert (question.name, json.loads(question.arguments)) == ("run_code", {"tool": "pay", "arguments": {}})
     state.approve(question)
     assert output(await Runner.run(agent, state)) == "paid"

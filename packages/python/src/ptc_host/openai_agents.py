@@ -68,7 +68,7 @@ def code_mode(
     moved = [
         tool for tool in tools if isinstance(tool, FunctionTool) and _moves(tool) and not bridge.is_direct(tool.name)
     ]
-    programs = _Programs(bridge, moved, conversation or _run_id, hooks)
+    programs = _Programs(bridge, moved, conversation, hooks)
     given = block_on(bridge.describe(programs.specs))
     own = [programs.tool(definition, given.instructions) for definition in given.tools]
     return [*own, *(tool for tool in tools if not any(tool is other for other in moved))]
@@ -83,11 +83,11 @@ def _moves(tool: FunctionTool) -> bool:
 _run_ids: dict[int, str] = {}
 
 
-def _run_id(context: RunContextWrapper[Any]) -> str:
+def _run_id(context: RunContextWrapper[Any], resumed: str | None = None) -> str:
     """The SDK has no id for a run, but all the contexts of one share their `usage`."""
     key = id(context.usage)
     if key not in _run_ids:
-        _run_ids[key] = str(uuid.uuid4())
+        _run_ids[key] = resumed or str(uuid.uuid4())
         weakref.finalize(context.usage, _run_ids.pop, key)
     return _run_ids[key]
 
@@ -109,7 +109,7 @@ class _Programs(Model):
         self,
         bridge: Bridge,
         tools: list[FunctionTool],
-        conversation: Callable[[RunContextWrapper[Any]], str],
+        conversation: Callable[[RunContextWrapper[Any]], str] | None,
         hooks: RunHooks[Any] | None,
     ) -> None:
         self._bridge = bridge
@@ -151,11 +151,12 @@ class _Programs(Model):
         async def invoke(name: str, arguments: Any, call: Any, is_approved: bool) -> Any:
             return await self._calls.invoke(context, name, arguments, call, is_approved)
 
-        program = Program(self._conversation(context), self.specs, invoke)
-        if input[-1].get("type") == "function_call_output":
-            saved = next(item for item in reversed(input) if item.get("role") == "assistant")
+        paused = _saved(input)
+        run_id = _run_id(context, paused and paused["conversation"])
+        program = Program(self._conversation(context) if self._conversation else run_id, self.specs, invoke)
+        if paused:
             answer = Allow() if input[-1]["output"] == APPROVED else Deny(str(input[-1]["output"]))
-            outcome = await self._bridge.proceed(program, json.loads(saved["content"][0]["text"]), answer)
+            outcome = await self._bridge.proceed(program, paused, answer)
         else:
             outcome = await self._bridge.start(program, invocation.call)
         if isinstance(outcome, Finished):
@@ -174,6 +175,12 @@ class _Programs(Model):
 
     def stream_response(self, *_: Any, **__: Any) -> AsyncIterator[Any]:
         raise UserError("the agent inside run_code is never streamed")
+
+
+def _saved(items: list[Any]) -> Paused | None:
+    """The nested agent's last message is the paused program."""
+    messages = [item for item in items if item.get("role") == "assistant"]
+    return json.loads(messages[-1]["content"][0]["text"]) if messages else None
 
 
 def _stand_in(name: str) -> FunctionTool:

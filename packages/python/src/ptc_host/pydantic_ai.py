@@ -80,7 +80,7 @@ class CodeMode(AbstractCapability[Any]):
             _save(ctx.messages, {**_saved(ctx.messages), call.tool_call_id: None})
         return args
 
-    async def before_node_run(self, ctx: RunContext[Any], *, node: AgentNode[Any]) -> AgentNode[Any]:
+    async def before_node_run(self, ctx: RunContext[Any], *, node: "AgentNode[Any]") -> "AgentNode[Any]":
         """Passes an answer on to the paused program. Even after a denial it goes on, to report its finished writes."""
         if isinstance(node, CallToolsNode) and node.tool_call_results:
             for id, paused in (node.model_response.metadata or {}).get(SAVED, {}).items():
