@@ -1,6 +1,7 @@
 import asyncio
 import inspect
 import os
+import sys
 
 import pytest
 from ptc_host import Runtime
@@ -8,6 +9,11 @@ from ptc_host import Runtime
 os.environ["PTC_BINARY"] = os.environ["PTC"]
 # No test may export traces.
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false")
+collect_ignore = ["test_langchain.py", "test_pydantic_ai.py"] if sys.version_info < (3, 11) else []
+
+
+def pytest_report_header():
+    return [f"left out, since the framework needs Python 3.11: {name}" for name in collect_ignore]
 
 
 @pytest.hookimpl(tryfirst=True)

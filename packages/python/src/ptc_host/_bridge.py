@@ -106,7 +106,8 @@ class Bridge:
         parent = current_callback.get()
         conversation = program.conversation + (f"/{parent.call.idempotency_key}" if parent else "")
         session = await self._session(conversation, program.specs)
-        return _outcome(await _serving(program, session, None, session.execute([call])), conversation, program)
+        batch = await _serving(program, session, None, session.execute([call]))
+        return _outcome(batch, conversation, program, is_stored="id" in session._options)
 
     async def proceed(self, program: Program, paused: Paused, answer: Allow | Deny) -> Finished | Paused:
         conversation, answers = paused["conversation"], {paused["id"]: answer}
@@ -114,7 +115,7 @@ class Bridge:
         approved = paused["key"] if isinstance(answer, Allow) else None
         if "batch" in paused:
             batch = await _serving(program, session, approved, session.continue_batch(paused["batch"], answers))
-            return _outcome(batch, conversation, program)
+            return _outcome(batch, conversation, program, is_stored=True)
         step = await _serving(program, session, approved, session.continue_run(paused["state"], answers))
         if step.suspended is None:
             return Finished(step.output, not step.ok, step.images)
@@ -193,12 +194,14 @@ async def _serving(program: Program, session: Session, approved: str | None, req
     return reply
 
 
-def _outcome(batch: Batch, conversation: str, program: Program) -> Finished | Paused:
+def _outcome(batch: Batch, conversation: str, program: Program, *, is_stored: bool) -> Finished | Paused:
     (result,) = batch.results
     if batch.pending is None:
         return Finished(result.text, result.error is not None, result.images)
     paused = _paused(batch.pending.calls[0], conversation, program)
-    return paused | {"state": result.suspended.state} if result.suspended else paused | {"batch": batch.pending.id}
+    if result.suspended and not is_stored:
+        return paused | {"state": result.suspended.state}
+    return paused | {"batch": batch.pending.id}
 
 
 def _paused(call: PendingCall, conversation: str, program: Program) -> Paused:

@@ -15,7 +15,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from pydantic_core import from_json
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from ._errors import PtcError
 from ._process import EXIT_SECONDS, Process
@@ -24,7 +24,6 @@ from ._protocol import FromHost
 # A message from `ptc`. Its reader knows from the request which of the protocol's types it has.
 Header = Any
 
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 new_id = itertools.count(1).__next__
 
 
@@ -34,7 +33,10 @@ def present(**fields: Any) -> Any:
 
 
 def frame(message: FromHost, body: bytes = b"") -> bytes:
-    header = _encode(message).encode()
+    try:
+        header = to_json(message, inf_nan_mode="strings")
+    except PydanticSerializationError:  # Only this slower encoder can escape a lone surrogate.
+        header = json.dumps(message).encode()
     return b"%b\t%b\n" % (header, body) if body else header + b"\n"
 
 
@@ -48,18 +50,20 @@ class Receiver(Protocol):
         """Acts on the messages taken."""
 
 
-class Reply(Future[Header]):
-    """The reply to a request that has no callbacks, for which any loop can wait."""
+class Reply:
+    """The reply to a request that has no callbacks, for which any number of loops can wait."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.set_running_or_notify_cancel()  # A waiter that is cancelled must not cancel it for the others.
+        self.header: Header = None
+        self.waiters: list[Future[None]] = []
 
     def put(self, header: Header, body: bytes) -> None:
-        self.set_result(header)
+        self.header = header
 
     def wake(self) -> None:
-        pass
+        for waiter in self.waiters:
+            if waiter.set_running_or_notify_cancel():
+                waiter.set_result(None)
 
 
 def checked(reply: Header) -> Header:
@@ -104,22 +108,29 @@ class Connection:
         self.post(message["id"], frame(message), reply)
         return reply
 
-    def send(self, line: bytes = b"") -> None:
-        """Writes what is queued, and then the line."""
+    def send(self, *lines: bytes) -> None:
+        """Writes what is queued, and then these lines."""
         if self.process.is_inherited:
             return
+        outbox = self.outbox
+        outbox.extend(lines)
         with self._flush_lock:
-            if self.outbox:
-                line = b"".join([*(self.outbox.popleft() for _ in range(len(self.outbox))), line])
-            if line:
-                self.process.write(line)
+            if count := len(outbox):
+                self.process.write(
+                    outbox.popleft() if count == 1 else b"".join([outbox.popleft() for _ in range(count)])
+                )
 
     async def wait(self, reply: Reply) -> Header:
-        if not reply.done():
+        if reply.header is None:
+            waiter: Future[None] = Future()
             with self.listening():
-                self.send()
-                await asyncio.wrap_future(reply)
-        return checked(reply.result())
+                with self._lock:
+                    if is_due := reply.header is None:
+                        reply.waiters.append(waiter)
+                if is_due:
+                    self.send()
+                    await asyncio.wrap_future(waiter)
+        return checked(reply.header)
 
     def forget(self, id: int) -> None:
         """Cancels a request whose receiver has gone. Its later callbacks are refused."""
@@ -133,39 +144,31 @@ class Connection:
         """Sees to it that the pipe is read while the running loop waits."""
         loop = asyncio.get_running_loop()
         with self._lock:
-            if self._loop is None:
-                self._loop = loop
+            # A loop stays the reader between its requests, until another takes over.
+            if self._loop is not loop and not self._listeners:
                 loop.add_reader(self.process.output, self._read_in_loop, loop)
+                self._loop = loop
             is_guest = self._loop is not loop
-            if is_guest:
-                self._guests += 1
-                if not self._has_thread:
-                    threading.Thread(target=self._read_for_guests, name="ptc-reader", daemon=True).start()
-                    self._has_thread = True
-            else:
-                self._listeners += 1
+            if is_guest and not self._has_thread:
+                threading.Thread(target=self._read_for_guests, name="ptc-reader", daemon=True).start()
+                self._has_thread = True
+            self._guests += is_guest
+            self._listeners += not is_guest
         try:
             yield
         finally:
-            # After a fork, the loop's selector is still the parent's too.
             if not self.process.is_inherited:
-                self._stop_listening(loop, is_guest)
-
-    def _stop_listening(self, loop: asyncio.AbstractEventLoop, is_guest: bool) -> None:
-        with self._lock:
-            if is_guest:
-                self._guests -= 1
-                return
-            self._listeners -= 1
-            if not self._listeners:
-                self._loop = None
-                loop.remove_reader(self.process.output)
+                with self._lock:
+                    self._guests -= is_guest
+                    self._listeners -= not is_guest
 
     def _read_in_loop(self, loop: asyncio.AbstractEventLoop) -> None:
+        # After a fork, the loop's selector is still the parent's too.
         if self.process.is_inherited:
             return
-        self._read()
-        if self._lost is not None:
+        if self._loop is loop and self._lost is None:
+            self._read()
+        else:
             loop.remove_reader(self.process.output)
 
     def _read_for_guests(self) -> None:

@@ -37,6 +37,7 @@ class Exchange:
         self._open: dict[int, Callback] = {}
         self._writes: list[ToolCallback] = []
         self._is_cancelled = False
+        self._is_batching = False
 
     async def run(self, message: FromHost) -> Header:
         """Sends the request and gives its reply. If the caller is cancelled, the tools stop before it goes on."""
@@ -81,6 +82,21 @@ class Exchange:
             self._connection.forget(self.id)
 
     def _drain(self) -> None:
+        # Tools that return at once then share one write, which follows the first step of their tasks.
+        if not self._is_batching and len(self._inbox) > 1:
+            self._is_batching = True
+            try:
+                self._dispatch()
+            finally:
+                self._loop.call_soon(self._end_batch)
+        else:
+            self._dispatch()
+
+    def _end_batch(self) -> None:
+        self._is_batching = False
+        self._connection.send()
+
+    def _dispatch(self) -> None:
         while self._inbox:
             header, body = self._inbox.popleft()
             kind = header["type"]
@@ -169,7 +185,9 @@ class Exchange:
     def _send(self, callback: int, line: bytes) -> None:
         self._open.pop(callback, None)
         if self._connection.callbacks.pop(callback, None) is not None:
-            self._connection.send(line)
+            self._connection.outbox.append(line)
+            if not self._is_batching:
+                self._connection.send()
 
     def _abort(self, callback: Callback) -> None:
         if callback.is_aborted:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from . import _protocol as wire
 from ._errors import ToolError
@@ -18,7 +18,10 @@ def dump(value: Any) -> bytes:
 
 
 def load(text: str | bytes | None) -> Any:
-    return json.loads(text) if text else None
+    try:
+        return from_json(text) if text else None
+    except ValueError:  # Only this slower decoder takes a lone surrogate.
+        return json.loads(text or "")
 
 
 @dataclass(frozen=True)
