@@ -96,7 +96,7 @@ def test_inner_calls_keep_context_middleware_and_validation(invoke):
     class After(Before): ...
 
     @tool
-    def price(order: int, runtime: ToolRuntime) -> Refund:
+    def price(order: int, runtime: ToolRuntime[int]) -> Refund:
         """What an order cost."""
         return Refund(cents=order * runtime.context)
 
@@ -193,12 +193,13 @@ def test_after_an_edit_and_a_rejection_the_model_learns_what_was_done(tmp_path):
     assert Ledger(tmp_path).lines == ["before", "refund 7", "between"]
 
 
-def test_a_malformed_answer_can_be_given_again(tmp_path):
-    agent = shop(tmp_path, REFUNDS, mode="per_call")
-    agent.invoke(GO, THREAD)
-    with pytest.raises(ValueError, match="yes"):
-        agent.invoke(Command(resume={"type": "yes"}), THREAD)
-    assert question(agent.invoke(Command(resume={"type": "approve"}), THREAD))["args"] == {"order": 2}
+@pytest.mark.parametrize(("mode", "answer"), [("batched", APPROVE), ("per_call", {"type": "approve"})])
+def test_after_a_malformed_answer_the_question_is_asked_again(tmp_path, mode, answer):
+    agent = shop(tmp_path, REFUNDS, mode=mode)
+    first = question(agent.invoke(GO, THREAD))
+    assert question(agent.invoke(Command(resume={"type": "yes"}), THREAD)) == first
+    assert Ledger(tmp_path).lines == ["before"]
+    agent.invoke(Command(resume=answer), THREAD)
     assert Ledger(tmp_path).lines == ALL_WRITES[:3]
 
 

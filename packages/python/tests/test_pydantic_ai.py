@@ -28,7 +28,7 @@ from pydantic_ai import (
     UserError,
 )
 from pydantic_ai.capabilities import AbstractCapability, HandleDeferredToolCalls, PrepareTools
-from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from support import ALL_WRITES, DOT, REFUNDS, Ledger, run_python
 
 
@@ -243,3 +243,21 @@ def test_a_tool_runs_a_sub_agent():
         Agent(model(), tools=[delegate], capabilities=[mode]).run_sync("return 2 * await tools.delegate()").output
         == "42"
     )
+
+
+async def test_a_streamed_run_pauses_and_takes_a_denial(tmp_path):
+    async def stream(messages, info):
+        (part,) = model().function(messages, info).parts
+        yield part.content if isinstance(part, TextPart) else {0: DeltaToolCall(part.tool_name, json.dumps(part.args))}
+
+    agent, streaming = shop(tmp_path), FunctionModel(stream_function=stream)
+    async with agent.run_stream(REFUNDS, model=streaming) as run:
+        requests = await run.get_output()
+    (call,) = requests.approvals
+    assert requests.metadata[call.tool_call_id] == {"tool_name": "refund", "args": {"order": 1}}
+    results = requests.build_results(approvals={call.tool_call_id: ToolDenied("too much")})
+    async with agent.run_stream(
+        model=streaming, message_history=run.all_messages(), deferred_tool_results=results
+    ) as run:
+        output = await run.get_output()
+    assert "too much" in output and "note" in output

@@ -145,7 +145,7 @@ class Bridge:
         # Calls that the runtime's own policy asks about take the framework's approval flow too.
         approver = scope._hooks.approver or _later
         _, started = await scope._link.connect()
-        if started.get("storage"):
+        if started["storage"]:
             return scope.session(hashlib.sha256(conversation.encode()).hexdigest(), approver=approver)
         earlier = self._sessions.get(conversation)
         session = earlier if earlier and earlier._registry is scope else scope.session(approver=approver)

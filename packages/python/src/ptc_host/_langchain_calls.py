@@ -12,11 +12,12 @@ from langchain_core.messages.tool import ToolOutputMixin, tool_call
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
-from langgraph.errors import GraphBubbleUp, GraphInterrupt
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, is_invalid_resume
 from langgraph.runtime import get_runtime
 from langgraph.types import Command, interrupt
 
 from ._bridge import Abort, Paused, Spec, needs_approval, plain
+from ._callbacks import logger
 from ._errors import ToolError
 from ._function import result_schema, result_type
 from ._langchain_interrupts import private_config
@@ -91,8 +92,10 @@ class InnerCalls:
         runtime = replace(self._request.runtime, tool_call_id=call.id, config=config)
         sent = tool_call(name=name, args=arguments, id=call.id)
         request = self._request.override(tool_call=sent, tool=tool.copy)
+        is_reviewed = False
         try:
-            message = await self._handler(self._reviewed(replace(request, runtime=runtime)))
+            request, is_reviewed = self._reviewed(replace(request, runtime=runtime)), True
+            message = await self._handler(request)
         except GraphInterrupt as raised:
             first = raised.args[0][0]
             question = {"id": first.id, "value": first.value, "schema": first.response_schema}
@@ -100,6 +103,13 @@ class InnerCalls:
             raise needs_approval() from None
         except GraphBubbleUp as error:
             raise Abort from error
+        except Exception as error:
+            is_bad_answer = is_invalid_resume(error) or not (is_reviewed or isinstance(error, ToolError))
+            if not (is_bad_answer and (answers := self.memory["answers"].get(key))):
+                raise
+            logger.warning("the answer about %s is not valid, so the question is asked again: %r", name, error)
+            self.memory["answers"] = {**self.memory["answers"], key: answers[:-1]}
+            raise needs_approval() from None
         if not isinstance(message, ToolMessage):
             advice = f"{name} ran, but its update of the graph was not applied: the host must name it in `direct`"
             raise ToolError(advice, code="INVALID_OUTPUT")

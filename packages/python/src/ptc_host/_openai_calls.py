@@ -29,7 +29,7 @@ from agents.util._approvals import evaluate_function_tool_approval
 from openai.types.responses import ResponseFunctionToolCall
 
 from ._bridge import Abort, Spec, needs_approval, plain
-from ._errors import ToolError
+from ._errors import ToolError, Wait
 from ._function import result_schema, result_type
 from ._tool import Call
 from ._values import Image
@@ -63,6 +63,14 @@ class InnerCalls:
         self._hooks = hooks
 
     async def invoke(self, outer: ToolContext[Any], name: str, arguments: Any, call: Call, is_approved: bool) -> Any:
+        try:
+            return await self._invoke(outer, name, arguments, call, is_approved)
+        except (ToolError, Wait):
+            raise
+        except Exception as error:  # As for a model's call, a tripwire or an unhandled exception ends the run.
+            raise Abort from error
+
+    async def _invoke(self, outer: ToolContext[Any], name: str, arguments: Any, call: Call, is_approved: bool) -> Any:
         tool, raising = self._tools[name]
         text = json.dumps(dict.fromkeys(_nullable(tool)) | arguments)
         sent = ResponseFunctionToolCall(type="function_call", call_id=call.id, name=name, arguments=text)
@@ -107,14 +115,14 @@ async def _run(tool: FunctionTool, raising: FunctionTool, context: ToolContext[A
         ), None
     except ToolTimeoutError as error:
         if tool.timeout_behavior == "raise_exception":
-            raise Abort from error
+            raise
         return str(error), error
     except Exception as error:
         message = await maybe_invoke_function_tool_failure_error_function(
             function_tool=tool, context=context, error=error
         )
         if message is None:
-            raise Abort from error
+            raise
         return message, error
 
 
@@ -122,7 +130,7 @@ async def _guard_input(tool: FunctionTool, context: ToolContext[Any], agent: Age
     for guardrail in tool.tool_input_guardrails or []:
         verdict = await guardrail.run(ToolInputGuardrailData(context, agent))
         if verdict.behavior["type"] == "raise_exception":
-            raise Abort from ToolInputGuardrailTripwireTriggered(guardrail, verdict)
+            raise ToolInputGuardrailTripwireTriggered(guardrail, verdict)
         if verdict.behavior["type"] == "reject_content":
             raise ToolError(verdict.behavior["message"], code="DENIED")
 
@@ -131,7 +139,7 @@ async def _guard_output(tool: FunctionTool, context: ToolContext[Any], agent: Ag
     for guardrail in tool.tool_output_guardrails or []:
         verdict = await guardrail.run(ToolOutputGuardrailData(context, agent, result))
         if verdict.behavior["type"] == "raise_exception":
-            raise Abort from ToolOutputGuardrailTripwireTriggered(guardrail, verdict)
+            raise ToolOutputGuardrailTripwireTriggered(guardrail, verdict)
         if verdict.behavior["type"] == "reject_content":
             raise ToolError(verdict.behavior["message"], code="INVALID_OUTPUT")
 

@@ -54,6 +54,8 @@ class CodeMode(AgentMiddleware[Any, Any, Any]):
             return []
         given = frame.f_locals
         self._names.update(getattr(tool, "name", getattr(tool, "__name__", "")) for tool in given["tools"] or [])
+        if taken := self._names.intersection(OWN_TOOLS):
+            raise ValueError(f"CodeMode needs the tool name {min(taken)!r}, which the agent already uses")
         return [_OwnTool(name=name, description="", middleware=list(given["middleware"])) for name in OWN_TOOLS]
 
     def wrap_model_call(
