@@ -72,7 +72,9 @@ impl fmt::Display for Api {
 }
 
 /// Writes requests and results, and reads replies, for one [`Api`] and one set of tools.
-#[derive(Clone, Debug)]
+///
+/// It serialises, so that a conversation can go on in another process with the same prompt and aliases.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Adapter {
     api: Api,
     system: String,

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{executor::ToolCall, text::clip};
 
 /// What a model answered.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reply {
     /// The text that the model wrote for the user. It may be empty.

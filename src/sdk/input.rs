@@ -2,14 +2,14 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::options::{Detail, Presentation};
 use crate::tool::ToolSpec;
 
 /// All that a model's request needs to say about tools.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelInput {
     /// For the system prompt: how to write programs, and the SDK. Empty in [`Mode::Native`](crate::Mode::Native).
     pub instructions: String,
@@ -18,7 +18,7 @@ pub struct ModelInput {
 }
 
 /// A tool as a model's API takes it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolDefinition {
     /// The name by which the model calls it.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 const MAX_LENGTH: usize = 64;
@@ -9,7 +10,7 @@ const MAX_LENGTH: usize = 64;
 const KEPT_START: usize = 20;
 
 /// A map both ways between some names and their legal aliases.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Aliases {
     to_alias: HashMap<String, String>,
     to_original: HashMap<String, String>,

@@ -1,4 +1,4 @@
-use ptc_host::provider::{Api, ReplyError, Stop};
+use ptc_host::provider::{Adapter, Api, Reply, ReplyError, Stop};
 use serde_json::json;
 
 use super::{APIS, adapter, response};
@@ -105,6 +105,23 @@ fn a_response_that_the_provider_disowns_gives_no_call() {
         let mut response = response(api, &[("a", json!({}))], false);
         response[key] = value.into();
         assert!(adapter(api, []).reply(&response).is_err(), "{value}");
+    }
+}
+
+#[test]
+fn an_adapter_and_its_replies_survive_serialisation() {
+    for api in APIS {
+        let first = adapter(api, [("odd name", json!({ "properties": { "$filter": {} } }))]).system("Be brief.");
+        let second: Adapter = serde_json::from_value(json!(first)).unwrap();
+        assert_eq!(second.request("model", &[]).to_string(), first.request("model", &[]).to_string());
+
+        let tool = &first.tools()[0];
+        let alias = tool.get("function").unwrap_or(tool)["name"].as_str().unwrap();
+        let reply = second.reply(&response(api, &[(alias, json!({})), (alias, json!({}))], true)).unwrap();
+        assert_eq!(reply.calls[0].name, "odd name");
+        assert_eq!(serde_json::from_value::<Reply>(json!(reply)).unwrap(), reply);
+        let error = second.reply(&json!({})).unwrap_err();
+        assert_eq!(serde_json::from_value::<ReplyError>(json!(error)).unwrap(), error);
     }
 }
 
