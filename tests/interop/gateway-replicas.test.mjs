@@ -19,11 +19,12 @@ async function fetchWhole(url, init) {
   return init?.method === "POST" ? new Response(await response.arrayBuffer(), response) : response;
 }
 
-/** The program of a job, which makes three writes. It looks before it writes only an entry that is `doubtful`. */
+/** The program of a job, which makes three writes. It looks in the ledger only for an entry that is `doubtful`. */
 function program(job, doubtful) {
   const write = (entry) => {
-    const check = doubtful.has(entry) ? `if (await tools.mcp__ledger__has({ entry: "${entry}" }) == "false") ` : "";
-    return `${check}await tools.mcp__ledger__append({ entry: "${entry}" });`;
+    const [append, has] = ["append", "has"].map((tool) => `tools.mcp__ledger__${tool}({ entry: "${entry}" })`);
+    const check = `.catch(async () => { if (await ${has} == "false") await ${append} })`;
+    return `await ${append}${doubtful.has(entry) ? check : ""};`;
   };
   const writes = STEPS.map((step) => write(`${job}-${step}`)).join("\n");
   return `if (!load("${job}")) {\n${writes}\nstore("${job}", true) }\nreturn "job done"`;
@@ -32,13 +33,15 @@ function program(job, doubtful) {
 /** Sends a job until it is done. It resumes, or checks a write, only when a result has told it to. */
 async function finish(run, job, failures) {
   const doubtful = new Set();
-  for (let resume = false, tries = 0; tries < 600; tries++, await sleep(200)) {
+  const deadline = Date.now() + 120_000;
+  for (let resume = false, tries = 0; tries < 30 && Date.now() < deadline; await sleep(200)) {
     const result = await run({ code: program(job, doubtful), resume }).catch(() => undefined);
     const text = result ? textOf(result) : "no reply";
     if (result && !result.isError && text.includes("job done")) return;
     failures.push(`${job}: ${text}`);
+    if (result && !text.includes("storage failed")) tries++;
     if (result) resume = !/no failed run to resume|cannot be resumed/.test(text);
-    const [, entry] = text.match(/retries \w+\({"entry":"([\w-]+)"}\), whose outcome is unknown/) ?? [];
+    const [, entry] = text.match(/outcome is unknown.*Outcome unknown: \w+\({"entry":"([\w-]+)"/s) ?? [];
     if (entry) doubtful.add(entry);
   }
   assert.fail(failures.slice(-5).join("\n"));
@@ -90,10 +93,15 @@ test("replicas", async (t) => {
   for (const [name, sdk] of Object.entries(SDKS)) {
     await t.test(`${name}: answers, waits and cancellations find their run`, async (t) => {
       const { run } = await connect(t, sdk);
+      const loadsOnEachReplica = async () => {
+        for (let turn = 0; turn < gateways.length; turn++) {
+          assert.equal(textOf(await run({ code: `return load("asked")` })), "3");
+        }
+      };
       const code = `for (const n of [1, 2, 3]) await tools.write_file({ path: "asked" + n, content: "" });
         await new Promise((resolve) => setTimeout(resolve, 2200)); store("asked", 3)`;
       assert.ok(!(await run({ code })).isError);
-      for (const _ of gateways) assert.equal(textOf(await run({ code: `return load("asked")` })), "3");
+      await loadsOnEachReplica();
 
       const [stop, before] = [new AbortController(), entries().length];
       const endless = `await tools.mcp__ledger__append({ entry: "endless-${before}" });
@@ -103,7 +111,7 @@ test("replicas", async (t) => {
       stop.abort();
       await cancelled;
       // Only a run that has ended lets the other replicas have its session.
-      for (const _ of gateways) assert.equal(textOf(await run({ code: `return load("asked")` })), "3");
+      await loadsOnEachReplica();
     });
   }
 

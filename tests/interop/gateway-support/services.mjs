@@ -1,8 +1,9 @@
 // Real PostgreSQL, nginx and gateways on loopback, each for the length of a test.
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, chownSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -89,8 +90,9 @@ async function certify(folder, name, args, owner) {
 
 /** A PostgreSQL that takes only TLS and a password. Its certificate is signed by `authority`, not by `stranger`. */
 export async function postgres(t, port) {
-  const folder = scratch();
-  // PostgreSQL refuses to run as root.
+  // PostgreSQL refuses to run as root, and another user cannot enter a scratch folder.
+  const folder = mkdtempSync(join(tmpdir(), "ptc-postgres-"));
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
   const id = (flag) => Number(execFileSync("id", [flag, "postgres"]));
   const owner = process.getuid() === 0 ? { uid: id("-u"), gid: id("-g") } : {};
   if (owner.uid) chownSync(folder, owner.uid, owner.gid);
