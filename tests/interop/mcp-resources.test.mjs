@@ -14,11 +14,11 @@ const all = { command: "mcp-server-everything" };
 const library = (name) => ({ command: "python", args: [beside("library.py"), name] });
 const { ptc } = newUser();
 
-async function connect(t, url, isModern) {
+async function connect(t, url, isModern, options) {
   const versionNegotiation = { mode: { pin: "2026-07-28" } };
   const client = isModern ? new v2.Client(ABOUT, { versionNegotiation }) : new Client(ABOUT);
   t.after(() => client.close());
-  await client.connect(new (isModern ? v2.StreamableHTTPClientTransport : StreamableHTTPClientTransport)(url));
+  await client.connect(new (isModern ? v2.StreamableHTTPClientTransport : StreamableHTTPClientTransport)(url, options));
   return client;
 }
 
@@ -82,4 +82,25 @@ test("a server whose tools are hidden one by one keeps its resources and prompts
   const client = await connect(t, await serveHttp(t, config));
   await waitFor(client, ["all"]);
   assert.deepEqual([(await client.listResources()).resources, (await client.listPrompts()).prompts], [[], []]);
+});
+
+test("each user gets only the resources and prompts of the servers that they see", async (t) => {
+  const users = {
+    ana: { token: "the-token-of-ana-0123456789" },
+    bo: { token: "the-token-of-bo-0123456789", tools: { hide: ["mcp__a__*"] } },
+  };
+  const url = await serveHttp(t, saveConfig({ mcpServers: { a: library("a") }, users }));
+  const seenBy = async ({ token }) => {
+    const client = await connect(t, url, false, { requestInit: { headers: { authorization: `Bearer ${token}` } } });
+    await waitFor(client, ["a"]);
+    const code = `return tools.mcp__a__read_resource({ uri: "notes://index" })`;
+    return [
+      (await client.listResources()).resources.length,
+      (await client.listPrompts()).prompts.length,
+      await client.readResource({ uri: "notes://index" }).then(Boolean, () => false),
+      !(await client.callTool({ name: "run_code", arguments: { code } })).isError,
+    ];
+  };
+  assert.deepEqual(await seenBy(users.ana), [1, 1, true, true]);
+  assert.deepEqual(await seenBy(users.bo), [0, 0, false, false]);
 });
