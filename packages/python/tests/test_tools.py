@@ -130,6 +130,18 @@ def test_every_kind_of_callable_works(make):
     assert tool(scoped)("a", 1) == "a1"
 
 
+def test_a_function_keeps_its_own_defaults(make):
+    table, missing = {}, object()
+
+    def save(
+        key: str = "a", /, table: dict = table, most: float = float("inf"), other=missing, call: Call | None = None
+    ):
+        table[key] = (most, other, type(call))
+
+    assert make(save).run_sync("await tools.save()").ok
+    assert table == {"a": (float("inf"), missing, Call)}
+
+
 def test_a_function_that_cannot_be_a_tool_is_refused_by_name():
     def spread(*values: int): ...
     def locked(lock: threading.Event): ...

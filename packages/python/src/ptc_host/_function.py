@@ -11,7 +11,7 @@ import docstring_parser
 import typing_extensions
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, with_config
 from pydantic.fields import FieldInfo
-from pydantic_core import SchemaSerializer
+from pydantic_core import SchemaSerializer, to_jsonable_python
 from typing_extensions import NotRequired, Unpack
 
 from ._errors import ToolError
@@ -37,20 +37,21 @@ class FunctionTool(Tool, Generic[P, R]):
         parameters = _parameters(function)
         try:
             hints = get_type_hints(source, include_extras=True)
-            self._call_names = [p.name for p in parameters if hints.get(p.name) is Call]
+            self._call_names = [p.name for p in parameters if hints.get(p.name) in (Call, Call | None)]
             arguments = _arguments_type([p for p in parameters if p.name not in self._call_names], hints, notes)
             input_schema = arguments.json_schema()
             result: TypeAdapter[Any] = TypeAdapter(hints.get("return", Any))
             output_schema = result.json_schema(mode="serialization")
         except (NameError, PydanticUserError, TypeError) as error:
-            raise TypeError(f"cannot make a tool of {name}: {error}") from error
+            # The rest of pydantic's message is advice for the authors of models.
+            raise TypeError(f"cannot make a tool of {name}: {str(error).partition('. Set `')[0]}") from error
         del input_schema["title"]
         text = text if description is None else description
         super().__init__(name, text, input_schema, function, output_schema=output_schema, **options)  # type: ignore[arg-type]
         self.__wrapped__: Callable[..., R] = function
-        self.__doc__ = source.__doc__
+        self.__name__, self.__doc__ = name, source.__doc__
         self._overrides = description, options
-        self._positional = [p.name for p in parameters if p.kind is Parameter.POSITIONAL_ONLY]
+        self._positional = [p for p in parameters if p.kind is Parameter.POSITIONAL_ONLY]
         self._validate = arguments.validator.validate_json
         self._serialize = SchemaSerializer(result.core_schema, {"ser_json_inf_nan": "constants"}).to_json
 
@@ -71,7 +72,7 @@ class FunctionTool(Tool, Generic[P, R]):
         for name in self._call_names:
             values[name] = call
         if self._positional:
-            return self.__wrapped__(*[values.pop(name) for name in self._positional], **values)
+            return self.__wrapped__(*[values.pop(p.name, p.default) for p in self._positional], **values)
         return self.__wrapped__(**values)
 
     def _dump(self, result: Any) -> bytes:
@@ -158,11 +159,20 @@ def _arguments_type(parameters: list[Parameter], hints: dict[str, Any], notes: d
         field = hints.get(parameter.name, Any)
         if parameter.name in notes:
             field = Annotated[field, Field(description=notes[parameter.name])]
-        if parameter.default is not Parameter.empty:
-            info = parameter.default if isinstance(parameter.default, FieldInfo) else Field(default=parameter.default)
-            field = Annotated[field, info] if info.is_required() else NotRequired[Annotated[field, info]]
+        if isinstance(default := parameter.default, FieldInfo):
+            field = Annotated[field, default] if default.is_required() else NotRequired[Annotated[field, default]]
+        elif default is not Parameter.empty:
+            # The function applies its own default, of which pydantic would pass a copy.
+            field = NotRequired[Annotated[field, Field(json_schema_extra=_shown_default(default))]]
         fields[parameter.name] = field
     return TypeAdapter(with_config(config)(typing_extensions.TypedDict("Arguments", fields)))  # type: ignore[operator]
+
+
+def _shown_default(default: object) -> dict[str, Any]:
+    try:
+        return {"default": to_jsonable_python(default, by_alias=True, inf_nan_mode="strings")}
+    except ValueError:
+        return {}
 
 
 def _read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
