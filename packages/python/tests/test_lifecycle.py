@@ -171,6 +171,25 @@ def test_ctrl_c_cancels_the_run_and_keeps_the_session(run):
         assert host.stdout.read().split() == ["stopped", "1"]
 
 
+def test_ctrl_c_at_any_moment_of_a_busy_run_loses_nothing():
+    printed = run_python("""
+        import os, signal, threading, ptc_host
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        async def step(first: bool) -> str:
+            if first:
+                threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
+            return "x" * 100_000
+        session = ptc_host.Runtime([step]).session()
+        session.run_sync("store('kept', 1)")
+        for _ in range(10):
+            try:
+                session.run_sync("for (let first = true; ; first = false) await tools.step({ first })")
+            except KeyboardInterrupt:
+                print(session.run_sync("return load('kept')").value, end="")
+    """)
+    assert printed == "1" * 10
+
+
 def test_forked_children_and_their_parent_all_work():
     printed = run_python("""
         import asyncio, multiprocessing, warnings, ptc_host

@@ -3,10 +3,11 @@
 import asyncio
 import os
 import selectors
+import signal
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -46,12 +47,33 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
         own = _local.own = _Loop()
     task = own.loop.create_task(coroutine)
     try:
-        return own.loop.run_until_complete(task)
+        with _cancelled_by_ctrl_c(task):
+            return own.loop.run_until_complete(task)
     except BaseException:
         if task.cancel():
             with suppress(asyncio.CancelledError, Exception):
                 own.loop.run_until_complete(task)
         raise
+
+
+@contextmanager
+def _cancelled_by_ctrl_c(task: asyncio.Task[Any]) -> Iterator[None]:
+    """Puts off the first KeyboardInterrupt until the task has stopped. Raised at once, it could lose a message."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+
+    def cancel(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        task.get_loop().call_soon_threadsafe(task.cancel)
+
+    signal.signal(signal.SIGINT, cancel)
+    try:
+        yield
+    finally:
+        if signal.signal(signal.SIGINT, signal.default_int_handler) is not cancel:
+            raise KeyboardInterrupt from None
 
 
 def _block_inside_loop(coroutine: Coroutine[Any, Any, T]) -> T:
