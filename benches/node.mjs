@@ -13,6 +13,7 @@ import { fileURLToPath } from "node:url";
 const PACKAGES = {
   "@earendil-works/pi-codemode": "1.12.0",
   "@utcp/code-mode": "1.2.12",
+  "@utcp/direct-call": "1.0.12",
   "@utcp/sdk": "1.1.2",
   "isolated-vm": "6.1.1",
   run: "2.1.5",
@@ -35,9 +36,11 @@ function install() {
   const folder = `${cache}/node-hosts`;
   mkdirSync(folder, { recursive: true });
   writeFileSync(`${folder}/package.json`, JSON.stringify({ private: true, dependencies: PACKAGES }));
-  // These two packages can only be imported, and `import` cannot be pointed at another folder.
+  // `import` cannot be pointed at another folder, but `require` can load these.
   writeFileSync(`${folder}/pi.mjs`, 'export * from "@earendil-works/pi-codemode";');
   writeFileSync(`${folder}/run.mjs`, 'export * from "run";');
+  const utcp = ["sdk", "direct-call", "code-mode"].map((name) => `export * from "@utcp/${name}";`);
+  writeFileSync(`${folder}/utcp.mjs`, utcp.join(""));
   execute(folder, "npm", "install", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error");
   execute(here("../packages/node"), "./build");
 }

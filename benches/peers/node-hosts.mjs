@@ -69,22 +69,27 @@ export const nodeHosts = {
   },
 
   async "utcp-code-mode"(tools, limitMs) {
-    const { CodeModeUtcpClient } = require("@utcp/code-mode");
-    const client = await CodeModeUtcpClient.create();
-    // Its own transport for functions prints a line for each call. This takes that transport's place, at no cost.
-    const listed = Object.keys(tools).map((name) => ({
-      name: `tools.${name}`,
-      description: name,
-      inputs: SCHEMAS[name].input,
-      outputs: {},
-      tags: [],
-    }));
-    client.getTools = async () => listed;
-    client.callTool = (name, input) => tools[name.slice("tools.".length)](input);
+    const { CodeModeUtcpClient, CommunicationProtocol } = require("./utcp.mjs");
+    const template = (name) => ({ call_template_type: "direct-call", callable_name: name });
+    const define = (name) => ({ name, inputs: SCHEMAS[name].input, tool_call_template: template(name) });
+    const transport = CommunicationProtocol.communicationProtocols["direct-call"];
+    transport.registerCallable("manual", () => ({ tools: Object.keys(tools).map(define) }));
+    // The transport would spread the arguments' values, and `echo` needs their keys.
+    transport.callTool = (_client, _name, input, { callable_name }) => tools[callable_name](input);
+    const client = await quietly(() =>
+      CodeModeUtcpClient.create(undefined, { manual_call_templates: [{ ...template("manual"), name: "tools" }] }),
+    );
     return async (source) => {
-      const { result, logs } = await client.callToolChain(strip(source), limitMs, HEAP_MB);
+      const { result, logs } = await quietly(() => client.callToolChain(strip(source), limitMs, HEAP_MB));
       if (result === null) throw new Error(logs.join("\n"));
       return { value: result };
     };
   },
 };
+
+/** Keeps a peer's logging out of the figures, and out of its time. */
+async function quietly(work) {
+  const { log } = console;
+  console.log = () => {};
+  return work().finally(() => (console.log = log));
+}

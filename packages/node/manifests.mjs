@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 
-const PLATFORMS = ["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64"];
+const PLATFORMS = ["darwin-arm64", "linux-arm64", "linux-x64"];
 
 const stage = process.argv[2];
 const client = JSON.parse(readFileSync("package.json", "utf8"));

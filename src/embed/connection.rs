@@ -110,9 +110,11 @@ impl Connection {
                 let changed = self.embedded().and_then(|embedded| embedded.change_scope(scope, parent, change));
                 reply(host, id, changed.map(|()| ToHost::Done { id }));
             }
-            FromHost::Open { id, session, options } => {
+            FromHost::Open { id, session, options, quiet } => {
                 let opened = self.embedded().and_then(|embedded| embedded.open(session, options));
-                reply(host, id, opened.map(|()| ToHost::Done { id }));
+                if opened.is_err() || !quiet {
+                    reply(host, id, opened.map(|()| ToHost::Done { id }));
+                }
             }
             FromHost::Describe { id, session }
             | FromHost::Execute { id, session, .. }

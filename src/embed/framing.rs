@@ -52,7 +52,7 @@ pub(super) fn decode(line: Vec<u8>) -> Result<Incoming, String> {
     match (RawValue::from_string(if line.is_empty() { "null".into() } else { line }), message) {
         (Ok(body), message) => Ok(Incoming::Message(message, body.into())),
         (Err(error), FromHost::Return { id, .. } | FromHost::Wait { id, .. }) => {
-            let problem = format!("the result is not JSON: {error}");
+            let problem = format!("the result is not JSON, which has no NaN or Infinity: {error}");
             Ok(Incoming::InvalidReply(id, ToolError::with_code(ErrorCode::InvalidOutput, problem)))
         }
         (Err(error), _) => Err(format!("a body is not JSON: {error}")),

@@ -11,8 +11,8 @@ export function binaryPath(): string {
     return createRequire(import.meta.url).resolve(`${name}/ptc`);
   } catch (cause) {
     throw new PtcError(
-      `the package ${name}, which holds the ptc executable, is not installed. ptc-host needs Linux or macOS on x64 ` +
-        "or arm64, and its optional dependencies; or set PTC_BINARY to the path of an executable",
+      `the package ${name}, which holds the ptc executable, is not installed. ptc-host needs Linux on x64 or arm64, ` +
+        "or macOS on arm64, and its optional dependencies; or set PTC_BINARY to the path of an executable",
       { cause },
     );
   }

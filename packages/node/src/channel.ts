@@ -2,6 +2,7 @@
 
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { PtcError } from "./errors.js";
 import type { FromHost, ToHost } from "./protocol.js";
 
 export class Channel {
@@ -20,6 +21,7 @@ export class Channel {
       this.#child.on("error", (error) => resolve(`cannot start ${binary}: ${error.message}`));
       this.#child.on("close", (code, signal) => resolve(fault ?? `ptc ended with ${signal ?? `exit code ${code}`}`));
     });
+    if (!this.#child.stdin) throw new PtcError(`cannot start ${binary}: too many open files`);
     this.#input = this.#child.stdin as Socket;
     this.#output = this.#child.stdout as Socket;
     // The end of the process is reported instead.

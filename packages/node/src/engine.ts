@@ -6,8 +6,18 @@ import { PtcError } from "./errors.js";
 import type { AfterHook, Hooks } from "./hooks.js";
 import { type Setup, type StartedMessage, VERSION } from "./protocol.js";
 
+function unlessAborted(work: Promise<unknown>, signal: AbortSignal): Promise<unknown> {
+  signal.throwIfAborted();
+  const own = AbortSignal.any([signal]);
+  return new Promise((resolve, reject) => {
+    own.onabort = () => reject(own.reason);
+    work.then(resolve, reject).finally(() => (own.onabort = null));
+  });
+}
+
 export class Engine {
-  #current?: { connection: Connection; started: Promise<StartedMessage> };
+  static readonly #unused = new FinalizationRegistry<Connection>((connection) => void connection.close());
+  #current?: { connection: Connection; started: Promise<StartedMessage>; isReady: boolean };
   #isClosed = false;
   /** Known once the process has started. */
   hasStorage = false;
@@ -17,19 +27,25 @@ export class Engine {
     readonly hooks: Hooks & { after?: AfterHook },
   ) {}
 
-  async connect(): Promise<Connection> {
+  /** `signal` ends the wait for a process that is starting, as slow MCP servers can make that long. */
+  async connect(signal?: AbortSignal): Promise<Connection> {
     if (this.#isClosed) throw new PtcError("the runtime is closed");
     if (!this.#current?.connection.isOpen) {
       const connection = new Connection(binaryPath());
       const started = connection.request<StartedMessage>({ type: "start", version: VERSION, setup: this.setup });
-      this.#current = { connection, started };
+      const current = { connection, started, isReady: false };
+      this.#current = current;
+      Engine.#unused.register(this, connection);
       started.then(
-        ({ warnings }) => warnings.forEach((warning) => process.emitWarning(warning, "PtcWarning")),
+        ({ warnings, storage }) => {
+          [current.isReady, this.hasStorage] = [true, storage];
+          warnings.forEach((warning) => process.emitWarning(warning, "PtcWarning"));
+        },
         () => connection.close(),
       );
     }
-    const { connection, started } = this.#current;
-    this.hasStorage = (await started).storage;
+    const { connection, started, isReady } = this.#current;
+    if (!isReady) await (signal ? unlessAborted(started, signal) : started);
     return connection;
   }
 

@@ -141,7 +141,7 @@ export class Session<Context = unknown> implements Disposable {
     run?: RunOptions<Context>,
   ): Promise<Expected> {
     refuseUnknown(run ?? {}, [...SHARED_OPTIONS, "signal", "maxParallelCalls", "resume", "oneShot"]);
-    const connection = await this.#engine.connect();
+    const connection = await this.#engine.connect(run?.signal);
     const scope = await this.#scope.numberOn(connection);
     // Naming the session here lets it outlive the process.
     if (this.#engine.hasStorage) this.#id ??= randomUUID();

@@ -84,6 +84,24 @@ test("disposing cancels the runs, waits for their tools, and ends the MCP server
   await assert.rejects(runtime.run("return 1"), /closed/);
 });
 
+test("a run can be aborted, and the runtime closed, while a server is starting", async (t) => {
+  const silent = { command: process.execPath, args: ["-e", "process.stdin.resume()"] };
+  const runtime = start(t, { mcpServers: { silent } });
+  await assert.rejects(runtime.run("return 1", { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+  const starting = assert.rejects(runtime.start(), /ended while servers were starting/);
+  await runtime.close();
+  await starting;
+});
+
+test("a runtime that nothing refers to ends its process", () => {
+  const code = `
+    import { areGone, descendants, until } from "./tests/support.mjs";
+    await (() => new Runtime().run("return 1"))();
+    const processes = descendants(process.pid);
+    await until(() => (gc(), areGone(processes)));`;
+  execFileSync(process.execPath, ["--expose-gc", ...script(code)], inPackage);
+});
+
 test("bad settings are named, and a server that fails is a warning", async (t) => {
   await assert.rejects(start(t, { limits: { timeuot: "1s" } }).start(), /did you mean timeout/);
   await assert.rejects(start(t, { config: "absent.json" }).run("return 1"), /absent\.json/);

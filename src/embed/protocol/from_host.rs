@@ -16,7 +16,14 @@ pub(crate) enum FromHost {
     /// Changes a scope or, with `parent`, makes one under a new number. Its reply is `done`.
     Scope { id: Id, scope: Id, parent: Option<Id>, change: ScopeChange },
     /// Opens a session under a new number. Its reply is `done`.
-    Open { id: Id, session: Id, options: SessionOptions },
+    Open {
+        id: Id,
+        session: Id,
+        options: SessionOptions,
+        /// Whether to reply only with `failed`, so that a host which sends a run next is woken only once.
+        #[serde(default)]
+        quiet: bool,
+    },
     /// Asks what the model is told. Its reply is `model_input`.
     Describe { id: Id, session: Id },
     /// Executes a model's calls. Its reply is `results`.

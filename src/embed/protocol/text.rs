@@ -19,7 +19,8 @@ impl Serialize for JsonText {
 
 impl<'de> Deserialize<'de> for JsonText {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
+        let invalid = |error| D::Error::custom(format!("a value is not JSON, which has no NaN or Infinity: {error}"));
+        String::deserialize(deserializer)?.parse().map(Self).map_err(invalid)
     }
 }
 

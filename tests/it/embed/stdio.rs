@@ -77,6 +77,19 @@ async fn bodies_pass_as_text() {
 }
 
 #[tokio::test]
+async fn a_quiet_open_replies_only_if_it_fails() {
+    let mut host = Host::started().await;
+    for id in [4, 5] {
+        host.send(json!({ "type": "open", "id": id, "session": 2, "options": {}, "quiet": true })).await;
+    }
+    assert_eq!(host.next("failed").await.0["id"], 5);
+    for id in [4, 5] {
+        host.send(json!({ "type": "open", "id": id, "session": id, "options": {}, "quiet": id == 4 })).await;
+    }
+    assert_eq!(host.next("done").await.0["id"], 5);
+}
+
+#[tokio::test]
 async fn a_bad_request_fails_alone() {
     let mut host = Host::started().await;
     for (request, problem) in [
