@@ -73,7 +73,7 @@ export const nodeHosts = {
     const template = (name) => ({ call_template_type: "direct-call", callable_name: name });
     const define = (name) => ({ name, inputs: SCHEMAS[name].input, tool_call_template: template(name) });
     const transport = CommunicationProtocol.communicationProtocols["direct-call"];
-    transport.registerCallable("manual", () => ({ tools: Object.keys(tools).map(define) }));
+    await quietly(async () => transport.registerCallable("manual", () => ({ tools: Object.keys(tools).map(define) })));
     // The transport would spread the arguments' values, and `echo` needs their keys.
     transport.callTool = (_client, _name, input, { callable_name }) => tools[callable_name](input);
     const client = await quietly(() =>

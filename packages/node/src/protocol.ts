@@ -25,6 +25,8 @@ export interface OpenMessage {
   id: number;
   session: number;
   options: SessionOptions;
+  /** Whether to reply only with `failed`, so that a host which sends a run next is woken only once. */
+  quiet?: boolean;
 }
 
 /** Asks what the model is told. Its reply is `model_input`. */

@@ -31,6 +31,8 @@ class OpenMessage(TypedDict):
     id: int
     session: int
     options: SessionOptions
+    # Whether to reply only with `failed`, so that a host which sends a run next is woken only once.
+    quiet: NotRequired[bool]
 
 class DescribeMessage(TypedDict):
     """Asks what the model is told. Its reply is `model_input`."""
