@@ -4,6 +4,8 @@ mod batches;
 mod crashes;
 mod history;
 mod kinds;
+#[cfg(feature = "sql")]
+mod versions;
 
 use std::{
     sync::{
