@@ -55,7 +55,12 @@ class HostCall implements Call {
   }
 
   // These two are properties, so that a tool can destructure them.
-  readonly attach = ({ mimeType, data }: wire.Image): void => void (this.images ??= []).push({ mimeType, data });
+  readonly attach: Call["attach"] = ({ mimeType, data }) => {
+    (this.images ??= []).push({
+      mimeType,
+      data: typeof data === "string" ? data : Buffer.from(data).toString("base64"),
+    });
+  };
   readonly wait = (reason: string, state?: unknown): Error => new Wait(reason, stringify(state));
 }
 

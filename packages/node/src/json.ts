@@ -41,6 +41,8 @@ function fitsIn64Bits(value: bigint): boolean {
 function check(value: unknown, path: (string | number)[]): boolean {
   if (typeof value === "number") return Number.isFinite(value) ? false : refuse(String(value), path);
   if (typeof value === "bigint") return fitsIn64Bits(value) || refuse("a bigint of more than 64 bits", path);
+  // A method is left out of an object, as usual.
+  if (typeof value === "function" && typeof path.at(-1) !== "string") refuse("a function", path);
   if (typeof value !== "object" || value === null) return false;
   const depth = path.length;
   if (depth > DEEPEST) refuse("circular, or nested too deeply", path.slice(0, 5));
@@ -53,7 +55,9 @@ function check(value: unknown, path: (string | number)[]): boolean {
     }
   } else {
     const object = value as Record<string, unknown>;
-    if (typeof object.toJSON === "function") return false;
+    if (typeof object.toJSON === "function") {
+      return object instanceof Date && Number.isNaN(object.getTime()) && refuse("an invalid date", path);
+    }
     // A Map, a promise or an error keeps its contents where `JSON.stringify` does not look.
     if (object.constructor !== Object && (Symbol.iterator in object || object.then || object instanceof Error)) {
       refuse(`an instance of ${object.constructor?.name}`, path);

@@ -24,6 +24,7 @@ function entries(tools: Tools = {}): Map<number, Entry> {
     try {
       refuseUnknown(tool, ["description", "input", "output", "access", "timeoutMs", "toolset", "execute"]);
       const { description, access, timeoutMs, toolset } = tool;
+      if (typeof description !== "string") throw new TypeError("a tool is an object with a description");
       const inputSchema = toJsonSchema(tool.input ?? { type: "object", properties: {} }, "input");
       const outputSchema = tool.output && toJsonSchema(tool.output, "output");
       const key = ++lastKey;

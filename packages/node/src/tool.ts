@@ -1,6 +1,6 @@
 // Tools, and what their functions are given.
 
-import type { Access, Image } from "./protocol.js";
+import type { Access } from "./protocol.js";
 import type { Schema, StandardSchema } from "./schema.js";
 import type { Answer } from "./values.js";
 
@@ -17,8 +17,8 @@ export interface Call<Context = unknown> {
   readonly signal: AbortSignal;
   /** Set if the tool threw `wait(…)` for this call before. */
   readonly answered?: { state: unknown; answer: Answer };
-  /** Shows an image to the model along with the result. */
-  attach(image: Image): void;
+  /** Shows an image to the model along with the result. `data` is its bytes, or their base64. */
+  attach(image: { mimeType: string; data: string | Uint8Array }): void;
   /** Throw the result to leave the call pending. Once it is answered, the tool is called again, with `answered`. */
   wait(reason: string, state?: unknown): Error;
 }

@@ -12,7 +12,10 @@ const askAboutPay = {
 
 test("a batch gives one result for each call, with images and events", async (t) => {
   const image = { mimeType: "image/png", data: PIXEL };
-  const session = start(t, { tools: { plot: read((_, { attach }) => attach(image)) }, mode: "both" }).session();
+  const session = start(t, {
+    tools: { plot: read((_, { attach }) => attach({ ...image, data: Buffer.from(PIXEL, "base64") })) },
+    mode: "both",
+  }).session();
   assert.deepEqual(
     (await session.modelInput()).tools.map(({ name }) => name),
     ["run_code", "tool_help", "plot"],

@@ -38,6 +38,7 @@ test("schemas reach the SDK, and their defaults, transforms and refinements appl
 
 test("a tool that cannot be described is refused by name", () => {
   const old = { "~standard": { vendor: "old", validate: (value) => ({ value }) } };
+  assert.throws(() => new Runtime({ tools: { c: () => 1 } }), /the tool c: a tool is an object/);
   assert.throws(() => new Runtime({ tools: { a: { description: "", input: old } } }), /the tool a: this old schema/);
   assert.throws(
     () => new Runtime({ tools: { b: { description: "", inputSchema: z.object({}) } } }),
@@ -98,6 +99,8 @@ test("a result that JSON would lose is refused with its path, and the write coun
     [[Promise.resolve(1)], /value\[0\] is an instance of Promise/],
     [2n ** 64n, /more than 64 bits/],
     [cycle, /circular/],
+    [() => 1, /value is a function/],
+    [{ at: new Date("soon") }, /value\.at is an invalid date/],
   ];
   const runtime = start(t, { tools: { get: ({ n }) => results[n][0], nothing() {} } });
   for (const [n, [, expected]] of results.entries()) {
