@@ -10,10 +10,11 @@ use serde_json::Value;
 
 use super::{
     approval::{self, Ticket},
-    client::{Client, Registration},
+    client::Client,
     context::{Context, can_ask},
     detached::Detached,
-    execution::{Execution, is_program},
+    execution::is_program,
+    handover::{Handover, Offer},
     id::Id,
     question::Choice,
     reply::{APPROVAL, Outbox, Reply, Response},
@@ -21,7 +22,7 @@ use super::{
     status::failure,
     tenant::Tenant,
 };
-use crate::storage::StorageError;
+use crate::{storage::StorageError, tool::TOOL_HELP};
 
 pub(super) struct Call<'a> {
     pub(super) tenant: &'a Arc<Tenant>,
@@ -31,7 +32,7 @@ pub(super) struct Call<'a> {
     pub(super) context: &'a Context,
 }
 
-/// Why a request did nothing, in words for the model.
+/// Why a request has no run to follow, in words for the model.
 struct Refusal(String);
 
 impl From<&str> for Refusal {
@@ -65,14 +66,17 @@ impl Call<'_> {
                 None if is_program => self.client_by_handle(&mut arguments).await?,
                 client => client.cloned(),
             };
-            let execution = Execution {
-                tenant: self.tenant.clone(),
-                is_new_session: known.is_none(),
-                client: known.unwrap_or_else(|| self.tenant.client(&Id::random())),
-                name,
-                arguments: arguments.into(),
-            };
-            Ok(reply.for_new(Run::start(execution, can_ask(self.context))).await)
+            let mut offer = Offer::new(name, arguments.into(), can_ask(self.context));
+            if let Some(client) = known.as_ref().filter(|client| client.is_busy_elsewhere() && offer.name != TOOL_HELP)
+            {
+                let run = self.tenant.run_mailbox(&offer.run);
+                offer = match offer.make(&client.mailbox, run).await {
+                    Handover::Taken(run) => return Ok(reply.for_detached(*run, 0).await),
+                    Handover::Withdrawn(offer) => offer,
+                    Handover::Unknown => return Err(include_str!("prompts/handed_over.md").trim_end().into()),
+                };
+            }
+            Ok(reply.for_new(Run::start(self.tenant, known, offer)).await)
         };
         answered.await.unwrap_or_else(|Refusal(text)| Ok(failure(text).into()))
     }
@@ -131,9 +135,8 @@ impl Call<'_> {
             return Ok(None);
         };
         let unknown = "That session is unknown or has expired, and nothing was run. Leave it out to begin a new one.";
-        let id = handle.as_str().and_then(Id::parse).ok_or(unknown)?;
-        Registration::find(&self.tenant.client_mailbox(&id)).await?.ok_or(unknown)?;
-        Ok(Some(self.tenant.client(&id)))
+        let found = self.tenant.find_client(handle.as_str().unwrap_or_default()).await?;
+        Ok(Some(found.ok_or(unknown)?.0))
     }
 }
 

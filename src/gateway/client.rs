@@ -4,7 +4,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, Weak},
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::{Duration, SystemTime},
 };
 
@@ -29,6 +32,8 @@ use crate::{
 };
 
 const REGISTRATION: &str = "registration";
+/// The prefix of a record for each of the session's detached runs.
+pub(super) const DETACHED: &str = "detached/";
 const MAIL: &str = "mail/";
 const ENDED: &str = "mail/ended";
 /// Storage drops what has not been written for long, so a session in use is registered again after this time.
@@ -40,21 +45,25 @@ pub(super) struct Registration {
     /// What the client said in `initialize`. A handle has none.
     pub(super) greeting: Option<InitializeRequestParams>,
     written: SystemTime,
+    #[serde(skip)]
+    pub(super) has_detached_runs: bool,
 }
 
 impl Registration {
     pub(super) async fn save(mailbox: &Mailbox, greeting: Option<InitializeRequestParams>) -> Result<(), StorageError> {
-        mailbox.write(vec![put(REGISTRATION, &Self { greeting, written: SystemTime::now() })]).await
+        mailbox
+            .write(vec![put(REGISTRATION, &Self { greeting, written: SystemTime::now(), has_detached_runs: false })])
+            .await
     }
 
     /// Gives `None` if the session has ended or never began.
     pub(super) async fn find(mailbox: &Mailbox) -> Result<Option<Self>, StorageError> {
-        let records = mailbox.read("").await?;
+        let records = mailbox.read_patiently().await?;
         let found = records.get::<Self>(REGISTRATION).filter(|_| !records.has(ENDED));
         if let Some(old) = found.as_ref().filter(|it| it.written.elapsed().is_ok_and(|age| age > TIME_TO_RENEW)) {
             Self::save(mailbox, old.greeting.clone()).await?;
         }
-        Ok(found)
+        Ok(found.map(|found| Self { has_detached_runs: records.has_prefix(DETACHED), ..found }))
     }
 }
 
@@ -66,14 +75,20 @@ pub(super) struct Client {
     /// Fires when the session ends or the gateway stops.
     pub(super) stop: CancellationToken,
     pub(super) calls: TaskTracker,
+    /// Whether the session had a detached run, on any replica, when it was last read from storage.
+    pub(super) has_detached_runs: AtomicBool,
     requests: Mutex<HashMap<RequestId, CancellationToken>>,
     reader: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Client {
     pub(super) fn new(id: Id, session: Session, mailbox: Mailbox, share: Share, stop: CancellationToken) -> Arc<Self> {
-        let (calls, requests, reader) = Default::default();
-        Arc::new(Self { id, session, mailbox, share, stop, calls, requests, reader })
+        let (calls, has_detached_runs, requests, reader) = Default::default();
+        Arc::new(Self { id, session, mailbox, share, stop, calls, has_detached_runs, requests, reader })
+    }
+
+    pub(super) fn is_busy_elsewhere(&self) -> bool {
+        self.has_detached_runs.load(Relaxed) && self.calls.is_empty()
     }
 
     /// Makes this replica obey the cancellations, and the end of the session, that reach any replica.

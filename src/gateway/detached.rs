@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     approval::answer_key,
     id::Id,
-    mailbox::{Mailbox, Records, put, remove_all},
+    mailbox::{Mailbox, Records, briefly, put, remove_all},
     printed::remove_seen,
     progress::Update,
     question::Question,
@@ -40,7 +40,7 @@ impl Detached {
     }
 
     pub(super) async fn find(id: Id, mailbox: Mailbox) -> Result<Option<Self>, StorageError> {
-        let records = mailbox.read("").await?;
+        let records = mailbox.read_patiently().await?;
         let mut run = Self::new(id, mailbox, Status::default());
         run.seen = records.get(SEEN).unwrap_or_default();
         Ok(run.update(&records).then_some(run))
@@ -93,7 +93,7 @@ impl Detached {
                 }
             }
             // Nobody can ask for this result again, since the model never had the run's id.
-            (None, _) => _ = self.mailbox.write(vec![remove_all()]).await,
+            (None, _) => briefly(self.mailbox.write(vec![remove_all()])).await,
             _ => {}
         }
         Some(outcome)
@@ -115,7 +115,7 @@ impl Detached {
             self.report(&format!("Still running after {} s: {activity}.\n", self.status.elapsed.as_secs()), &advice);
         self.seen.printed = Some(self.status.printed.len());
         // If this fails, the next reply repeats some output.
-        _ = self.mailbox.write(vec![put(SEEN, &self.seen)]).await;
+        briefly(self.mailbox.write(vec![put(SEEN, &self.seen)])).await;
         CallToolResult::success(vec![ContentBlock::text(text)])
     }
 

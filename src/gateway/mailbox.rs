@@ -13,7 +13,7 @@ use crate::storage::{Change, Claim, Storage, StorageError, StorageFuture, Write}
 
 /// How often a mailbox is read for what other replicas have written. A write by this replica is noticed at once.
 pub(super) const POLL: Duration = Duration::from_millis(250);
-/// Storage that hangs must not hold a reply past the client's own time limit.
+/// The time for one call to storage, and for a request to wait until storage is back.
 const TIME_FOR_STORAGE: Duration = Duration::from_secs(8);
 /// How long a message is sent again, which is enough for a database to restart.
 const TIME_TO_DELIVER: Duration = Duration::from_secs(60);
@@ -50,6 +50,14 @@ impl Records {
         self.0.contains_key(key)
     }
 
+    pub(super) fn has_prefix(&self, prefix: &str) -> bool {
+        self.0.keys().any(|key| key.starts_with(prefix))
+    }
+
+    pub(super) fn values<T: DeserializeOwned>(&self) -> Vec<T> {
+        self.0.values().filter_map(|value| serde_json::from_str(value).ok()).collect()
+    }
+
     pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         serde_json::from_str(self.0.get(key)?).ok()
     }
@@ -66,6 +74,11 @@ pub(super) fn remove_all() -> Change {
 impl Mailbox {
     pub(super) async fn read(&self, prefix: &str) -> Result<Records, StorageError> {
         Ok(Records(in_time(self.all.storage.read(&self.id, prefix)).await?.into_iter().collect()))
+    }
+
+    /// Reads what a request cannot begin without. It keeps trying for as long as a database usually takes to restart.
+    pub(super) async fn read_patiently(&self) -> Result<Records, StorageError> {
+        retry(TIME_FOR_STORAGE, || self.read("")).await
     }
 
     /// Reads the records again and again: after each write by this replica, and at least once in every `period`.
@@ -99,19 +112,32 @@ impl Mailbox {
 
     /// Applies a write that nobody would send again, and keeps trying for a while if storage fails.
     pub(super) async fn deliver(&self, write: &Write) -> Result<(), StorageError> {
-        let deadline = Instant::now() + TIME_TO_DELIVER;
-        loop {
-            match self.apply(write).await {
-                Err(_) if Instant::now() < deadline => sleep(POLL).await,
-                applied => return applied.map(drop),
-            }
-        }
+        retry(TIME_TO_DELIVER, || self.apply(write)).await.map(drop)
     }
 
     /// Whether `holder` now has the claim on this mailbox.
     pub(super) async fn claim(&self, holder: &str, duration: Duration) -> Result<bool, StorageError> {
         Ok(in_time(self.all.storage.claim(&self.id, holder, duration)).await? != Claim::Refused)
     }
+}
+
+async fn retry<T, F>(patience: Duration, attempt: impl Fn() -> F) -> Result<T, StorageError>
+where
+    F: Future<Output = Result<T, StorageError>>,
+{
+    let deadline = Instant::now() + patience;
+    loop {
+        match attempt().await {
+            Err(_) if Instant::now() < deadline => {}
+            result => return result,
+        }
+        sleep(POLL).await;
+    }
+}
+
+/// Gives up on work that a reply can do without. Storage that hangs must not hold it past the client's time limit.
+pub(super) async fn briefly<T>(work: impl Future<Output = T>) {
+    _ = timeout(Duration::from_secs(2), work).await;
 }
 
 async fn in_time<T>(operation: StorageFuture<'_, T>) -> Result<T, StorageError> {

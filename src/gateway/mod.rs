@@ -7,6 +7,7 @@ mod context;
 mod detached;
 mod execution;
 mod handler;
+mod handover;
 mod http;
 mod id;
 mod listing;

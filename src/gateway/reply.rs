@@ -19,7 +19,7 @@ use super::{
     approval::{self, Ticket},
     context::{Context, Shared, can_ask, is_modern},
     detached::Detached,
-    mailbox::POLL,
+    mailbox::{POLL, briefly},
     progress::Reporter,
     question::{Choice, Question},
     run::{News, Run},
@@ -113,10 +113,10 @@ impl<'a> Reply<'a> {
             if is_over {
                 // Drop a read that is under way, which would hold a connection to storage.
                 changes = run.mailbox.watch("", POLL);
-                _ = run.refresh().await;
+                briefly(run.refresh()).await;
             }
             if run.status.outcome.is_none() && (is_over || checked.elapsed() > BETWEEN_CHECKS) {
-                _ = run.check_replica().await;
+                briefly(run.check_replica()).await;
                 checked = Instant::now();
             }
         }

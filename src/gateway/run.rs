@@ -3,7 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures_util::{FutureExt, StreamExt};
+use futures_util::{FutureExt, StreamExt, future::BoxFuture};
 use rmcp::ErrorData;
 use tokio::{
     sync::watch,
@@ -17,16 +17,21 @@ use tokio_util::{
 
 use super::{
     approval::Approver,
-    client::{Client, Registration},
-    context::Shared,
+    client::{Client, DETACHED, Registration},
     execution::{Execution, is_program},
+    handover::{OFFERS, Offer},
     id::Id,
-    mailbox::{Mailbox, POLL, put},
+    mailbox::{Mailbox, POLL, briefly, put},
     progress::{Progress, Update},
     question::Question,
     status::{Outcome, STATUS, STOP, Status, output},
+    tenant::Tenant,
 };
-use crate::{executor::CallLog, session::Options, storage::Write};
+use crate::{
+    executor::CallLog,
+    session::Options,
+    storage::{Change, Write},
+};
 
 /// The longest time between two writes of a run's status. Each renews the claim.
 const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -39,7 +44,7 @@ const HOLDER: &str = "runner";
 pub(super) struct Run {
     pub(super) id: Id,
     pub(super) mailbox: Mailbox,
-    shared: Arc<Shared>,
+    tenant: Arc<Tenant>,
     client: Arc<Client>,
     is_new_session: bool,
     task: JoinHandle<Outcome>,
@@ -61,23 +66,24 @@ pub(super) enum News {
 }
 
 impl Run {
-    pub(super) fn start(execution: Execution, can_ask: bool) -> Self {
-        let Execution { tenant, client, is_new_session, name, arguments } = &execution;
-        let (id, shared, client, is_new_session) =
-            (Id::random(), tenant.shared.clone(), client.clone(), *is_new_session);
-        let (mailbox, is_program) = (tenant.run_mailbox(&id), is_program(tenant, name));
+    /// Without a `client`, the call begins a session.
+    pub(super) fn start(tenant: &Arc<Tenant>, client: Option<Arc<Client>>, offer: Offer) -> Self {
+        let (Offer { run: id, name, arguments, can_ask, .. }, shared) = (offer, &tenant.shared);
+        let (is_new_session, client) = (client.is_none(), client.unwrap_or_else(|| tenant.client(&Id::random())));
+        let (mailbox, is_program) = (tenant.run_mailbox(&id), is_program(tenant, &name));
         let description = arguments["description"].as_str().filter(|_| is_program).map(str::to_owned);
         let (approver, question) = Approver::new(mailbox.clone(), description, can_ask);
         let (log, cancel) = (CallLog::default(), client.stop.child_token());
         let options = Options::new().log(log.clone()).approver(move |request| approver.clone().decide(request));
         // The call's id reaches logs and tools, so it is not the run's id, which gives control of the run.
         let call_id = format!("{:016x}", fastrand::u64(..));
-        let (progress, options) = Progress::new(&shared, &call_id, is_program, options);
+        let (progress, options) = Progress::new(shared, &call_id, is_program, options);
+        let execution = Execution { tenant: tenant.clone(), client: client.clone(), is_new_session, name, arguments };
         let task = shared.calls.spawn(client.calls.track_future(execution.run(call_id, cancel.clone(), options)));
         Self {
             id,
             mailbox,
-            shared,
+            tenant: tenant.clone(),
             client,
             is_new_session,
             task,
@@ -111,8 +117,8 @@ impl Run {
     /// Lets the run go on by itself, and gives its status, which is by then in storage unless storage has failed.
     pub(super) async fn detach(mut self) -> Status {
         let status = self.status();
-        self.publish(&status).await;
-        self.shared.calls.clone().spawn(self.go_on());
+        briefly(self.publish(&status)).await;
+        self.tenant.shared.calls.clone().spawn(self.go_on());
         status
     }
 
@@ -122,7 +128,8 @@ impl Run {
             mail.any(|read| std::future::ready(read.is_ok_and(|mail| mail.has(STOP)))).await;
             cancel.cancel();
         }));
-        let heartbeat = HEARTBEAT.min(self.shared.runtime.limits().claim / 5);
+        let _taker = AbortOnDropHandle::new(tokio::spawn(take_offers(self.tenant.clone(), self.client.clone())));
+        let heartbeat = HEARTBEAT.min(self.tenant.shared.runtime.limits().claim / 5);
         let (mut published, mut has_news) = (Instant::now(), !self.is_claimed);
         let mut outcome = loop {
             tokio::select! {
@@ -146,10 +153,16 @@ impl Run {
         let status = Status { is_program, outcome: Some(outcome), repeats, ..Status::default() };
         // This write needs no claim: even if the run was given up for lost, its real result is the better answer.
         let write = self.mailbox.draft(vec![put(STATUS, &status)]);
+        let unmark = self.client.mailbox.write(vec![Change::Remove(self.mark())]);
         tokio::select! {
-            _ = self.mailbox.deliver(&write) => {}
-            () = self.shared.stop.cancelled().then(|()| sleep(TIME_TO_PUBLISH)) => {}
+            _ = unmark.then(|_| self.mailbox.deliver(&write)) => {}
+            () = self.tenant.shared.stop.cancelled().then(|()| sleep(TIME_TO_PUBLISH)) => {}
         }
+    }
+
+    /// The key of the record which tells other replicas to hand the session's calls over to this one.
+    fn mark(&self) -> String {
+        format!("{DETACHED}{}", self.id)
     }
 
     fn status(&mut self) -> Status {
@@ -174,11 +187,12 @@ impl Run {
 
     /// Gives `false` if storage has failed. Stops the run if another replica has given it up for lost.
     async fn publish(&mut self, status: &Status) -> bool {
-        let claim = self.shared.runtime.limits().claim;
+        let claim = self.tenant.shared.runtime.limits().claim;
         let is_first = !self.is_claimed;
         if is_first {
             let is_registered = status.handle.is_none() || Registration::save(&self.client.mailbox, None).await.is_ok();
-            self.is_claimed = is_registered && self.mailbox.claim(HOLDER, claim).await.is_ok();
+            let is_marked = is_registered && self.client.mailbox.write(vec![put(self.mark(), &())]).await.is_ok();
+            self.is_claimed = is_marked && self.mailbox.claim(HOLDER, claim).await.is_ok();
             if !self.is_claimed {
                 return false;
             }
@@ -191,6 +205,25 @@ impl Run {
         }
         applied.is_ok()
     }
+}
+
+/// Runs the calls that other replicas hand over. The future is boxed because it leads to further detached runs.
+fn take_offers(tenant: Arc<Tenant>, client: Arc<Client>) -> BoxFuture<'static, ()> {
+    Box::pin(async move {
+        let mut offers = client.mailbox.watch(OFFERS, POLL);
+        while let Some(read) = offers.next().await {
+            for offer in read.unwrap_or_default().values::<Offer>().into_iter().filter(Offer::is_current) {
+                let (tasks, tenant, client) = (&tenant.shared.calls, tenant.clone(), client.clone());
+                // This has a task of its own, so that an offer cannot be taken and then dropped.
+                let taking = tasks.spawn(async move {
+                    if offer.take(&client.mailbox).await == Ok(true) {
+                        Run::start(&tenant, Some(client), offer).detach().await;
+                    }
+                });
+                _ = taking.await;
+            }
+        }
+    })
 }
 
 impl Drop for Run {

@@ -2,11 +2,21 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, Weak, atomic::Ordering::Relaxed},
 };
 
-use super::{client::Client, context::Shared, id::Id, mailbox::Mailbox, share::Share, user::User};
+use rmcp::model::InitializeRequestParams;
+
+use super::{
+    client::{Client, Registration},
+    context::Shared,
+    id::Id,
+    mailbox::Mailbox,
+    share::Share,
+    user::User,
+};
 use crate::{
+    storage::StorageError,
     sync::lock,
     tool::{NamePatterns, Registry},
 };
@@ -45,6 +55,18 @@ impl Tenant {
     /// The only client of a pair of streams.
     pub(super) fn sole_client(&self) -> Arc<Client> {
         self.new_client(Id::random(), self.share.runs())
+    }
+
+    /// The client of a session that the gateway has given out and that has not ended, and what it said in `initialize`.
+    pub(super) async fn find_client(
+        &self,
+        id: &str,
+    ) -> Result<Option<(Arc<Client>, Option<InitializeRequestParams>)>, StorageError> {
+        let Some(id) = Id::parse(id) else { return Ok(None) };
+        let Some(registration) = Registration::find(&self.client_mailbox(&id)).await? else { return Ok(None) };
+        let client = self.client(&id);
+        client.has_detached_runs.store(registration.has_detached_runs, Relaxed);
+        Ok(Some((client, registration.greeting)))
     }
 
     /// The client of an HTTP session, which gets half of its user's slots.

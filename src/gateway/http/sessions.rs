@@ -26,7 +26,7 @@ use super::exchange::{Exchange, Peer, events};
 use crate::{
     gateway::{
         approval::{self, Ticket},
-        client::{self, Registration},
+        client::{self, Client, Registration},
         handler::Handler,
         id::Id,
         listing::Listing,
@@ -60,10 +60,11 @@ impl Sessions {
         Self { tenant, starting: Mutex::default() }
     }
 
-    async fn find(&self, id: &SessionId) -> Result<(Id, InitializeRequestParams), SessionError> {
-        let id = Id::parse(id).ok_or(SessionError::Ended)?;
-        let found = Registration::find(&self.tenant.client_mailbox(&id)).await?;
-        Ok((id, found.and_then(|found| found.greeting).ok_or(SessionError::Ended)?))
+    async fn find(&self, id: &SessionId) -> Result<(Arc<Client>, InitializeRequestParams), SessionError> {
+        match self.tenant.find_client(id).await? {
+            Some((client, Some(greeting))) => Ok((client, greeting)),
+            _ => Err(SessionError::Ended),
+        }
     }
 
     async fn answer(&self, id: Option<RequestId>, choice: Choice) -> Result<(), StorageError> {
@@ -119,7 +120,7 @@ impl SessionManager for Sessions {
         }
         let client = match self.find(id).await {
             Err(SessionError::Ended) => return Ok(()),
-            found => self.tenant.client(&found?.0),
+            found => found?.0,
         };
         client.end().await?;
         tokio::spawn(async move { client.clean_up().await });
@@ -131,9 +132,9 @@ impl SessionManager for Sessions {
         id: &SessionId,
         message: ClientJsonRpcMessage,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, SessionError> {
-        let (id, greeting) = self.find(id).await?;
+        let (client, greeting) = self.find(id).await?;
         let JsonRpcMessage::Request(request) = &message else { return Err(SessionError::Ended) };
-        let (request, client, cancel) = (request.id.clone(), self.tenant.client(&id), CancellationToken::new());
+        let (request, cancel) = (request.id.clone(), CancellationToken::new());
         let (exchange, Peer { sender, receiver }) = Exchange::new();
         let handler = Handler::new(self.tenant.clone(), Some(client.clone()), Some(exchange.outbox.clone()));
         _ = sender.send(message);
@@ -154,11 +155,11 @@ impl SessionManager for Sessions {
             }
             JsonRpcMessage::Error(error) => self.answer(error.id, Choice::Unanswered).await?,
             JsonRpcMessage::Notification(notification) => {
-                let (id, _) = self.find(id).await?;
+                let (client, _) = self.find(id).await?;
                 if let ClientNotification::CancelledNotification(cancelled) = notification.notification
                     && let Some(request) = &cancelled.params.request_id
                 {
-                    self.tenant.client(&id).cancel_request(request).await?;
+                    client.cancel_request(request).await?;
                 }
             }
             JsonRpcMessage::Request(_) => {}
@@ -171,7 +172,7 @@ impl SessionManager for Sessions {
         &self,
         id: &SessionId,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, SessionError> {
-        let mailbox = self.tenant.client_mailbox(&self.find(id).await?.0);
+        let mailbox = self.find(id).await?.0.mailbox.clone();
         let ((outbox, receiver), mut listing) = (mpsc::unbounded_channel(), Listing::new(&self.tenant, false));
         tokio::spawn(self.tenant.shared.stop.clone().run_until_cancelled_owned(async move {
             let announce = async {

@@ -123,6 +123,21 @@ async fn another_replica_waits_for_a_run_and_stops_it() {
 }
 
 #[tokio::test]
+async fn a_long_run_does_not_hold_up_the_sessions_calls_on_another_replica() {
+    let replicas = Replicas::start(impatient).await;
+    let [one, other] = replicas.session().await;
+    let long = follow(&one, call(&one, program("await tools.pause(); return 'long done'")).await, "for pause").await;
+    let short =
+        async || follow(&other, call(&other, program("await tools.write({}); return 'wrote'")).await, "wrote").await;
+    tokio::join!(short(), short(), short());
+    assert_eq!(replicas.world.count("write"), 3);
+    replicas.world.release();
+    follow(&other, long, "long done").await;
+    short().await;
+    assert_eq!(replicas.world.count("write"), 4);
+}
+
+#[tokio::test]
 async fn another_replica_takes_a_cancellation_and_the_end_of_the_session() {
     let replicas = Replicas::start(patient).await;
     let [one, other] = replicas.session().await;
