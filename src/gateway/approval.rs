@@ -5,13 +5,14 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use futures_util::StreamExt;
 use tokio::{
     sync::{Mutex, watch},
-    time::timeout,
+    time::{sleep, timeout},
 };
 
 use super::{
     id::Id,
     mailbox::{Mailbox, POLL, put},
     question::{Choice, Question},
+    share::Places,
 };
 use crate::{
     executor::{Approval, Request},
@@ -20,9 +21,11 @@ use crate::{
 
 /// A call is denied if its approval takes longer than this, so that a forgotten dialog does not hold a worker for ever.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(15 * 60);
+const TIME_TO_QUEUE: Duration = Duration::from_millis(30);
 
 pub(super) struct Approver {
     mailbox: Mailbox,
+    places: Arc<Places>,
     description: Option<String>,
     can_ask: bool,
     question: watch::Sender<Option<Question>>,
@@ -34,11 +37,12 @@ impl Approver {
     /// Also gives the question that is open at any moment.
     pub(super) fn new(
         mailbox: Mailbox,
+        places: Arc<Places>,
         description: Option<String>,
         can_ask: bool,
     ) -> (Arc<Self>, watch::Receiver<Option<Question>>) {
         let (question, open) = watch::channel(None);
-        (Arc::new(Self { mailbox, description, can_ask, question, standing: Mutex::default() }), open)
+        (Arc::new(Self { mailbox, places, description, can_ask, question, standing: Mutex::default() }), open)
     }
 
     pub(super) async fn decide(self: Arc<Self>, request: Request) -> Approval {
@@ -49,7 +53,12 @@ impl Approver {
         let (tool, mut standing) = (request.tool().name(), self.standing.lock().await);
         let choice = match standing.get(tool) {
             Some(&choice) => choice,
-            None => self.ask(&request).await,
+            None => {
+                self.places.park().await;
+                let choice = self.ask(&request).await;
+                self.places.wait_for_slots().await;
+                choice
+            }
         };
         if choice != Choice::Once {
             standing.insert(tool.to_owned(), choice);
@@ -62,6 +71,14 @@ impl Approver {
     }
 
     async fn ask(&self, request: &Request) -> Choice {
+        // The program may still be making the calls that the question counts.
+        for _ in 0..10 {
+            let queued = request.queued();
+            sleep(TIME_TO_QUEUE).await;
+            if request.queued() == queued {
+                break;
+            }
+        }
         let question = Question::new(request, self.description.as_deref());
         let key = &answer_key(&question.id);
         let mut answers =

@@ -116,7 +116,7 @@ impl Call<'_> {
         if take(arguments, "code").or(take(arguments, "edits")).is_some() {
             return Err("wait and stop take the id of an earlier run, and no code or edits. Nothing was run.".into());
         }
-        let unknown = "No run has that id. Use the id from a result that says \"Still running\".";
+        let unknown = "No run has that id. Use the id from a result that says \"Unfinished\".";
         let run = self.find(id.as_str().and_then(Id::parse).ok_or(unknown)?).await?;
         let mut run = run.ok_or(unknown)?;
         if stop.is_some() && run.status.outcome.is_none() {

@@ -112,7 +112,7 @@ impl Detached {
             .replace("{id}", &self.id.to_string())
             .replace("{reply_within}", &format!("{reply_within:?}"));
         let text =
-            self.report(&format!("Still running after {} s: {activity}.\n", self.status.elapsed.as_secs()), &advice);
+            self.report(&format!("Unfinished after {} s: {activity}.\n", self.status.elapsed.as_secs()), &advice);
         self.seen.printed = Some(self.status.printed.len());
         // If this fails, the next reply repeats some output.
         briefly(self.mailbox.write(vec![put(SEEN, &self.seen)])).await;

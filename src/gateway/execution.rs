@@ -10,6 +10,7 @@ use super::{
     context::Shared,
     listing::original_name,
     result,
+    share::Places,
     status::{Outcome, failure, handle_note, output},
     tenant::Tenant,
 };
@@ -24,6 +25,7 @@ use crate::{
 pub(super) struct Execution {
     pub(super) tenant: Arc<Tenant>,
     pub(super) client: Arc<Client>,
+    pub(super) places: Arc<Places>,
     /// Whether the client has no session, so that this call begins one whose handle the model does not have yet.
     pub(super) is_new_session: bool,
     pub(super) name: String,
@@ -36,17 +38,13 @@ pub(super) fn is_program(tenant: &Tenant, name: &str) -> bool {
 
 impl Execution {
     pub(super) async fn run(self, id: String, cancel: CancellationToken, options: Options) -> Outcome {
-        let Self { tenant, client, is_new_session, name, arguments } = self;
+        let Self { tenant, client, places, is_new_session, name, arguments } = self;
         let (shared, is_program) = (&tenant.shared, is_program(&tenant, &name));
-        let mut places = Vec::new();
-        cancel.run_until_cancelled(wait_for_servers(shared, &name, &arguments)).await;
-        for share in [&client.share, &tenant.share].into_iter().filter(|_| is_program) {
-            let Some(mut place) = share.join() else {
-                return Ok(failure("Too many of your programs are waiting to run, so this one was not started."));
-            };
-            cancel.run_until_cancelled(place.wait_for_turn()).await;
-            places.push(place);
+        if is_program && !places.join([&client.share, &tenant.share]).await {
+            return Ok(failure("Too many of your programs are waiting to run, so this one was not started."));
         }
+        cancel.run_until_cancelled(wait_for_servers(shared, &name, &arguments)).await;
+        cancel.run_until_cancelled(places.wait_for_slots()).await;
 
         // A module that the program imports may call `store` too.
         let may_store =
@@ -57,7 +55,7 @@ impl Execution {
         let call = ToolCall::new(id, name, arguments);
         let options = options.cancel(cancel).ask_about(tenant.ask.clone()).note_empty_store();
         let result = client.session.execute_with([if is_relayed { call.raw() } else { call }], options).await.pop();
-        drop(places);
+        places.leave().await;
         let result = result.expect("every call has a result");
         let (has_failed, limits) = (result.is_error(), shared.runtime.limits());
         let mut outcome = result::convert(result, tool.as_deref(), is_relayed, limits);

@@ -154,7 +154,8 @@ impl Program {
                 format!("{finished}; waiting for {tool} ({} s){others}", since.elapsed().as_secs())
             }
             _ if self.has_started => finished,
-            _ => "waiting to start, behind other runs or a server that is starting".to_owned(),
+            _ => "not started; waiting for a slot, for a server to start, or for another gateway to leave the session"
+                .to_owned(),
         }
     }
 }

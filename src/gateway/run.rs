@@ -24,6 +24,7 @@ use super::{
     mailbox::{Mailbox, POLL, briefly, put},
     progress::{Progress, Update},
     question::Question,
+    share::Places,
     status::{Outcome, STATUS, STOP, Status, output},
     tenant::Tenant,
 };
@@ -72,13 +73,15 @@ impl Run {
         let (is_new_session, client) = (client.is_none(), client.unwrap_or_else(|| tenant.client(&Id::random())));
         let (mailbox, is_program) = (tenant.run_mailbox(&id), is_program(tenant, &name));
         let description = arguments["description"].as_str().filter(|_| is_program).map(str::to_owned);
-        let (approver, question) = Approver::new(mailbox.clone(), description, can_ask);
+        let places = Arc::<Places>::default();
+        let (approver, question) = Approver::new(mailbox.clone(), places.clone(), description, can_ask);
         let (log, cancel) = (CallLog::default(), client.stop.child_token());
         let options = Options::new().log(log.clone()).approver(move |request| approver.clone().decide(request));
         // The call's id reaches logs and tools, so it is not the run's id, which gives control of the run.
         let call_id = format!("{:016x}", fastrand::u64(..));
         let (progress, options) = Progress::new(shared, &call_id, is_program, options);
-        let execution = Execution { tenant: tenant.clone(), client: client.clone(), is_new_session, name, arguments };
+        let execution =
+            Execution { tenant: tenant.clone(), client: client.clone(), places, is_new_session, name, arguments };
         let task = shared.calls.spawn(client.calls.track_future(execution.run(call_id, cancel.clone(), options)));
         Self {
             id,

@@ -156,7 +156,6 @@ pub(super) fn of_abandoned(suspended: &Suspended) -> String {
 }
 
 #[cfg(feature = "mcp")]
-#[allow(dead_code, clippy::allow_attributes)]
 impl crate::executor::CallLog {
     /// What has become of the programs' calls that have ended so far.
     pub(crate) fn account(&self) -> Vec<String> {

@@ -113,7 +113,6 @@ impl Options {
 }
 
 #[cfg(feature = "mcp")]
-#[allow(dead_code, clippy::allow_attributes)]
 impl Options {
     /// More tools whose calls need approval.
     pub(crate) fn ask_about(self, tools: NamePatterns) -> Self {

@@ -53,13 +53,11 @@ impl Runtime {
     }
 
     #[cfg(feature = "mcp")]
-    #[allow(dead_code, clippy::allow_attributes)]
     pub(crate) fn events(&self) -> Option<&crate::executor::EventSender> {
         self.0.settings.events.as_ref()
     }
 
     #[cfg(feature = "mcp")]
-    #[allow(dead_code, clippy::allow_attributes)]
     pub(crate) fn has_after_hook(&self) -> bool {
         self.0.settings.after_call.is_some()
     }

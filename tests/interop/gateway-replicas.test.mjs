@@ -189,5 +189,21 @@ test("replicas", async (t) => {
     t.diagnostic(`${acknowledged.length} jobs, ${failures.length} tries failed, ${cutOff} runs were cut off`);
   });
 
+  await t.test("retention drops old sessions and history, by age and by size", async (t) => {
+    const counts = () => Promise.all(["ptc_records", "ptc_history"].map((table) => database.count(table)));
+    const prune = async (retention, isDone) => {
+      const storage = database.url("sslmode=require");
+      const service = await gateway(t, ports[0], ["--config", saveConfig({ storage, retention })]);
+      await connect(t, Object.values(SDKS)[0], { port: ports[0] });
+      await until(JSON.stringify(retention), async () => isDone(await counts()));
+      await service.stop();
+    };
+    await Promise.all(gateways.map((service) => service.stop()));
+    const before = await counts();
+    await prune({ sessionBytes: 4000, historyBytes: 8000 }, (now) => now.every((rows, at) => rows < before[at]));
+    assert.ok((await counts()).every((rows) => rows > 1));
+    await prune({ sessionAge: "1ms", historyAge: "1ms" }, ([records, history]) => records <= 1 && history === 0);
+  });
+
   assert.equal(new Set(entries()).size, entries().length);
 });

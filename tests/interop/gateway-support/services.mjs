@@ -125,6 +125,10 @@ export async function postgres(t, port) {
     authority,
     stranger,
     url: (query) => `postgres://ptc:open-sesame@127.0.0.1:${port}/postgres?${query}`,
+    async count(table) {
+      const url = this.url("sslmode=require");
+      return Number((await run(program("psql"), [url, "-XAtc", `SELECT count(*) FROM ${table}`])).stdout);
+    },
     /** Ends the server as a crash does, without a checkpoint. */
     crash: () => service.stop("SIGQUIT"),
     start: () => service.start(isReady),

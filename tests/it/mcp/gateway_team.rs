@@ -128,13 +128,13 @@ async fn a_long_run_does_not_hold_up_the_sessions_calls_on_another_replica() {
     let [one, other] = replicas.session().await;
     let long = follow(&one, call(&one, program("await tools.pause(); return 'long done'")).await, "for pause").await;
     let short =
-        async || follow(&other, call(&other, program("await tools.write({}); return 'wrote'")).await, "wrote").await;
+        async || follow(&other, call(&other, program("await tools.look({}); return 'seen it'")).await, "seen it").await;
     tokio::join!(short(), short(), short());
-    assert_eq!(replicas.world.count("write"), 3);
+    assert_eq!(replicas.world.count("look"), 3);
     replicas.world.release();
     follow(&other, long, "long done").await;
     short().await;
-    assert_eq!(replicas.world.count("write"), 4);
+    assert_eq!(replicas.world.count("look"), 4);
 }
 
 #[tokio::test]
@@ -333,4 +333,19 @@ async fn neither_a_client_nor_a_user_can_take_every_slot() {
     world.sees("pause", 2).await;
     assert_eq!(text(&call(&in_session(&ben).await, program("return 1")).await), "1");
     assert_eq!(world.count("pause"), 2);
+}
+
+#[tokio::test]
+async fn runs_that_wait_for_an_answer_leave_their_slots_to_others() {
+    let (world, mut limits) = (World::new(), Limits::default());
+    limits.runs = 2;
+    let [ana, _] = team(patient, world.builder().limits(limits), two_users()).await;
+    let mut questions = Vec::new();
+    for _ in 0..3 {
+        questions.push(ana.stateless("tools/call", program("await tools.erase({}); return 'erased'")).await);
+    }
+    assert_eq!(text(&ana.stateless("tools/call", program("return 1")).await), "1");
+    for asked in &questions {
+        assert_eq!(text(&approve(&ana, asked).await), "erased");
+    }
 }
