@@ -26,7 +26,7 @@ pub(super) fn admit(pipeline: &Pipeline, call: ToolCall, is_reused: bool) -> Res
         Ok((tool, arguments, notes)) => {
             let (access, parent, origin) =
                 (tool.classify(&arguments), pipeline.parent().cloned(), pipeline.origin.clone());
-            let (reason, queued) = (None, 0);
+            let (reason, queued) = (None, None);
             Ok(Request(Arc::new(Validated {
                 id,
                 key,

@@ -1,7 +1,7 @@
 //! The next call to start. It waits in turn for earlier calls, the policy, the approver and the session's lock.
 
 use std::{
-    sync::Arc,
+    sync::{Arc, atomic::AtomicUsize},
     task::{Context, Poll, ready},
 };
 
@@ -75,7 +75,7 @@ impl Candidate {
         &mut self,
         pipeline: &Pipeline,
         earlier: &InFlight,
-        queued: usize,
+        queued: &Arc<AtomicUsize>,
         cx: &mut Context<'_>,
     ) -> Poll<Readiness> {
         if self.has_result() {
@@ -123,6 +123,7 @@ impl Candidate {
                     (.., Some(approver)) => {
                         let reason =
                             if let Decision::AskBecause(reason) = decision { Some(reason.clone()) } else { None };
+                        let queued = Some(queued.clone());
                         let asked = Validated { reason: reason.clone(), queued, ..Validated::clone(&request.0) };
                         *stage = Stage::Asking(approver(Request(Arc::new(asked))), reason);
                         break Readiness::Asking;

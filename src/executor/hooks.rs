@@ -1,6 +1,14 @@
 //! What the host decides: the policy, the approver and the after-hook.
 
-use std::{any::Any, fmt, panic::AssertUnwindSafe, sync::Arc};
+use std::{
+    any::Any,
+    fmt,
+    panic::AssertUnwindSafe,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use serde::{Deserialize, Serialize};
@@ -52,7 +60,8 @@ pub(super) struct Validated {
     pub(super) notes: Vec<String>,
     pub(super) origin: Arc<Origin>,
     pub(super) reason: Option<String>,
-    pub(super) queued: usize,
+    /// The length of the scheduler's queue, once an approver is asked.
+    pub(super) queued: Option<Arc<AtomicUsize>>,
 }
 
 impl Request {
@@ -81,9 +90,10 @@ impl Request {
         self.0.reason.as_deref()
     }
 
-    /// For an approver: how many calls of the same batch or run wait behind this one.
+    /// For an approver: how many calls of the same batch or run wait behind this one now. A program may still be
+    /// adding to them.
     pub fn queued(&self) -> usize {
-        self.0.queued
+        self.0.queued.as_ref().map_or(0, |queued| queued.load(Relaxed))
     }
 
     /// The tool.

@@ -8,7 +8,10 @@ use std::{
     future::poll_fn,
     num::NonZeroUsize,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     task::{Context, Poll, ready},
     time::Duration,
 };
@@ -57,6 +60,8 @@ struct Queued {
 pub(crate) struct Scheduler {
     pipeline: Arc<Pipeline>,
     queue: VecDeque<Queued>,
+    /// The length of `queue`, for an approver to read while it is being asked.
+    queued: Arc<AtomicUsize>,
     candidate: Option<Candidate>,
     has_large_arguments: bool,
     running: FuturesUnordered<JoinHandle<(usize, CallResult)>>,
@@ -74,6 +79,7 @@ impl Scheduler {
         Self {
             pipeline,
             queue: VecDeque::new(),
+            queued: Arc::default(),
             candidate: None,
             has_large_arguments: false,
             running: FuturesUnordered::new(),
@@ -114,6 +120,7 @@ impl Scheduler {
 
     pub(crate) fn push(&mut self, number: usize, call: ToolCall, plan: Plan) {
         self.queue.push_back(Queued { number, call, plan, parsing: None });
+        self.queued.store(self.queue.len(), Relaxed);
     }
 
     /// The next progress report, or `None` if every call is done or waits behind a pending call or a held write.
@@ -177,7 +184,7 @@ impl Scheduler {
                     refused => return Poll::Ready(refused),
                 }
             };
-            let progress = match ready!(candidate.poll(&self.pipeline, &self.in_flight, self.queue.len(), cx)) {
+            let progress = match ready!(candidate.poll(&self.pipeline, &self.in_flight, &self.queued, cx)) {
                 Readiness::Blocked => break,
                 Readiness::NeedsRelease => Some(Progress::NeedsRelease(candidate.number)),
                 Readiness::Asking => Some(Progress::Asking),
@@ -229,6 +236,7 @@ impl Scheduler {
         let Some(Queued { number, mut call, plan, parsing }) = self.queue.pop_front() else {
             return Poll::Ready(None);
         };
+        self.queued.store(self.queue.len(), Relaxed);
         let (answer, wait) = (call.answer.take(), call.wait.take());
         // Apply a denial before validation, so that it works even if the tool has changed or gone.
         let refused = match (&plan, &answer) {

@@ -28,6 +28,14 @@ impl NamePatterns {
         !self.is_empty() && self.set.is_match(name)
     }
 
+    /// Whether a pattern may match some name that starts with `prefix`, as far as its own literal start tells.
+    pub(super) fn may_match_under(&self, prefix: &str) -> bool {
+        self.patterns.iter().any(|pattern| match pattern.split_once(['*', '?', '[', '{', '\\']) {
+            Some((literal, _)) => literal.starts_with(prefix) || prefix.starts_with(literal),
+            None => pattern.starts_with(prefix),
+        })
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.patterns.is_empty()
     }

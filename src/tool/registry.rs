@@ -49,6 +49,14 @@ impl Contents {
     fn admits(&self, name: &str) -> bool {
         self.allowed.iter().all(|list| list.matches(name)) && !self.hidden.iter().any(|list| list.matches(name))
     }
+
+    /// Whether the rules may show some tool of this MCP server, whose tools are not known while it is unavailable.
+    fn may_admit_server(&self, server: &str) -> bool {
+        let prefix = format!("mcp__{server}__");
+        // Only a pattern that hides every tool of the server matches a name that no tool has.
+        let is_hidden = |list: &NamePatterns| list.matches(&format!("{prefix}\u{1}\u{1}"));
+        self.allowed.iter().all(|list| list.may_match_under(&prefix)) && !self.hidden.iter().any(is_hidden)
+    }
 }
 
 impl Registry {
@@ -178,6 +186,8 @@ impl Registry {
             tools.extend(contents.tools.clone());
             tools.retain(|name, _| contents.admits(name));
             described.extend(contents.toolsets.clone());
+            described
+                .retain(|name, toolset: &mut Toolset| toolset.unavailable.is_none() || contents.may_admit_server(name));
             direct = contents.direct.clone().unwrap_or(direct);
         }
         let used: BTreeSet<&String> = tools.values().filter_map(|tool| tool.spec().toolset.as_ref()).collect();

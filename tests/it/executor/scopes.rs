@@ -98,3 +98,21 @@ async fn reserved_names_stay_reserved() {
     let step = world.session().run("return tools.run_code({ code: '1' }).catch(e => e.code)").await;
     assert_eq!(output(&step), "UNKNOWN_TOOL");
 }
+
+#[test]
+fn an_unavailable_server_is_not_mentioned_where_its_tools_would_be_hidden() {
+    let tools = ptc_host::Registry::new();
+    let mut payroll = ptc_host::Toolset::new("payroll", "");
+    payroll.unavailable = Some("a login is needed".into());
+    tools.describe_toolset(payroll);
+    for (hide, only, is_shown) in [
+        ("mcp__payroll__*", "*", false),
+        ("x", "mcp__crm__*", false),
+        ("*delete*", "mcp__payroll__list", true),
+        ("mcp__payroll__pay*", "mcp__*__list", true),
+    ] {
+        let scope = tools.scope();
+        scope.hide([hide]).and_then(|()| scope.only([only])).unwrap();
+        assert_eq!(scope.catalog().toolsets().len(), usize::from(is_shown), "{hide} {only}");
+    }
+}
