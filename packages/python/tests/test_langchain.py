@@ -9,6 +9,8 @@ from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddlewar
 from langchain.tools import ToolRuntime, tool
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import BaseTool
+from langchain_core.tools import Tool as SimpleTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
@@ -120,6 +122,27 @@ def test_inner_calls_keep_context_middleware_and_validation(invoke):
     assert seen[:3] == ["Before run_code", "Before price", "After price"]
     assert scripted.offered.keys() == {"run_code", "tool_help", "steer"}
     assert "price(args:{order:int}):Promise<{cents:int}>" in scripted.offered["run_code"]
+
+
+def test_tools_of_every_class_work(invoke):
+    class Counter(BaseTool):
+        name: str = "count"
+        description: str = "Counts."
+        total: int = 0
+
+        def _run(self, by: int) -> Refund:
+            self.total += by
+            return Refund(cents=self.total)
+
+    @tool(response_format="content_and_artifact")
+    def report():
+        """Has an artifact."""
+        return "summary", object()
+
+    tools = [Counter(), SimpleTool("shout", lambda text: text.upper(), "Shouts."), report]
+    code = "await tools.count({ by: 1 }); return [await tools.count({ by: 2 }), await tools.shout({ __arg1: 'a' }), await tools.report()]"
+    agent = create_agent(model(code), tools, middleware=[CodeMode()])
+    assert json.loads(output(invoke(agent, GO))) == [{"cents": 3}, "A", "summary"]
 
 
 def test_a_tool_that_is_hidden_from_the_model_is_hidden_from_programs():

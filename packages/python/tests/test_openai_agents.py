@@ -1,4 +1,5 @@
 import asyncio
+import contextvars
 import json
 from pathlib import Path
 
@@ -93,6 +94,19 @@ async def test_inner_calls_keep_context_hooks_and_guardrails():
     assert seen == ["price", "run_code"]
     assert [tool.name for tool in agent.tools] == ["run_code", "tool_help", "sometimes"]
     assert "What an order cost." in agent.tools[0].description and "Promise<{cents:int}>" in agent.tools[0].description
+
+
+async def test_a_tool_runs_a_sub_agent_in_the_context_of_its_caller():
+    user = contextvars.ContextVar("user")
+    inner = code_mode([function_tool(lambda: user.get(), name_override="whoami")])
+
+    @function_tool
+    async def delegate() -> str:
+        return output(await Runner.run(Agent(name="inner", model=model("return tools.whoami()"), tools=inner), "go"))
+
+    user.set("ada")
+    agent = Agent(name="outer", model=model("return tools.delegate()"), tools=code_mode([delegate]))
+    assert output(await Runner.run(agent, "go")) == "ada"
 
 
 def test_a_failure_is_never_taken_for_a_result():

@@ -12,6 +12,7 @@ from langchain_core.messages.tool import ToolOutputMixin, tool_call
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, is_invalid_resume
 from langgraph.runtime import get_runtime
 from langgraph.types import Command, interrupt
@@ -27,34 +28,28 @@ from ._values import Allow, Deny
 Handler = Callable[[ToolCallRequest], Awaitable[Any]]
 
 
-def _function(tool: BaseTool) -> Any:
-    """The function whose return value is the tool's whole result, if there is one."""
-    function = getattr(tool, "coroutine", None) or getattr(tool, "func", None)
-    return function if tool.response_format == "content" else None
+def _returned(tool: BaseTool) -> Any:
+    """The annotation of the tool's result."""
+    function = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
+    return result_type(function) if tool.response_format == "content" else Any
 
 
 def can_move(tool: BaseTool) -> bool:
     """A tool that steers the graph or changes its state works only as a call of the model's."""
-    returned = result_type(_function(tool))
+    returned = _returned(tool)
     steers = any((get_origin(each) or each) is Command for each in (returned, *get_args(returned)))
     return not (steers or tool.return_direct)
 
 
 def spec(tool: BaseTool) -> Spec:
-    schema = tool.tool_call_schema
-    returned = result_type(_function(tool))
+    returned = _returned(tool)
     return {
         "name": tool.name,
         "description": tool.description,
-        "input_schema": _without_description(schema if isinstance(schema, dict) else schema.model_json_schema()),  # type: ignore[union-attr]
+        "input_schema": convert_to_openai_tool(tool)["function"]["parameters"],
         "output_schema": None if returned is ToolMessage else result_schema(returned),
         "read_only": (tool.metadata or {}).get("readOnlyHint") is True,
     }
-
-
-def _without_description(schema: dict[str, Any]) -> dict[str, Any]:
-    """LangChain repeats the tool's name and description in its schema."""
-    return {key: value for key, value in schema.items() if key not in ("title", "description")}
 
 
 class InnerCalls:
@@ -154,18 +149,17 @@ class _BoundTool:
 
     def __init__(self, tool: BaseTool, config: RunnableConfig) -> None:
         self.gave_json = False
-        functions: dict[str, Any] = {}
-        if _function(tool):
-            func, coroutine = getattr(tool, "func", None), getattr(tool, "coroutine", None)
 
-            def run(*args: Any, **kwargs: Any) -> Any:
-                return self._written(func(*args, **kwargs))  # type: ignore[misc]
+        @wraps(tool._run)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            return self._written(tool._run(*args, **kwargs))
 
-            async def arun(*args: Any, **kwargs: Any) -> Any:
-                return self._written(await coroutine(*args, **kwargs))  # type: ignore[misc]
+        @wraps(tool._arun)
+        async def arun(*args: Any, **kwargs: Any) -> Any:
+            return self._written(await tool._arun(*args, **kwargs))
 
-            functions = {"func": func and wraps(func)(run), "coroutine": coroutine and wraps(coroutine)(arun)}
-        inner = tool.model_copy(update=functions)
+        inner = tool.model_copy(update={"_run": run, "_arun": arun})
+        self._has_artifact = tool.response_format != "content"
         self.copy = tool.model_copy(
             update={
                 "invoke": lambda input, _config=None, **kwargs: inner.invoke(input, config, **kwargs),
@@ -174,7 +168,7 @@ class _BoundTool:
         )
 
     def _written(self, result: Any) -> Any:
-        self.gave_json = not isinstance(result, str | ToolOutputMixin)
+        self.gave_json = not (self._has_artifact or isinstance(result, str | ToolOutputMixin))
         return json.dumps(plain(result), ensure_ascii=False) if self.gave_json else result
 
 

@@ -5,12 +5,13 @@ The only tool that the SDK can pause in the middle, and save with the run's stat
 a call of a stand-in with the same name, about which the SDK then asks the user.
 """
 
+import asyncio
 import json
 import uuid
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextvars import ContextVar
-from dataclasses import dataclass
+from contextvars import Context, ContextVar, copy_context
+from dataclasses import dataclass, field
 from typing import Any
 
 from agents import (
@@ -96,6 +97,8 @@ def _run_id(context: RunContextWrapper[Any], resumed: str | None = None) -> str:
 class _Invocation:
     context: ToolContext[Any]
     call: ToolCall
+    # The context variables of the outer run, whose trace the program's calls belong to.
+    variables: Context = field(default_factory=copy_context)
     finished: Finished | None = None
 
 
@@ -156,9 +159,10 @@ class _Programs(Model):
         program = Program(self._conversation(context) if self._conversation else run_id, self.specs, invoke)
         if paused:
             answer = Allow() if input[-1]["output"] == APPROVED else Deny(str(input[-1]["output"]))
-            outcome = await self._bridge.proceed(program, paused, answer)
+            running = self._bridge.proceed(program, paused, answer)
         else:
-            outcome = await self._bridge.start(program, invocation.call)
+            running = self._bridge.start(program, invocation.call)
+        outcome = await invocation.variables.run(asyncio.create_task, running)
         if isinstance(outcome, Finished):
             invocation.finished = outcome
             return ModelResponse([_message("finished")], Usage(), None)
