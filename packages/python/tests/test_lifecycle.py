@@ -208,6 +208,23 @@ def test_forked_children_and_their_parent_all_work():
     assert printed.splitlines() == ["10 [0, 2, 4, 6] 12", "[0, 2, 4, 6]"]
 
 
+def test_a_forked_child_can_use_the_loop_that_it_inherits():
+    printed = run_python("""
+        import asyncio, os, ptc_host
+        runtime, loop = ptc_host.Runtime(), asyncio.new_event_loop()
+        def show(n):
+            print(loop.run_until_complete(runtime.run(f"return {n}")).value, flush=True)
+        show(1)
+        if not (child := os.fork()):
+            show(2)
+            os._exit(0)
+        os.waitpid(child, 0)
+        show(3)
+        loop.close()
+    """)
+    assert printed.split() == ["1", "2", "3"]
+
+
 def test_threads_and_loops_share_a_session(make):
     async def where() -> int:
         return threading.get_ident()

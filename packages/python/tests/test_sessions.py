@@ -109,6 +109,8 @@ def test_bad_settings_name_their_cause(make, tmp_path):
         make(binary=tmp_path / "nowhere").start_sync()
     with pytest.raises(PtcError, match="calls"):
         make().session(limits={"cals": 1}).run_sync("1")
+    with pytest.raises(PtcError, match="calls"):
+        make().session(limits={"cals": 1}).model_input_sync()
 
 
 def test_a_session_has_tighter_limits(make):

@@ -77,7 +77,7 @@ class Connection:
         self.process = Process(binary, folder)
         # Callbacks that have not been answered, by id.
         self.callbacks: dict[int, Receiver] = {}
-        # Lines that go out with the next write. Appending takes no lock, so a finalizer may do it.
+        # Lines that go out with the next write.
         self.outbox: deque[bytes] = deque()
         self._requests: dict[int, Receiver] = {}
         self._lost: Header = None
@@ -130,7 +130,12 @@ class Connection:
                 if is_due:
                     self.send()
                     await asyncio.wrap_future(waiter)
-        return checked(reply.header)
+        return reply.header
+
+    def release(self, number: int, notice: FromHost) -> None:
+        """Frees a scope's or a session's number with the next write. It takes no lock, so a finalizer may call it."""
+        self._requests.pop(number, None)
+        self.outbox.append(frame(notice))
 
     def forget(self, id: int) -> None:
         """Cancels a request whose receiver has gone. Its later callbacks are refused."""
@@ -223,8 +228,8 @@ class Connection:
 
     def _lose(self, woken: dict[Receiver, None], message: str) -> None:
         self._lost = {"type": "lost", "message": message}
-        while self._requests:
-            _, receiver = self._requests.popitem()
+        requests, self._requests = self._requests, {}
+        for receiver in requests.values():
             woken[receiver] = None
             receiver.put(self._lost, b"")
 

@@ -8,7 +8,7 @@ from weakref import WeakSet, finalize
 from . import _threads
 from ._binary import find_binary
 from ._callbacks import logger
-from ._connection import Connection, Header, Reply, new_id
+from ._connection import Connection, Header, Reply, checked, new_id
 from ._errors import PtcError
 from ._protocol import VERSION, Setup
 
@@ -40,7 +40,7 @@ class Link:
                 self._current = connection, reply, closer
             connection, reply, _ = self._current
         try:
-            started = await connection.wait(reply)
+            started = checked(await connection.wait(reply))
         except PtcError:
             connection.process.hang_up()
             raise

@@ -110,7 +110,10 @@ class Process:
         self.is_inherited = True
         self._write_lock = threading.RLock()
         self._stdin.close()
-        self._stdout.close()
+        # An inherited event loop may still watch this number, so no new pipe may get it.
+        if not self._stdout.closed:
+            with open(os.devnull, "rb") as nothing:
+                os.dup2(nothing.fileno(), self.output, inheritable=False)
         self._child.returncode = 0
 
     def __del__(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import _protocol as wire
-from ._connection import Connection, Reply, frame, new_id, present
+from ._connection import Connection, Reply, checked, new_id, present
 from ._function import tool
 from ._link import Link
 from ._tool import Tool
@@ -79,8 +79,8 @@ class Registry:
                 # If the change is refused, the earlier tools are still there to be removed.
                 self._sent.update(self._tools)
             reply = self._reply
-        await connection.wait(reply)
+        checked(await connection.wait(reply))
 
     def __del__(self) -> None:
         if self._parent and self._connection:
-            self._connection.outbox.append(frame({"type": "release", "scopes": [self._number]}))
+            self._connection.release(self._number, {"type": "release", "scopes": [self._number]})

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from . import _protocol as wire
 from ._blocking import blocking
 from ._callbacks import current_callback
-from ._connection import Connection, Header, Reply, checked, frame, new_id
+from ._connection import Connection, Header, Reply, checked, new_id
 from ._errors import ToolError
 from ._exchange import Exchange
 from ._hooks import Hooks, Listener
@@ -168,29 +168,33 @@ class Session:
     delete_sync = blocking(delete)
 
     async def _open(self) -> tuple[Connection, Reply]:
-        """Queues `open` if it is needed, so that it goes out in one write with the request."""
+        """Queues `open` if it is needed, so that it goes out with the request. Only a refusal gets a reply."""
         link = self._registry._link
         connection, _ = await link.connect()
         await self._registry._declare(connection)
         with link.lock:
             if self._opened is None or self._opened[0] is not connection:
-                reply = connection.ask(
-                    {"type": "open", "id": new_id(), "session": self._number, "options": self._options}
-                )
-                self._opened = connection, reply
+                id = self._number  # Numbers are unique, so this one can name the request too.
+                quiet: wire.FromHost = {
+                    "type": "open",
+                    "id": id,
+                    "session": id,
+                    "options": self._options,
+                    "quiet": True,
+                }
+                self._opened = connection, connection.ask(quiet)
             return self._opened
 
     async def _ask(self, message: wire.FromHost) -> Header:
-        connection, opened = await self._open()
-        reply = connection.ask(message)
-        await connection.wait(opened)
-        return await connection.wait(reply)
+        connection, refusal = await self._open()
+        reply = await connection.wait(connection.ask(message))
+        return _checked(reply, refusal)
 
     async def _exchange(
         self, message: Callable[[int, wire.RunOptions], wire.FromHost], on_event: Listener | None
     ) -> Header:
         cancellations = self._cancellations
-        connection, opened = await self._open()
+        connection, refusal = await self._open()
         hooks = replace(self._hooks, on_event=on_event) if on_event else self._hooks
         options: wire.RunOptions = {}
         if hooks.policy:
@@ -212,13 +216,16 @@ class Session:
             self._exchanges.discard(exchange)
         if reply["type"] == "lost":
             return {**reply, "writes": exchange.writes()}
-        if reply["type"] == "failed":
-            await connection.wait(opened)  # If the session could not be opened, that is the cause.
-        return checked(reply)
+        return _checked(reply, refusal)
 
     def __del__(self) -> None:
         if self._opened:
-            self._opened[0].outbox.append(frame({"type": "release", "sessions": [self._number]}))
+            self._opened[0].release(self._number, {"type": "release", "sessions": [self._number]})
+
+
+def _checked(reply: Header, refusal: Reply) -> Header:
+    """If the session could not be opened, that is the cause of a failure."""
+    return checked((refusal.header or reply) if reply["type"] == "failed" else reply)
 
 
 def _text(call: ToolCall) -> str:
