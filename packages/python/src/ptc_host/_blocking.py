@@ -5,6 +5,7 @@ import os
 import selectors
 import signal
 import threading
+import weakref
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -22,10 +23,12 @@ class _Loop:
         # Unlike epoll and kqueue, poll has no state in the kernel that a forked child could disturb.
         self.loop = asyncio.SelectorEventLoop(selectors.PollSelector())
         self.pid = os.getpid()
+        weakref.finalize(self, _close, self.loop)
 
-    def __del__(self) -> None:
-        if not self.loop.is_running():
-            self.loop.close()
+
+def _close(loop: asyncio.AbstractEventLoop) -> None:
+    if not loop.is_running():
+        loop.close()
 
 
 _local = threading.local()
@@ -43,7 +46,7 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
     if running_loop() is not None:
         return _block_inside_loop(coroutine)
     own: _Loop | None = getattr(_local, "own", None)
-    if own is None or own.pid != os.getpid():
+    if own is None or own.pid != os.getpid() or own.loop.is_closed():
         own = _local.own = _Loop()
     task = own.loop.create_task(coroutine)
     try:
