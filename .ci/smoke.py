@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -104,6 +105,8 @@ def main() -> None:
     checks += [check_missing_seccomp] if options.no_seccomp else []
     for workers in ["forked", "spawned"] if is_linux else ["spawned"]:
         for check in checks:
+            # A server that never answers must not hang the job.
+            signal.alarm(3 * PATIENCE)
             with tempfile.TemporaryDirectory() as folder:
                 check(Ptc(options.command, Path(folder), workers, not options.no_seccomp))
             print(f"ok: {check.__name__}, {workers}", flush=True)
