@@ -28,7 +28,7 @@ impl StorageSettings {
         let location = match text.trim() {
             "" => Err(field.error("expected a file's path, a postgres:// URL, or memory")),
             text if text.eq_ignore_ascii_case(MEMORY) || text == ":memory:" => Ok(MEMORY.into()),
-            url if url.contains("://") => Ok(url.into()),
+            url if !Database::is_path(url) => Ok(url.into()),
             path => Ok(field.place.file.parent().unwrap_or(Path::new("")).join(path).into()),
         };
         self.location = Some(variables.missing.map_or(location, Err));

@@ -2,10 +2,11 @@
 
 use std::{
     cmp::Reverse,
+    ops::Range,
     sync::{Arc, LazyLock},
 };
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
 use crate::text::clip;
 
@@ -17,11 +18,19 @@ const MOST_LEARNT: usize = 32;
 /// How far past a cut a secret is still looked for, so that the cut does not leave its beginning.
 const MARGIN: usize = 4096;
 
-/// Matches secrets by their names or their shapes. The secret is the one group that takes part in a match.
+/// Matches secrets by their names or their shapes. The secret is the one group that takes part in a match, except that
+/// an opening bracket stands for all up to its partner.
 static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?i-u:pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret)[_-]?key|authorization|cookie|credentials?)";
+    let password = r"(?i-u:pass(?:word|wd|phrase))[0-9]?";
+    let other = r"(?i-u:secret|token|(?:api|access|private|secret)[_-]?key|authorization|cookie|credentials?)";
+    let name = format!("(?:{password}|{other})");
     let alternatives = [
-        &format!(r#"{name}["']?[ ]*[:=][ ]*(?:"((?:[^"\\\n]|\\.)+)|'([^'\n]+)|`([^`\n]+))"#),
+        // A quote that is followed by one of these marks closes a string, as in `"TOKEN=" + token`.
+        &format!(
+            r#"{name}["']?[ ]*[:=][ ]*(?:"((?:[^"\\\n+,;) ]|\\.)(?:[^"\\\n]|\\.)*)|'([^'\n+,;) ][^'\n]*)|`([^`\n]+))"#
+        ),
+        &format!(r#"{name}(?:\\?["'])?[ ]*:[ ]*([\[{{])"#),
+        &format!(r#"{password}(?:\\?["'])?[ ]*[:=][ ]*([0-9]+)(?-u:\b)"#),
         // The same inside a JSON string, where the quotes are escaped; and in `.env` files, YAML and queries.
         &format!(r#"{name}(?:\\")?[ ]*[:=][ ]*\\"([^"\\\n]+)"#),
         &format!(r#"{name}(?:=|: )((?:Bearer |Basic )?[A-Za-z0-9_/+~!@#%^*=-]{{6,}}[A-Za-z0-9_/+~!@#%^*=.-]*)"#),
@@ -52,11 +61,13 @@ impl Secrets {
     /// These secrets and those that `arguments` give away, which a program or its output may hold under other names.
     pub(super) fn with_those_in<'a>(&self, arguments: impl Iterator<Item = &'a str>) -> Self {
         let mut all = self.clone();
-        for found in arguments.flat_map(|text| PATTERN.captures_iter(text)) {
-            let secret = secret_of(&found).as_str();
-            if secret.len() >= SHORTEST && all.0.len() < self.0.len() + MOST_LEARNT {
-                all.add([secret.to_owned()]);
-            }
+        for secret in arguments.flat_map(|text| find(text).map(|place| &text[place])) {
+            // Of an object or a list, take the strings that no colon follows.
+            let parts: Vec<&str> = secret.split('"').collect();
+            let strings = parts[1..].chunks_exact(2).filter(|pair| !pair[1].starts_with(':')).map(|pair| pair[0]);
+            let values: Vec<&str> = if secret.starts_with(['[', '{']) { strings.collect() } else { vec![secret] };
+            let room = (self.0.len() + MOST_LEARNT).saturating_sub(all.0.len());
+            all.add(values.into_iter().filter(|value| value.len() >= SHORTEST).take(room).map(str::to_owned));
         }
         all
     }
@@ -69,14 +80,34 @@ impl Secrets {
                 text = text.replace(secret, MASK);
             }
         }
-        let masked = PATTERN.replace_all(&text, |found: &Captures<'_>| {
-            let (whole, secret) = (found.get_match(), secret_of(found));
-            [&text[whole.start()..secret.start()], MASK, &text[secret.end()..whole.end()]].concat()
-        });
-        clip(&masked, max).into_owned()
+        let (mut masked, mut copied) = (String::new(), 0);
+        for secret in find(&text) {
+            masked.extend([&text[copied..secret.start], MASK]);
+            copied = secret.end;
+        }
+        clip(&(masked + &text[copied..]), max).into_owned()
     }
 }
 
-fn secret_of<'a>(found: &Captures<'a>) -> regex::Match<'a> {
-    found.iter().skip(1).flatten().next().expect("every alternative has a group")
+/// The places of the secrets that `text` gives away, in order.
+fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let secret = PATTERN.captures_at(text, from)?.iter().skip(1).flatten().next()?;
+        from = if ["[", "{"].contains(&secret.as_str()) { end_of_brackets(text, secret.start()) } else { secret.end() };
+        Some(secret.start()..from)
+    })
+}
+
+/// The offset after the bracket that closes the one at `start`, or else the end of `text`.
+fn end_of_brackets(text: &str, start: usize) -> usize {
+    let (mut depth, mut is_quoted) = (0, false);
+    let closes = |byte: u8| {
+        is_quoted ^= byte == b'"';
+        if !is_quoted {
+            depth += i32::from(b"[{".contains(&byte)) - i32::from(b"]}".contains(&byte));
+        }
+        depth == 0
+    };
+    text[start..].bytes().position(closes).map_or(text.len(), |length| start + length + 1)
 }

@@ -112,13 +112,23 @@ fn list(mut runs: Vec<LoggedRun>, json: bool, has_header: bool) -> Result<()> {
     }
     let row = |run: &LoggedRun| {
         let what = run.description.as_ref().or(run.program.as_ref()).unwrap_or(&run.tool);
-        let has_written = |call: &&LoggedCall| call.is_write && !call.reused && call.status == Some(CallStatus::Ok);
-        let (calls, writes) = (run.calls.len().to_string(), run.calls.iter().filter(has_written).count().to_string());
+        let (calls, writes) = (run.calls.len().to_string(), writes(run));
         let user = one_line(run.user.as_deref().unwrap_or("-"), 30);
         [run.id.clone(), started(run), user, status(run), time(run.elapsed), calls, writes, one_line(what, 60)]
     };
     let table = output::table(COLUMNS, runs.iter().map(row));
     output::print(if has_header { &table } else { table.split_once('\n').unwrap_or_default().1 })
+}
+
+/// The number of finished writes, and of those that are under way or of unknown outcome, as in `3+1?`.
+fn writes(run: &LoggedRun) -> String {
+    let count = |statuses: &[Option<CallStatus>]| {
+        run.calls.iter().filter(|call| call.is_write && !call.reused && statuses.contains(&call.status)).count()
+    };
+    match (count(&[Some(CallStatus::Ok)]), count(&[None, Some(CallStatus::Unknown)])) {
+        (finished, 0) => finished.to_string(),
+        (finished, unknown) => format!("{finished}+{unknown}?"),
+    }
 }
 
 fn whole(run: &LoggedRun) -> String {

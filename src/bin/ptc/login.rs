@@ -130,13 +130,19 @@ async fn ask_user(pending: &PendingLogin, may_open_browser: bool) -> Result<Stri
 
 fn open_browser(url: &str) {
     let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
-    let program = match env::var_os("BROWSER") {
-        Some(program) if !program.is_empty() => program,
+    let command = match env::var("BROWSER") {
+        Ok(command) if !command.trim().is_empty() => command,
         _ if cfg!(target_os = "macos") => "open".into(),
         // Without a display, xdg-open would start a text browser in this terminal.
         _ if is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") => "xdg-open".into(),
         _ => return,
     };
-    // If this fails, the user still has the printed address.
-    _ = Command::new(program).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    // The command may have arguments, or be a path with spaces in it.
+    let is_path = std::path::Path::new(&command).is_file();
+    let words: Vec<&str> = if is_path { vec![&command] } else { command.split_whitespace().collect() };
+    let mut browser = Command::new(words[0]);
+    browser.args(words[1..].iter().filter(|word| **word != "%s")).arg(url);
+    if let Err(error) = browser.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
+        output::note(format_args!("cannot start {}: {error}; open the address yourself", words[0]));
+    }
 }

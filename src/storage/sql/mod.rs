@@ -45,11 +45,16 @@ impl Database {
     /// are missing, and migrates older tables.
     pub async fn open(location: impl AsRef<OsStr>) -> Result<Self, StorageError> {
         let location = location.as_ref();
-        let client = match location.to_str().and_then(|text| text.split_once("://")) {
-            None => Client::Sqlite(Sqlite::open(location.into()).await?),
-            Some((scheme, rest)) => match &*scheme.to_ascii_lowercase() {
-                "postgres" | "postgresql" => Client::Postgres(Postgres::new(&format!("postgres://{rest}"))?),
-                _ => return Err(StorageError::new(format!("expected a path or postgres://, not {scheme}://"))),
+        let client = match location.to_string_lossy() {
+            text if Self::is_path(&text) => Client::Sqlite(Sqlite::open(location.into()).await?),
+            text => match text.split_once("://").map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
+                Some((scheme, rest)) if ["postgres", "postgresql"].contains(&&*scheme) => {
+                    Client::Postgres(Postgres::new(&format!("postgres://{rest}"))?)
+                }
+                // The text is not quoted, because it may hold a password.
+                _ => {
+                    return Err(StorageError::new("expected a file's path, or postgres://USER:PASSWORD@HOST/DATABASE"));
+                }
             },
         };
         client.migrate().await?;
@@ -60,6 +65,13 @@ impl Database {
     #[must_use]
     pub fn retention(self, retention: Retention) -> Self {
         Self { retention, ..self }
+    }
+
+    /// Whether `location` does not look like a database's address. A mistyped address must not become a local file.
+    pub(crate) fn is_path(location: &str) -> bool {
+        let has_scheme = location.split('/').next().is_some_and(|start| start.contains(':'));
+        let has_settings = ["host=", "dbname=", "password="].iter().any(|key| location.to_lowercase().contains(key));
+        !has_scheme && !has_settings && !location.starts_with("postgres//") && !location.starts_with("postgresql//")
     }
 
     fn prune_in_background(&self) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use deadpool_postgres::{
-    Client, Manager, Pool,
+    Client, Manager, Pool, PoolError,
     tokio_postgres::{
         self, Config, Row,
         types::{ToSql, Type},
@@ -43,7 +43,10 @@ impl Postgres {
     }
 
     pub(super) async fn transact(&self, transaction: Transaction) -> Result<Rows, StorageError> {
-        let mut client = self.0.get().await.map_err(StorageError::new)?;
+        let mut client = self.0.get().await.map_err(|error| match error {
+            PoolError::Backend(error) => StorageError::new(error),
+            _ => StorageError::new("PostgreSQL does not answer"),
+        })?;
         let ended = timeout(TRANSACTION_TIMEOUT, transact(&mut client, &transaction)).await;
         let rows = ended.map_err(StorageError::new).and_then(|rows| rows.map_err(StorageError::new));
         // After a failure the connection may be broken, or lead to a server that is no longer the primary.

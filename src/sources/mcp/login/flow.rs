@@ -57,6 +57,8 @@ impl Login {
     /// `more_scopes` are asked for in addition to the usual scopes and those of the present login.
     pub async fn start(&self, more_scopes: &[String]) -> Result<Option<PendingLogin>, LoginError> {
         let starting = async {
+            // Fail before the user has gone through the login page, if its result could not be saved.
+            drop(self.0.store.lock().await?);
             let challenge = self.ask_for_challenge().await?;
             if !self.0.options.client_credentials {
                 return self.prepare(challenge.as_deref(), more_scopes).await.map(Some);

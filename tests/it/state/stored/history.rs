@@ -36,16 +36,30 @@ async fn a_run_is_recorded_with_its_calls_and_approvals() {
 async fn secrets_are_redacted_and_the_history_can_be_turned_off() {
     let (world, storage) = (World::new(), Memory::new());
     let session = postponing(&world).storage(storage.clone()).secrets(["configured-1"]).build().unwrap().session();
-    let code = r#"const p = 'learnt-2'; const apiKey = 'named-3', pageSize = 'kept-1';
+    let code = r#"const p = 'learnt-2', d = 'learnt-11'; const apiKey = 'named-3', pageSize = 'kept-1';
         return tools.echo({ password: p, key: 'kept-2', note: 'configured-1', url: 'postgres://me:url-4@db/kept-3',
             env: 'DB_PASSWORD=dotenv-5\nPORT=kept-4', json: JSON.stringify({ client_secret: 'nested-6' }),
-            headers: ['Authorization: Bearer bearer-7-abcdefgh'], any: 'ghp_shaped8aaaaaaaaaaaaaaaa' })"#;
+            headers: ['Authorization: Bearer bearer-7-abcdefgh'], any: 'ghp_shaped8aaaaaaaaaaaaaaaa', password2: 987654321,
+            deep: { secret: { a: { b: 'inner-9' }, c: d }, token: ['listed-10'], e: 'TOKEN=' + 'kept-5'.slice(6) } })"#;
     output(&session.run(code).await);
     let recorded = serde_json::to_string(&history::runs(&storage, "", 10).await.unwrap()).unwrap();
-    for secret in ["configured-1", "learnt-2", "named-3", "url-4", "dotenv-5", "nested-6", "bearer-7", "shaped8"] {
+    for secret in [
+        "configured-1",
+        "learnt-2",
+        "named-3",
+        "url-4",
+        "dotenv-5",
+        "nested-6",
+        "bearer-7",
+        "shaped8",
+        "987654321",
+        "inner-9",
+        "listed-10",
+        "learnt-11",
+    ] {
         assert!(!recorded.contains(secret), "{secret} is in {recorded}");
     }
-    assert!((1..=4).all(|n| recorded.contains(&format!("kept-{n}"))), "{recorded}");
+    assert!((1..=5).all(|n| recorded.contains(&format!("kept-{n}"))), "{recorded}");
 
     let unrecorded = Memory::new();
     output(&world.builder().storage(unrecorded.clone()).history(false).build().unwrap().session().run("1").await);

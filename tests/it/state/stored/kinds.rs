@@ -97,7 +97,10 @@ mod sqlite {
         fs::write(&file, "notes ".repeat(100)).unwrap();
         assert!(Database::open(file.path()).await.unwrap_err().to_string().contains("not a database"));
         assert_eq!(fs::read_to_string(&file).unwrap(), "notes ".repeat(100));
-        let error = Database::open("mysql://me:hidden@localhost/db").await.unwrap_err().to_string();
-        assert!(error.contains("mysql://") && !error.contains("hidden"), "{error}");
+        for address in ["mysql://me:hidden@localhost/db", "postgres:/me:hidden@localhost/db", "host=db password=hidden"]
+        {
+            let error = Database::open(address).await.unwrap_err().to_string();
+            assert!(error.contains("postgres://USER") && !error.contains("hidden"), "{error}");
+        }
     }
 }
