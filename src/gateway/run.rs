@@ -120,7 +120,12 @@ impl Run {
     /// Lets the run go on by itself, and gives its status, which is by then in storage unless storage has failed.
     pub(super) async fn detach(mut self) -> Status {
         let status = self.status();
-        briefly(self.publish(&status)).await;
+        // A question's ticket is of no use until the status is in storage, whereas a reply that is due cannot wait.
+        if status.question.is_some() {
+            self.publish(&status).await;
+        } else {
+            briefly(self.publish(&status)).await;
+        }
         self.tenant.shared.calls.clone().spawn(self.go_on());
         status
     }
@@ -133,7 +138,7 @@ impl Run {
         }));
         let _taker = AbortOnDropHandle::new(tokio::spawn(take_offers(self.tenant.clone(), self.client.clone())));
         let heartbeat = HEARTBEAT.min(self.tenant.shared.runtime.limits().claim / 5);
-        let (mut published, mut has_news) = (Instant::now(), !self.is_claimed);
+        let (mut published, mut has_news) = (Instant::now(), true);
         let mut outcome = loop {
             tokio::select! {
                 biased;

@@ -194,7 +194,8 @@ test("replicas", async (t) => {
     const prune = async (retention, isDone) => {
       const storage = database.url("sslmode=require");
       const service = await gateway(t, ports[0], ["--config", saveConfig({ storage, retention })]);
-      await connect(t, Object.values(SDKS)[0], { port: ports[0] });
+      // A gateway's first write starts the pruning, which may drop the very session that is being opened.
+      await connect(t, Object.values(SDKS)[0], { port: ports[0] }).catch((error) => assert.equal(error.code, 404));
       await until(JSON.stringify(retention), async () => isDone(await counts()));
       await service.stop();
     };
