@@ -12,7 +12,7 @@ use super::{
     rules::{self, Globs},
     server::Reader,
     settings::Config,
-    tree,
+    tree, users,
     variables::Lookup,
 };
 use crate::{
@@ -113,6 +113,7 @@ fn load(files: &[&Path], settings: Option<Field>, lookup: Lookup<'_>) -> Result<
 impl Loader {
     fn file(&mut self, root: &Field) -> Result<(), ConfigError> {
         let (entries, file) = (root.settings()?, ClientFile::new(root.clone()));
+        users::refuse_mistakes(root)?;
         let mut understood = entries.is_empty();
         for servers in SERVER_KEYS.iter().filter_map(|key| entries.get(key)).chain(&file.servers()) {
             self.servers(servers, &file)?;

@@ -67,6 +67,20 @@ impl Users {
     }
 }
 
+/// Refuses what was meant to name users but names none, since a gateway on loopback would then ask for no token.
+pub(super) fn refuse_mistakes(root: &Field) -> Result<(), ConfigError> {
+    for (key, field) in root.children(&[]) {
+        if key == "users" && field.entries()?.is_empty() && field.children(&[]).iter().all(|(_, it)| !it.is_null()) {
+            return Err(field.error("names no user; remove the key to serve without users"));
+        }
+        // Other programs' files have a `user` of their own.
+        if key == "user" && field.children(&[]).iter().any(|(_, user)| user.get(&["token"]).is_some()) {
+            return Err(field.error("unknown key; did you mean users?"));
+        }
+    }
+    Ok(())
+}
+
 impl fmt::Debug for Users {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.0.keys()).finish()

@@ -16,10 +16,11 @@ use super::{
     execution::is_program,
     handover::{Handover, Offer},
     id::Id,
+    marker::Markers,
     question::Choice,
     reply::{APPROVAL, Outbox, Reply, Response},
     run::Run,
-    status::failure,
+    status::{failure, not_started},
     tenant::Tenant,
 };
 use crate::{storage::StorageError, tool::TOOL_HELP};
@@ -43,7 +44,7 @@ impl From<&str> for Refusal {
 
 impl From<StorageError> for Refusal {
     fn from(error: StorageError) -> Self {
-        Self(format!("This call did nothing and can be sent again, because {error}"))
+        Self(not_started(&error))
     }
 }
 
@@ -76,7 +77,13 @@ impl Call<'_> {
                     Handover::Unknown => return Err(include_str!("prompts/handed_over.md").trim_end().into()),
                 };
             }
-            Ok(reply.for_new(Run::start(self.tenant, known, offer)).await)
+            let is_new_session = known.is_none();
+            let client = match (known, offer.arguments["code"].as_str()) {
+                (None, Some(code)) if is_program => Markers::of(self.tenant, code).recover(self.tenant).await?,
+                (known, _) => known,
+            };
+            let client = client.unwrap_or_else(|| self.tenant.client(&Id::random()));
+            Ok(reply.for_new(Run::start(self.tenant, client, is_new_session, offer)).await)
         };
         answered.await.unwrap_or_else(|Refusal(text)| Ok(failure(text).into()))
     }

@@ -77,14 +77,16 @@ pub(super) struct Client {
     pub(super) calls: TaskTracker,
     /// Whether the session had a detached run, on any replica, when it was last read from storage.
     pub(super) has_detached_runs: AtomicBool,
+    /// The accounts of the programs that had begun to write when the gateway stopped.
+    pub(super) interrupted: Mutex<Vec<String>>,
     requests: Mutex<HashMap<RequestId, CancellationToken>>,
     reader: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Client {
     pub(super) fn new(id: Id, session: Session, mailbox: Mailbox, share: Share, stop: CancellationToken) -> Arc<Self> {
-        let (calls, has_detached_runs, requests, reader) = Default::default();
-        Arc::new(Self { id, session, mailbox, share, stop, calls, has_detached_runs, requests, reader })
+        let (calls, has_detached_runs, interrupted, requests, reader) = Default::default();
+        Arc::new(Self { id, session, mailbox, share, stop, calls, has_detached_runs, interrupted, requests, reader })
     }
 
     pub(super) fn is_busy_elsewhere(&self) -> bool {

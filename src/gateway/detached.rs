@@ -93,7 +93,7 @@ impl Detached {
                 }
             }
             // Nobody can ask for this result again, since the model never had the run's id.
-            (None, _) => briefly(self.mailbox.write(vec![remove_all()])).await,
+            (None, _) => _ = briefly(self.mailbox.write(vec![remove_all()])).await,
             _ => {}
         }
         Some(outcome)
@@ -111,11 +111,13 @@ impl Detached {
         let advice = include_str!("prompts/still_running.md")
             .replace("{id}", &self.id.to_string())
             .replace("{reply_within}", &format!("{reply_within:?}"));
-        let text =
+        let mut text =
             self.report(&format!("Unfinished after {} s: {activity}.\n", self.status.elapsed.as_secs()), &advice);
         self.seen.printed = Some(self.status.printed.len());
-        // If this fails, the next reply repeats some output.
-        briefly(self.mailbox.write(vec![put(SEEN, &self.seen)])).await;
+        let saved = briefly(self.mailbox.write(vec![put(SEEN, &self.seen)])).await;
+        if let Err(error) = saved.unwrap_or_else(|| Err(StorageError::new("it is slow to answer"))) {
+            text += &format!("\nThis may be out of date, and no write starts for now, because {error}");
+        }
         CallToolResult::success(vec![ContentBlock::text(text)])
     }
 

@@ -14,7 +14,7 @@ use super::{
     id::Id,
     mailbox::{Mailbox, POLL, put},
 };
-use crate::storage::{Change, StorageError, Write};
+use crate::storage::{Change, StorageError};
 
 /// The prefix of the offers in a client's mailbox.
 pub(super) const OFFERS: &str = "offer/";
@@ -69,14 +69,7 @@ impl Offer {
 
     /// Removes the offer from the `client`'s mailbox. At most one caller ever gets `true`, and may then run the call.
     pub(super) async fn take(&self, client: &Mailbox) -> Result<bool, StorageError> {
-        let (holder, key) = (Id::random().to_string(), self.key());
-        if !client.claim(&holder, TIME_TO_TAKE).await? {
-            return Ok(false);
-        }
-        let is_open = client.read(&key).await?.has(&key);
-        // The removal fails if anyone else has claimed the mailbox since, and so may have read the offer too.
-        let removal = client.draft(vec![Change::Remove(key)]);
-        Ok(client.apply(&Write { holder: Some(holder), claim_for: Some(Duration::ZERO), ..removal }).await? && is_open)
+        client.take(&self.key()).await
     }
 
     fn key(&self) -> String {

@@ -9,6 +9,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
+use super::id::Id;
 use crate::storage::{Change, Claim, Storage, StorageError, StorageFuture, Write};
 
 /// How often a mailbox is read for what other replicas have written. A write by this replica is noticed at once.
@@ -17,6 +18,8 @@ pub(super) const POLL: Duration = Duration::from_millis(250);
 const TIME_FOR_STORAGE: Duration = Duration::from_secs(8);
 /// How long a message is sent again, which is enough for a database to restart.
 const TIME_TO_DELIVER: Duration = Duration::from_secs(60);
+/// How long taking a record keeps others from taking one.
+const TIME_TO_TAKE: Duration = Duration::from_secs(3);
 
 /// All mailboxes of one storage.
 pub(super) struct Mailboxes {
@@ -115,6 +118,18 @@ impl Mailbox {
         retry(TIME_TO_DELIVER, || self.apply(write)).await.map(drop)
     }
 
+    /// Removes the record `key`. Of all callers, on any replica, at most one gets `true`.
+    pub(super) async fn take(&self, key: &str) -> Result<bool, StorageError> {
+        let holder = Id::random().to_string();
+        if !self.claim(&holder, TIME_TO_TAKE).await? {
+            return Ok(false);
+        }
+        let is_there = self.read(key).await?.has(key);
+        // The removal fails if anyone else has claimed the mailbox since, and so may have read the record too.
+        let removal = self.draft(vec![Change::Remove(key.to_owned())]);
+        Ok(self.apply(&Write { holder: Some(holder), claim_for: Some(Duration::ZERO), ..removal }).await? && is_there)
+    }
+
     /// Whether `holder` now has the claim on this mailbox.
     pub(super) async fn claim(&self, holder: &str, duration: Duration) -> Result<bool, StorageError> {
         Ok(in_time(self.all.storage.claim(&self.id, holder, duration)).await? != Claim::Refused)
@@ -136,8 +151,8 @@ where
 }
 
 /// Gives up on work that a reply can do without. Storage that hangs must not hold it past the client's time limit.
-pub(super) async fn briefly<T>(work: impl Future<Output = T>) {
-    _ = timeout(Duration::from_secs(2), work).await;
+pub(super) async fn briefly<T>(work: impl Future<Output = T>) -> Option<T> {
+    timeout(Duration::from_secs(2), work).await.ok()
 }
 
 async fn in_time<T>(operation: StorageFuture<'_, T>) -> Result<T, StorageError> {

@@ -12,6 +12,7 @@ mod http;
 mod id;
 mod listing;
 mod mailbox;
+mod marker;
 mod printed;
 mod progress;
 mod question;
@@ -19,13 +20,14 @@ mod reply;
 mod resources;
 mod result;
 mod run;
+mod session_file;
 mod share;
 mod status;
 mod stdio;
 mod tenant;
 mod user;
 
-use std::{fmt, io, time::Duration};
+use std::{fmt, io, path::PathBuf, time::Duration};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
@@ -65,12 +67,13 @@ pub struct Gateway {
     runtime: Runtime,
     servers: ServerSet,
     reply_within: Duration,
+    session_folder: Option<PathBuf>,
 }
 
 impl Gateway {
     /// Offers the tools of `runtime`, in the way that its registry's mode says.
     pub fn new(runtime: Runtime) -> Self {
-        Self { runtime, servers: ServerSet::default(), reply_within: REPLY_WITHIN }
+        Self { runtime, servers: ServerSet::default(), reply_within: REPLY_WITHIN, session_folder: None }
     }
 
     /// Tells the gateway which MCP servers provide the runtime's tools. Early requests then wait for servers that are
@@ -86,6 +89,13 @@ impl Gateway {
     pub fn reply_within(self, time: Duration) -> Self {
         // A longer time could overflow when it is added to an `Instant`.
         Self { reply_within: time.min(Duration::from_hours(365 * 24)), ..self }
+    }
+
+    /// Keeps the id of a stream's session in a file in `folder`. If the gateway dies, or stops during a program that
+    /// writes, the next one with that folder and storage takes the session up, and tells its model what was written.
+    #[must_use]
+    pub fn session_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { session_folder: Some(folder.into()), ..self }
     }
 
     /// Serves one client on standard input and output, until it leaves or `stop` fires.
@@ -106,7 +116,7 @@ impl Gateway {
         stop: CancellationToken,
     ) -> io::Result<()> {
         let shared = Shared::open(self.runtime.clone(), self.servers.clone(), self.reply_within, &stop)?;
-        stdio::serve(input, output, &shared).await
+        stdio::serve(input, output, &shared, self.session_folder.as_deref()).await
     }
 
     /// Serves streamable HTTP until `stop` fires.

@@ -67,21 +67,27 @@ pub(super) enum News {
 }
 
 impl Run {
-    /// Without a `client`, the call begins a session.
-    pub(super) fn start(tenant: &Arc<Tenant>, client: Option<Arc<Client>>, offer: Offer) -> Self {
+    /// `is_new_session` means that the model does not have the handle of the client's session.
+    pub(super) fn start(tenant: &Arc<Tenant>, client: Arc<Client>, is_new_session: bool, offer: Offer) -> Self {
         let (Offer { run: id, name, arguments, can_ask, .. }, shared) = (offer, &tenant.shared);
-        let (is_new_session, client) = (client.is_none(), client.unwrap_or_else(|| tenant.client(&Id::random())));
         let (mailbox, is_program) = (tenant.run_mailbox(&id), is_program(tenant, &name));
         let description = arguments["description"].as_str().filter(|_| is_program).map(str::to_owned);
         let places = Arc::<Places>::default();
         let (approver, question) = Approver::new(mailbox.clone(), places.clone(), description, can_ask);
         let (log, cancel) = (CallLog::default(), client.stop.child_token());
-        let options = Options::new().log(log.clone()).approver(move |request| approver.clone().decide(request));
+        let options = Options::new().approver(move |request| approver.clone().decide(request));
         // The call's id reaches logs and tools, so it is not the run's id, which gives control of the run.
         let call_id = format!("{:016x}", fastrand::u64(..));
         let (progress, options) = Progress::new(shared, &call_id, is_program, options);
-        let execution =
-            Execution { tenant: tenant.clone(), client: client.clone(), places, is_new_session, name, arguments };
+        let execution = Execution {
+            tenant: tenant.clone(),
+            client: client.clone(),
+            places,
+            log: log.clone(),
+            is_new_session,
+            name,
+            arguments,
+        };
         let task = shared.calls.spawn(client.calls.track_future(execution.run(call_id, cancel.clone(), options)));
         Self {
             id,
@@ -225,7 +231,7 @@ fn take_offers(tenant: Arc<Tenant>, client: Arc<Client>) -> BoxFuture<'static, (
                 // This has a task of its own, so that an offer cannot be taken and then dropped.
                 let taking = tasks.spawn(async move {
                     if offer.take(&client.mailbox).await == Ok(true) {
-                        Run::start(&tenant, Some(client), offer).detach().await;
+                        Run::start(&tenant, client, false, offer).detach().await;
                     }
                 });
                 _ = taking.await;

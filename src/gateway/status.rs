@@ -16,6 +16,7 @@ use super::{
     progress::Update,
     question::Question,
 };
+use crate::storage::StorageError;
 
 /// The keys of a run's mailbox.
 pub(super) const STATUS: &str = "status";
@@ -43,6 +44,10 @@ pub(super) struct Status {
 /// A failed result, whose text the model reads.
 pub(super) fn failure(text: impl Into<String>) -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(text)])
+}
+
+pub(super) fn not_started(error: &StorageError) -> String {
+    format!("This call did nothing and can be sent again, because {error}")
 }
 
 /// The text of a result's first block, which is where a program's output is.

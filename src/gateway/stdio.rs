@@ -7,6 +7,7 @@ use std::{
         fd::{AsFd, OwnedFd},
         unix::fs::FileTypeExt,
     },
+    path::Path,
     sync::Arc,
     time::Duration,
 };
@@ -25,19 +26,23 @@ use tokio::{
 use tokio_util::{either::Either, io::StreamReader, sync::CancellationToken};
 
 use super::{
+    client::Client,
     context::{REQUEST_BYTES, Shared},
     handler::Handler,
+    id::Id,
+    session_file::SessionFile,
     tenant::Tenant,
 };
-use crate::sources::mcp::surrogates;
+use crate::{sources::mcp::surrogates, sync::lock};
 
-/// How long the gateway waits for storage to remove the session, which no later client could reach.
+/// How long the gateway waits for storage when it leaves its session.
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
 
 pub(super) async fn serve(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
     shared: &Arc<Shared>,
+    session_folder: Option<&Path>,
 ) -> io::Result<()> {
     let _stop_if_dropped = shared.stop.clone().drop_guard();
     let longest_line = shared.runtime.limits().value_bytes.max(REQUEST_BYTES);
@@ -46,15 +51,37 @@ pub(super) async fn serve(
     let input = without_lone_surrogates(input, longest_line, shared.stop.clone());
     let transport = AsyncRwTransport::new_server(Box::pin(input), output).with_max_line_length(longest_line);
     let tenant = Tenant::new(shared, None, false);
-    let client = tenant.sole_client();
+    let file = session_folder.and_then(|folder| {
+        let warn = |error: &_| tracing::warn!(%error, "this session cannot be recovered after a crash");
+        SessionFile::take(folder).inspect_err(warn).ok()
+    });
+    let client = tenant.sole_client(file.as_ref().map_or_else(Id::random, |file| file.id.clone()));
     let served = match Handler::new(tenant, Some(client.clone()), None).serve(transport).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::Cancelled | ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),
     };
     shared.close().await;
-    _ = timeout(TIME_TO_CLEAN_UP, client.clean_up()).await;
+    _ = timeout(TIME_TO_CLEAN_UP, leave(&client, file)).await;
     served
+}
+
+/// Removes the session, unless it has writes that the next gateway's model must be told about.
+async fn leave(client: &Client, file: Option<SessionFile>) {
+    if file.is_some() {
+        let accounts = std::mem::take(&mut *lock(&client.interrupted));
+        if !accounts.is_empty() {
+            let account = format!("A restart cut off an earlier program.\n{}", accounts.join("\n"));
+            _ = client.session.note_cut_off(account).await;
+            return;
+        }
+        // Clients also start a server just to list its tools, which must not lose what an earlier one left.
+        if client.session.was_cut_off().await.unwrap_or(true) {
+            return;
+        }
+    }
+    client.clean_up().await;
+    _ = file.map(SessionFile::finish);
 }
 
 /// Replaces unpaired UTF-16 surrogate escapes in `input`, because rmcp would drop such a request without answering.

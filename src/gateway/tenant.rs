@@ -52,9 +52,13 @@ impl Tenant {
         self.shared.mailboxes.open(format!("mcp-run/{}/{id}", self.name))
     }
 
+    pub(super) fn program_mailbox(&self, hash: &str) -> Mailbox {
+        self.shared.mailboxes.open(format!("mcp-program/{}/{hash}", self.name))
+    }
+
     /// The only client of a pair of streams.
-    pub(super) fn sole_client(&self) -> Arc<Client> {
-        self.new_client(Id::random(), self.share.runs())
+    pub(super) fn sole_client(&self, id: Id) -> Arc<Client> {
+        self.new_client(id, self.share.runs())
     }
 
     /// The client of a session that the gateway has given out and that has not ended, and what it said in `initialize`.

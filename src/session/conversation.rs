@@ -175,6 +175,23 @@ impl Session {
     }
 }
 
+#[cfg(feature = "mcp")]
+impl Session {
+    /// Whether a program's writes were cut off and nobody has been told yet. Waits for the session's claim.
+    pub(crate) async fn was_cut_off(&self) -> Result<bool, SessionError> {
+        let work = Work::begin(&self.0, Options::new()).await?;
+        let was_cut_off = !self.0.shared.contents().cut_off.is_empty();
+        work.finish().await.map(|()| was_cut_off)
+    }
+
+    /// Keeps the account of a call whose answer may never be read. The next step that might write gets it instead.
+    pub(crate) async fn note_cut_off(&self, account: String) -> Result<(), SessionError> {
+        let work = Work::begin(&self.0, Options::new()).await?;
+        self.0.shared.contents().cut_off.push((String::new(), account));
+        work.finish().await
+    }
+}
+
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session").field("scope", &self.0.scope).finish_non_exhaustive()

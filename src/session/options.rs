@@ -13,6 +13,7 @@ use super::stored::WriteAhead;
 use crate::{
     executor::{Approval, Approver, CallLog, EventSender, Request, boxed},
     journal::Journal,
+    storage::Write,
     tool::{Call, CallKey, NamePatterns},
 };
 
@@ -31,6 +32,7 @@ pub struct Options {
     pub(super) ask: Option<NamePatterns>,
     pub(super) log: Option<CallLog>,
     pub(super) notes_empty_store: bool,
+    pub(super) marker: Option<Arc<Write>>,
     /// The session sets this and the following fields for each batch or run.
     pub(super) write_ahead: Option<WriteAhead>,
     /// The key of the `run_code` call, under which its program's journal is stored.
@@ -121,6 +123,11 @@ impl Options {
 
     pub(crate) fn log(self, log: CallLog) -> Self {
         Self { log: Some(log), ..self }
+    }
+
+    /// In a stored session, `marker` is applied to storage before the first write starts.
+    pub(crate) fn marker(self, marker: Write) -> Self {
+        Self { marker: Some(Arc::new(marker)), ..self }
     }
 
     /// Makes the output say so if a program loads a value in a session that has never stored any.

@@ -54,7 +54,7 @@ impl<'a> Work<'a> {
             // Boxed, so that sessions without storage do not pay for the size of this future.
             let claim =
                 Box::pin(Claimed::enter(shared, opening, session.limits().timeout, &work.options.cancel)).await?;
-            work.options.write_ahead = Some(WriteAhead::new(shared.clone(), claim.id));
+            work.options.write_ahead = Some(WriteAhead::new(shared.clone(), claim.id, work.options.marker.take()));
             if settings.history.unwrap_or(settings.is_storage_given) {
                 let log = work.options.log.get_or_insert_default().clone();
                 claim.keep_history(Draft::new(&shared.id, session.user.as_deref(), settings.secrets.clone(), log));

@@ -189,6 +189,18 @@ test("replicas", async (t) => {
     t.diagnostic(`${acknowledged.length} jobs, ${failures.length} tries failed, ${cutOff} runs were cut off`);
   });
 
+  await t.test("while the database is down, every client is told so and nothing runs", async (t) => {
+    const clients = await Promise.all(Object.values(SDKS).map((sdk) => connect(t, sdk)));
+    await database.crash();
+    const code = `await tools.mcp__ledger__append({ entry: "never" })`;
+    for (const result of await Promise.all(clients.map(({ call }) => call({ code })))) {
+      assert.match(textOf(result), /did nothing.*storage failed/);
+    }
+    assert.equal((await fetch(`http://127.0.0.1:${ports[0]}/health`)).status, 503);
+    await database.start();
+    assert.ok(!entries().includes("never"));
+  });
+
   await t.test("retention drops old sessions and history, by age and by size", async (t) => {
     const counts = () => Promise.all(["ptc_records", "ptc_history"].map((table) => database.count(table)));
     const prune = async (retention, isDone) => {

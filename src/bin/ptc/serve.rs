@@ -1,13 +1,14 @@
 //! `ptc serve`.
 
-use std::{net::SocketAddr, process::ExitCode, sync::Arc};
+use std::{net::SocketAddr, path::PathBuf, process::ExitCode, sync::Arc};
 
 use clap::Args;
 use ptc_host::{
     config::Config,
     mcp::{Gateway, HttpOptions},
-    storage::{Storage, Write},
+    storage::{Storage, Write, state_folder},
 };
+use sha2::{Digest, Sha256};
 use tokio::runtime::Builder;
 
 use crate::{
@@ -60,6 +61,8 @@ pub(crate) fn serve(arguments: Serve) -> Result<ExitCode> {
                 }
                 let gateway = Gateway::new(runtime).upstreams(&host.upstreams);
                 let gateway = host.config.reply_within.into_iter().fold(gateway, Gateway::reply_within);
+                let folder = if http.is_none() { session_folder(&arguments.sources) } else { None };
+                let gateway = folder.into_iter().fold(gateway, Gateway::session_folder);
                 let mut serving = std::pin::pin!(async {
                     let Some(options) = http else { return gateway.serve_stdio(stop).await };
                     let bound = gateway.bind_http(options).await?;
@@ -85,6 +88,16 @@ async fn default_storage(config: &Config) -> Result<Arc<dyn Storage>> {
     // A file that is read-only, or on a full disk, still opens.
     storage.write(&Write::new("mcp-gateway", Vec::new())).await?;
     Ok(storage)
+}
+
+/// A folder for each set of sources and working folder, so that a client which restarts gets its own session back.
+fn session_folder(sources: &Sources) -> Option<PathBuf> {
+    let mut hash = Sha256::new();
+    for path in sources.config.iter().chain(&sources.root).chain(&std::env::current_dir().ok()) {
+        hash.update([path.as_os_str().as_encoded_bytes(), b"\0"].concat());
+    }
+    let name: String = hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    Some(state_folder().ok()?.join("stdio").join(name))
 }
 
 fn http_options(arguments: &Serve, setup: &Setup) -> Result<Option<HttpOptions>> {

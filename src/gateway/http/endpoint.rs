@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{options::HttpOptions, sessions::Sessions};
 use crate::{
-    gateway::{context::Shared, handler::Handler, tenant::Tenant},
+    gateway::{context::Shared, handler::Handler, mailbox::briefly, tenant::Tenant},
     sources::mcp::surrogates,
     text::byte_size,
 };
@@ -61,7 +61,12 @@ pub(super) fn router(shared: &Arc<Shared>, options: &HttpOptions, closed: &Cance
         }
     };
     let endpoints: Arc<[Endpoint]> = users.into_iter().map(endpoint).collect();
-    let router = Router::new().route(PATH, any(answer)).route("/", any(answer)).route("/health", get(async || "ok"));
+    let probe = shared.mailboxes.open("mcp-health".to_owned());
+    let health = async move || match briefly(probe.read("")).await {
+        Some(Ok(_)) => (StatusCode::OK, "ok"),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, "storage failed"),
+    };
+    let router = Router::new().route(PATH, any(answer)).route("/", any(answer)).route("/health", get(health));
     router.layer(options.cors()).with_state(endpoints)
 }
 

@@ -11,10 +11,11 @@ use std::{
 
 use futures_util::Stream;
 use rmcp::{
+    ErrorData,
     model::{
         ClientCapabilities, ClientJsonRpcMessage, ClientNotification, ClientRequest, Implementation,
-        InitializeRequestParams, InitializedNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
-        ServerNotification, ServerResult, ToolListChangedNotification,
+        InitializeRequestParams, InitializedNotification, JsonRpcMessage, JsonRpcRequest, RequestId,
+        ServerJsonRpcMessage, ServerNotification, ServerResult, ToolListChangedNotification,
     },
     service::serve_directly_with_ct,
     transport::streamable_http_server::session::{ServerSseMessage, SessionId, SessionManager},
@@ -31,6 +32,7 @@ use crate::{
         id::Id,
         listing::Listing,
         question::Choice,
+        status::{failure, not_started},
         tenant::Tenant,
     },
     storage::StorageError,
@@ -132,10 +134,16 @@ impl SessionManager for Sessions {
         id: &SessionId,
         message: ClientJsonRpcMessage,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, SessionError> {
-        let (client, greeting) = self.find(id).await?;
         let JsonRpcMessage::Request(request) = &message else { return Err(SessionError::Ended) };
-        let (request, cancel) = (request.id.clone(), CancellationToken::new());
         let (exchange, Peer { sender, receiver }) = Exchange::new();
+        let (client, greeting) = match self.find(id).await {
+            Err(SessionError::Storage(error)) => {
+                _ = exchange.outbox.send(refusal(request, &error));
+                return Ok(events(receiver));
+            }
+            found => found?,
+        };
+        let (request, cancel) = (request.id.clone(), CancellationToken::new());
         let handler = Handler::new(self.tenant.clone(), Some(client.clone()), Some(exchange.outbox.clone()));
         _ = sender.send(message);
         let service = serve_directly_with_ct(handler, exchange, Some(greeting), cancel.clone());
@@ -199,6 +207,15 @@ impl SessionManager for Sessions {
         _: String,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, SessionError> {
         self.create_standalone_stream(id).await
+    }
+}
+
+/// Answers a request that storage has kept from starting. For a call it is a result, which the model gets to read.
+fn refusal(request: &JsonRpcRequest<ClientRequest>, error: &StorageError) -> ServerJsonRpcMessage {
+    let (id, text) = (request.id.clone(), not_started(error));
+    match request.request {
+        ClientRequest::CallToolRequest(_) => JsonRpcMessage::response(ServerResult::CallToolResult(failure(text)), id),
+        _ => JsonRpcMessage::error(ErrorData::internal_error(text, None), Some(id)),
     }
 }
 

@@ -196,7 +196,10 @@ async fn save(session: &Shared, link: &mut Link, claim_for: Duration) -> Result<
 }
 
 /// Tries again for two thirds of a claim's duration, which by default outlasts the restart of a database.
-async fn retry<'a, T>(binding: &Binding, mut call: impl FnMut() -> StorageFuture<'a, T>) -> Result<T, StorageError> {
+pub(super) async fn retry<'a, T>(
+    binding: &Binding,
+    mut call: impl FnMut() -> StorageFuture<'a, T>,
+) -> Result<T, StorageError> {
     let (began, mut pause) = (Instant::now(), Duration::from_millis(10));
     loop {
         let result =

@@ -1,7 +1,7 @@
 //! The records that reach storage before a write starts, so that another process can tell what a dead one did.
 
 use std::sync::{
-    Arc,
+    Arc, Mutex,
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
@@ -11,7 +11,13 @@ use super::{
     recovery::DirectWrite,
     shared::Shared,
 };
-use crate::{executor::CallResult, session::error::SessionError, storage::Change, sync::lock, tool::CallKey};
+use crate::{
+    executor::CallResult,
+    session::error::SessionError,
+    storage::{Change, Write},
+    sync::lock,
+    tool::CallKey,
+};
 
 /// The write-ahead records of one batch or run. A record's key is `running/<batch or run>/<call's key>/<number>`. The
 /// records of a program, joined, are its journal. Those of a direct call are one [`DirectWrite`] each.
@@ -22,11 +28,18 @@ struct Inner {
     session: Arc<Shared>,
     prefix: String,
     records: AtomicU64,
+    /// A write of the host's own that must precede the first write to a tool. `None` once it has been applied.
+    marker: Mutex<Option<Arc<Write>>>,
 }
 
 impl WriteAhead {
-    pub(crate) fn new(session: Arc<Shared>, id: u128) -> Self {
-        Self(Arc::new(Inner { session, prefix: format!("{WRITE_AHEAD}{id:032x}/"), records: AtomicU64::new(0) }))
+    pub(crate) fn new(session: Arc<Shared>, id: u128, marker: Option<Arc<Write>>) -> Self {
+        Self(Arc::new(Inner {
+            session,
+            prefix: format!("{WRITE_AHEAD}{id:032x}/"),
+            records: AtomicU64::new(0),
+            marker: marker.into(),
+        }))
     }
 
     /// Adds to the journal of the program with this key. The text reaches storage with the session's next save.
@@ -42,6 +55,11 @@ impl WriteAhead {
 
     /// Waits until everything so far is safe in storage. If it fails, the write must not start.
     pub(crate) async fn save(&self) -> Result<(), SessionError> {
+        let marker = lock(&self.0.marker).clone();
+        if let (Some(marker), Some(binding)) = (marker, &self.0.session.binding) {
+            claim::retry(binding, || binding.storage.write(&marker)).await?;
+            *lock(&self.0.marker) = None;
+        }
         claim::save_before_write(&self.0.session).await
     }
 

@@ -14,6 +14,10 @@ const tools = {
     return "added";
   },
   has: ({ entry }) => String(readFileSync(file, "utf8").split("\n").includes(entry)),
+  async until({ entry }) {
+    while (tools.has({ entry }) === "false") await sleep(20, null, { ref: false });
+    return "there";
+  },
 };
 
 const methods = {
@@ -23,7 +27,7 @@ const methods = {
     serverInfo: { name: "ledger", version: "1" },
   }),
   "tools/list": () => ({
-    tools: Object.keys(tools).map((name) => ({ name, inputSchema, annotations: { readOnlyHint: name === "has" } })),
+    tools: Object.keys(tools).map((name) => ({ name, inputSchema, annotations: { readOnlyHint: name !== "append" } })),
   }),
   "tools/call": async (params) => ({ content: [{ type: "text", text: await tools[params.name](params.arguments) }] }),
 };

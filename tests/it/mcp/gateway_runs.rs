@@ -251,5 +251,5 @@ async fn a_gateway_that_stops_answers_with_the_account() {
     stop.cancel();
     let reply = client.receive().await;
     assert_has(text(&reply), "Finished writes: write");
-    assert_has(text(&reply), "shutting down");
+    assert_has(text(&reply), "was shut down");
 }

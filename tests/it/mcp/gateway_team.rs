@@ -162,9 +162,12 @@ async fn another_replica_takes_a_cancellation_and_the_end_of_the_session() {
 async fn ending_a_session_stops_a_run_that_nobody_waits_for() {
     let replicas = Replicas::start(impatient).await;
     let [one, other] = replicas.session().await;
-    follow(&one, call(&one, program("await tools.pause()")).await, "waiting for pause").await;
+    let reply = call(&one, program("await tools.write({}); await tools.pause()")).await;
+    let reply = follow(&one, reply, "waiting for pause").await;
     other.request(Method::DELETE).send().await.unwrap();
     replicas.world.sees("cancelled", 1).await;
+    let [_, later] = replicas.session().await;
+    assert!(!text(&follow(&later, reply, "cannot be resumed").await).contains("resume: true"));
 }
 
 #[tokio::test]
@@ -295,6 +298,9 @@ async fn a_user_without_a_token_of_their_own_is_an_error_rather_than_an_open_gat
         ("users: { ana: {} }", "users.ana: needs a token"),
         ("users: { ana: { token: '${UNSET}' } }", "UNSET is not set"),
         ("users: { ana: { token: a, tools: { direct: x } } }", "unknown key"),
+        ("users:", "names no user"),
+        ("users: {}", "names no user"),
+        ("user: { ana: { token: a } }", "did you mean users?"),
         ("users: { a/b: { token: a } }", "no slash"),
     ] {
         assert_has(load(&[file]).and_then(|config| config.users(&Registry::new())).unwrap_err(), problem);
