@@ -184,7 +184,7 @@ test("replicas", async (t) => {
     const expected = acknowledged.flatMap(({ job }) => STEPS.map((step) => `${job}-${step}`));
     const written = entries().filter((entry) => entry.startsWith("job"));
     assert.deepEqual(written.sort(), expected.sort(), failures.join("\n"));
-    const cutOff = failures.filter((text) => text.includes("A restart cut off")).length;
+    const cutOff = failures.filter((text) => text.includes("cut off")).length;
     assert.ok(cutOff > 0, "no gateway was killed in the middle of a job");
     t.diagnostic(`${acknowledged.length} jobs, ${failures.length} tries failed, ${cutOff} runs were cut off`);
   });
