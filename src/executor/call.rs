@@ -74,6 +74,7 @@ impl ToolCall {
 
     /// Attaches the answer for a call that came back [`CallStatus::Pending`], so that the call can be executed again.
     /// For a `run_code` call, the answer goes to the pending calls of its suspended program, which then continues.
+    /// A stored session takes answers only through [`Session::continue_batch`](crate::Session::continue_batch).
     #[must_use]
     pub fn answered(self, answer: Answer) -> Self {
         Self { answer: Some(answer), ..self }

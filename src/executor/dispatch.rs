@@ -23,7 +23,7 @@ use super::{
 use crate::{
     json::Json,
     text::byte_size,
-    tool::{Access, Answer, Call, CallStatus, ErrorCode, Extras, Tool, ToolError},
+    tool::{Access, Answer, Call, CallStatus, ErrorCode, Extras, Tool, ToolError, Wait},
 };
 
 type Outcome = Result<Json, ToolError>;
@@ -33,8 +33,8 @@ pub(super) enum Given {
     Nothing,
     /// The host has executed the call of an external tool.
     Result(Outcome),
-    /// The state that the tool's body left when it waited, and the answer.
-    Answer(Box<(Json, Answer)>),
+    /// The state that the tool's body left when it waited, the answer, and how many times it has waited.
+    Answer(Box<(Json, Answer)>, u32),
 }
 
 pub(super) struct Dispatch<P> {
@@ -81,10 +81,10 @@ impl<P: Fn(&Json)> Dispatch<P> {
         if counts_as_write {
             pipeline.gate.count_write();
         }
-        let (given, answer) = match given {
-            Given::Nothing => (None, None),
-            Given::Result(result) => (Some(result), None),
-            Given::Answer(answer) => (None, Some(*answer)),
+        let (given, answer, rounds) = match given {
+            Given::Nothing => (None, None, 0),
+            Given::Result(result) => (Some(result), None, 0),
+            Given::Answer(answer, rounds) => (None, Some(*answer), rounds),
         };
         let call = Call::new(id.clone(), key, raw, self.cancel.child_token(), origin, answer);
         notes.into_iter().for_each(|note| call.note(note));
@@ -104,7 +104,7 @@ impl<P: Fn(&Json)> Dispatch<P> {
             if status == CallStatus::Unknown && !access.may_write() { unfinished_read(&mut result) } else { status };
         let Extras { mut images, notes, wait } = call.take_extras();
         // A body that has asked to wait and then returns a result has finished after all.
-        let wait = wait.filter(|_| result.is_err()).map(Box::new);
+        let wait = wait.filter(|_| result.is_err()).map(|wait| Box::new(Wait { round: rounds + wait.round, ..wait }));
         let mut problem = None;
         if images.iter().map(|image| image.data.len()).sum::<usize>() > pipeline.attachment_bytes {
             images.clear();

@@ -266,8 +266,8 @@ impl Scheduler {
         let Candidate { number, request, answer, wait, plan, .. } = self.candidate.take()?;
         let result = match readiness {
             Readiness::Start(pass) => {
-                let given = match (wait.and_then(|wait| wait.state?.parse().ok()), answer) {
-                    (Some(state), Some(answer)) => Given::Answer(Box::new((state, answer))),
+                let given = match (wait.and_then(|wait| Some((wait.state?.parse().ok()?, wait.round))), answer) {
+                    (Some((state, round)), Some(answer)) => Given::Answer(Box::new((state, answer)), round),
                     (_, answer) if request.tool().body().is_none() => {
                         answer.and_then(Answer::into_result).map_or(Given::Nothing, Given::Result)
                     }

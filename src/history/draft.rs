@@ -9,13 +9,15 @@ use crate::{
     tool::{CallStatus, RUN_CODE},
 };
 
-const ID_DIGITS: usize = 20;
+/// The entries of one batch share this much of their ids, and a counter follows.
+const ID_DIGITS: usize = 19;
 const PROGRAM_BYTES: usize = 64 << 10;
 const OUTPUT_BYTES: usize = 16 << 10;
 /// Less than the log keeps, so that a secret which the log has cut in two lies beyond this.
 const CALL_BYTES: usize = 500;
 
 pub(crate) struct Draft {
+    id: String,
     session: String,
     user: Option<String>,
     secrets: Secrets,
@@ -30,12 +32,12 @@ pub(crate) struct Draft {
 impl Draft {
     pub(crate) fn new(session: &str, user: Option<&str>, secrets: Secrets, log: CallLog) -> Self {
         let (session, user, now) = (session.to_owned(), user.map(str::to_owned), Instant::now());
-        Self { session, user, secrets, log, began: now, runs: Vec::new(), due: now }
+        Self { id: ids::ordered(ID_DIGITS), session, user, secrets, log, began: now, runs: Vec::new(), due: now }
     }
 
     pub(crate) fn begin(&mut self, call: &str, tool: &str, program: Option<&str>, description: Option<&str>) {
         let run = LoggedRun {
-            id: ids::ordered(ID_DIGITS),
+            id: format!("{}{:02x}", self.id, self.runs.len()),
             session: self.session.clone(),
             user: self.user.clone(),
             unix_ms: ids::unix_ms(),
@@ -49,6 +51,11 @@ impl Draft {
             output: String::new(),
         };
         self.runs.push((call.to_owned(), run));
+    }
+
+    /// Looks for secrets in the arguments of a suspended program's earlier calls, which are not in the log.
+    pub(crate) fn learn_secrets<'a>(&mut self, arguments: impl Iterator<Item = &'a str>) {
+        self.secrets = self.secrets.with_those_in(arguments);
     }
 
     pub(crate) fn end(&mut self, call: &str, status: CallStatus, output: String) {

@@ -67,7 +67,11 @@ impl Secrets {
             let strings = parts[1..].chunks_exact(2).filter(|pair| !pair[1].starts_with(':')).map(|pair| pair[0]);
             let values: Vec<&str> = if secret.starts_with(['[', '{']) { strings.collect() } else { vec![secret] };
             let room = (self.0.len() + MOST_LEARNT).saturating_sub(all.0.len());
-            all.add(values.into_iter().filter(|value| value.len() >= SHORTEST).take(room).map(str::to_owned));
+            let values = values.into_iter().filter(|value| value.len() >= SHORTEST).take(room);
+            // A program or its output may have the text without JSON's escapes.
+            all.add(values.flat_map(|value| {
+                [value.to_owned(), serde_json::from_str(&format!("\"{value}\"")).unwrap_or_default()]
+            }));
         }
         all
     }

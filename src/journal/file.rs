@@ -9,12 +9,7 @@ use std::{
     time::Duration,
 };
 
-use super::{
-    entry::{CallEntry, Entry},
-    error::JournalError,
-    format::MAGIC,
-    record::Journal,
-};
+use super::{entry::CallEntry, error::JournalError, format::MAGIC, record::Journal};
 
 /// How many times a run tries to lock its file, and the pause between tries. A run that has just been dropped may still
 /// hold the lock.
@@ -71,7 +66,7 @@ impl JournalFile {
                         "another run has gone on from it meanwhile, so this one would repeat writes",
                     )));
                 }
-                if is_needed && !matches!(existing.entries.last(), Some(Entry::Finished)) {
+                if is_needed && !existing.is_finished() {
                     journal.start.superseded = others;
                 }
                 is_needed

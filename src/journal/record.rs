@@ -24,6 +24,11 @@ impl Journal {
         self.start.weight() + self.entries.iter().map(Entry::weight).sum::<usize>()
     }
 
+    /// Whether the program ran to its end.
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(self.entries.last(), Some(Entry::Finished))
+    }
+
     /// The calls, in the order made.
     pub(crate) fn calls(&self) -> impl Iterator<Item = &CallEntry> {
         self.entries.iter().filter_map(|entry| match entry {

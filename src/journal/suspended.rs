@@ -42,7 +42,7 @@ pub struct PendingCall {
 
 impl PendingCall {
     pub(crate) fn new(id: String, tool: String, arguments: Value, wait: Wait, key: CallKey) -> Self {
-        let state = wait.state.and_then(|state| state.parse().ok());
+        let (id, state) = (wait.pending_id(&id), wait.state.and_then(|state| state.parse().ok()));
         Self { id, tool, arguments, needs: wait.need, reason: wait.reason, state, idempotency_key: key.to_string() }
     }
 }

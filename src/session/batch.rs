@@ -23,6 +23,9 @@ pub(super) struct Batch {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Slot {
     pub(super) call: ToolCall,
+    /// The id that the model gave, if an earlier call of the batch has it too and `call` has been given another.
+    #[serde(default, rename = "sharedId", skip_serializing_if = "Option::is_none")]
+    pub(super) shared_id: Option<String>,
     /// `None` until the call has been taken up.
     pub(super) result: Option<CallResult>,
     /// The ids of the pending calls whose answers were used by a process that then died.
@@ -31,8 +34,9 @@ pub(super) struct Slot {
 }
 
 impl Batch {
-    pub(super) fn new(slots: Vec<Slot>) -> Self {
-        Self { id: ids::ordered(32), slots }
+    /// A batch that has been continued keeps its `id`.
+    pub(super) fn new(id: Option<&str>, slots: Vec<Slot>) -> Self {
+        Self { id: id.map_or_else(|| ids::ordered(32), str::to_owned), slots }
     }
 
     pub(super) fn describe(&self) -> PendingBatch {
@@ -42,7 +46,7 @@ impl Batch {
 
 impl Slot {
     pub(super) fn new(call: ToolCall) -> Self {
-        Self { call, result: None, answered: Vec::new() }
+        Self { call, shared_id: None, result: None, answered: Vec::new() }
     }
 
     pub(super) fn is_pending(&self) -> bool {

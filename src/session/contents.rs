@@ -19,10 +19,8 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    /// The account of the calls that were cut off, once. It takes the place of a step that might repeat their writes.
-    pub(super) fn take_cut_off(&mut self) -> Option<String> {
-        let accounts: Vec<String> = self.cut_off.drain(..).map(|(_, account)| account).collect();
-        (!accounts.is_empty())
-            .then(|| format!("Nothing was run, so that no write is repeated. {}", accounts.join("\n")))
+    pub(super) fn next_step_id(&mut self) -> String {
+        self.steps += 1;
+        format!("step-{}", self.steps)
     }
 }

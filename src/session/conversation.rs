@@ -23,6 +23,7 @@ use crate::{
     json::Json,
     limits::Limits,
     sdk::{ModelInput, Sdk},
+    sync::lock,
     tool::Answer,
 };
 
@@ -104,8 +105,8 @@ impl Session {
     /// with no answer goes to the approver again. Gives the results of the whole batch, as `execute` would have; if
     /// some are still pending, the batch waits on under the same id.
     ///
-    /// An answer takes effect once, even if several processes give it at the same time. An error means that nothing
-    /// was done.
+    /// An answer takes effect once, even if several processes give it at the same time. If a program cannot be
+    /// replayed, as after a shutdown, that is an error, and the batch goes on waiting from that program.
     pub async fn continue_batch(
         &self,
         id: &str,
@@ -158,6 +159,10 @@ impl Session {
         let changes = Changes::of(values, limit)?;
         self.0.shared.contents().store.commit(changes.clone(), limit)?;
         self.0.shared.keep_import(changes);
+        if self.0.shared.is_stored() {
+            // The values must outlast this handle.
+            lock(&self.0.runtime.sessions).note_use(self.0.shared.clone(), self.0.shared.contents().store.bytes());
+        }
         Ok(())
     }
 

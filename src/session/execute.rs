@@ -11,7 +11,7 @@ use super::{
     options::Options,
     round::{Round, Start},
     run,
-    run_code::{Answers, spread},
+    run_code::{Answers, one_for_each, spread},
     state::SessionState,
     work::{Work, unsaved},
 };
@@ -19,7 +19,8 @@ use crate::{
     executor::{Arguments, CallResult, ToolCall, invalid_arguments, parse_arguments},
     images::ImageFilter,
     journal::JournalError,
-    tool::{Access, CallKey, CallStatus, ErrorCode, Mode, RUN_CODE, TOOL_HELP, ToolError},
+    json::Json,
+    tool::{Access, Answer, CallKey, CallStatus, ErrorCode, Mode, RUN_CODE, TOOL_HELP, ToolError},
 };
 
 pub(super) async fn execute(session: &SessionState, calls: Vec<ToolCall>, options: Options) -> Vec<CallResult> {
@@ -27,8 +28,9 @@ pub(super) async fn execute(session: &SessionState, calls: Vec<ToolCall>, option
     if session.shared.is_stored() && calls.iter().all(|call| call.name == TOOL_HELP && call.answer.is_none()) {
         let mut work = Work::unclaimed(session, options.clone());
         let (mut slots, starts) = take_up(&mut work, calls.clone());
-        let results = Box::pin(Round::new(&work).run(&mut slots, starts)).await;
+        let mut results = Box::pin(Round::new(&work).run(&mut slots, starts)).await;
         if !slots.iter().any(Slot::is_pending) {
+            restore_ids(&mut results, shared_ids(&slots));
             return results;
         }
     }
@@ -41,93 +43,98 @@ pub(super) async fn execute(session: &SessionState, calls: Vec<ToolCall>, option
     };
     let (mut slots, starts) = take_up(&mut work, calls);
     let results = Round::new(&work).run(&mut slots, starts).await;
-    let next = slots.iter().any(Slot::is_pending).then(|| Batch::new(slots));
-    conclude(work, None, next, results).await
+    conclude(work, None, slots, results).await
 }
 
 pub(super) async fn continue_batch(
     session: &SessionState,
     id: &str,
-    answers: Answers,
+    answers: Vec<(String, Answer)>,
     options: Options,
 ) -> Result<Vec<CallResult>, SessionError> {
+    let answers = one_for_each(answers)?;
     let mut work = Work::begin(session, options).await?;
-    let (mut batch, starts) = match take_batch(&mut work, id, answers) {
+    let (mut slots, starts) = match take_batch(&mut work, id, answers) {
         Ok(taken) => taken,
         Err(error) => return work.finish().await.and(Err(error)),
     };
-    let mut results = Round::new(&work).run(&mut batch.slots, starts).await;
-    for (slot, result) in batch.slots.iter_mut().zip(&mut results).filter(|(slot, _)| slot.is_pending()) {
+    let round = Round::continuing(&work);
+    let mut results = round.run(&mut slots, starts).await;
+    let failure = round.into_failure();
+    for (slot, result) in slots.iter_mut().zip(&mut results).filter(|(slot, _)| slot.is_pending()) {
         match (&slot.result, &result.result) {
             _ if result.status == CallStatus::Pending => {}
             // The call was cancelled or held back before it began, so it still waits.
             (Some(pending), Err(error)) if error.code == ErrorCode::AbortedBeforeDispatch => *result = pending.clone(),
-            // The program cannot be continued, and another try would fail in the same way.
+            // The policy now denies the program, or its calls were all denied and it could not be told so.
             _ => {
                 result.notes.extend(slot.suspended().map(account::of_abandoned));
                 slot.result = Some(result.clone());
             }
         }
     }
-    let next = batch.slots.iter().any(Slot::is_pending).then_some(batch);
-    Ok(conclude(work, Some(id), next, results).await)
+    let results = conclude(work, Some(id), slots, results).await;
+    failure.map_or(Ok(results), |error| Err(error.into()))
 }
 
 /// Gives each new call its key, and decides how it starts.
 fn take_up(work: &mut Work<'_>, calls: Vec<ToolCall>) -> (Vec<Slot>, Vec<Start>) {
-    let session = work.session;
-    let calls: Vec<_> = calls.into_iter().map(|call| without_blanks(session, call)).collect();
-    let writes_anew = |call: &ToolCall| match (&*call.name, &call.arguments) {
-        _ if call.answer.is_some() => false,
-        (RUN_CODE, Arguments::Value(arguments)) => arguments["resume"] != true,
-        (name, _) => session.scope.get(name).is_some_and(|tool| tool.fixed_access() != Some(Access::ReadOnly)),
-    };
-    let may_repeat = session.shared.is_stored() && calls.iter().any(writes_anew);
-    let cut_off = if may_repeat { session.shared.contents().take_cut_off() } else { None };
-    let take_up = |call: ToolCall| {
-        let slot = Slot::new(ToolCall { key: CallKey::random(), ..call });
-        match &cut_off {
-            Some(account) if writes_anew(&slot.call) => (slot, Start::Refused(not_started(account.clone()))),
-            _ if slot.call.answer.is_some() => take_answered(work, slot),
-            _ => (slot, Start::New),
+    let (session, is_alone) = (work.session, calls.len() == 1);
+    let (mut ids, mut slots, mut starts) = (HashSet::new(), Vec::new(), Vec::new());
+    for (index, call) in calls.into_iter().enumerate() {
+        let mut slot = Slot::new(ToolCall { key: CallKey::random(), ..without_blanks(session, call) });
+        // Answers and the history go by id, so no two calls may share one.
+        if !is_alone && !ids.insert(slot.call.id.clone()) {
+            let own = format!("{}~{}", slot.call.id, index + 1);
+            slot.shared_id = Some(std::mem::replace(&mut slot.call.id, own));
         }
-    };
-    calls.into_iter().map(take_up).unzip()
+        starts.push(match session.shared.is_stored() {
+            false if slot.call.answer.is_some() => take_answered(work, &mut slot),
+            false => Start::New,
+            // Such an answer names no pending call of a program, so if it came twice it would approve the next one.
+            true if slot.call.answer.is_some() => {
+                Start::Refused(not_started("a stored session takes answers through Session::continue_batch".into()))
+            }
+            true => refusal_after_crash(work, &slot.call).map_or(Start::New, |text| Start::Refused(not_started(text))),
+        });
+        slots.push(slot);
+    }
+    (slots, starts)
 }
 
-/// Finds the waiting call that a call with an answer stands for.
-fn take_answered(work: &mut Work<'_>, new: Slot) -> (Slot, Start) {
-    let (session, call) = (work.session, &new.call);
+fn refusal_after_crash(work: &mut Work<'_>, call: &ToolCall) -> Option<String> {
+    match (&*call.name, &call.arguments) {
+        (RUN_CODE, Arguments::Value(arguments)) => work.refusal_after_crash(arguments["resume"] == true),
+        (name, _) if work.session.scope.get(name)?.fixed_access() != Some(Access::ReadOnly) => {
+            work.refusal_after_crash(false)
+        }
+        _ => None,
+    }
+}
+
+/// Puts the waiting call that a call with an answer stands for, if there is one, in its slot.
+fn take_answered(work: &mut Work<'_>, slot: &mut Slot) -> Start {
+    let (session, call) = (work.session, &slot.call);
     let batches = &mut session.shared.contents().batches;
     let is_same = |old: &&Slot| {
         let is_equal = || call.name == RUN_CODE || arguments(&old.call) == arguments(call);
         old.call.id == call.id && old.call.name == call.name && is_equal()
     };
-    let matches: Vec<_> = batches.pending_slots().filter(is_same).collect();
-    let (old, answer) = match (&matches[..], &call.answer) {
-        ([old], Some(answer)) => ((*old).clone(), answer.clone()),
-        _ if !session.shared.is_stored() => return (new, Start::New),
-        ([], _) => {
-            return (new, Start::Refused(not_started("it has an answer, but is not waiting in this session".into())));
-        }
-        _ => {
-            return (
-                new,
-                Start::Refused(not_started("several waiting calls have its id; use Session::continue_batch".into())),
-            );
-        }
+    let (Some(old), Some(answer)) = (batches.pending_slots().find(is_same).cloned(), &call.answer) else {
+        return Start::New;
     };
-    let answers = match old.suspended().map(|suspended| spread(&answer, suspended)) {
+    let answers = match old.suspended().map(|suspended| spread(answer, suspended)) {
         Some(Ok(answers)) => answers,
-        Some(Err(problem)) => return (new, Start::Refused(invalid_arguments(RUN_CODE, problem))),
-        None => [(call.id.clone(), answer)].into(),
+        Some(Err(problem)) => return Start::Refused(invalid_arguments(RUN_CODE, problem)),
+        None => [(call.id.clone(), answer.clone())].into(),
     };
     work.take(batches, old.call.key);
-    (old, Start::Answered(answers))
+    *slot = old;
+    Start::Answered(answers)
 }
 
 /// Checks the answers against a waiting batch, and takes it.
-fn take_batch(work: &mut Work<'_>, id: &str, mut answers: Answers) -> Result<(Batch, Vec<Start>), SessionError> {
+fn take_batch(work: &mut Work<'_>, id: &str, mut answers: Answers) -> Result<(Vec<Slot>, Vec<Start>), SessionError> {
     let session = work.session;
     let mut contents = session.shared.contents();
     let batch = Batch::clone(contents.batches.waiting().find(|batch| batch.id == id).ok_or(SessionError::NotWaiting)?);
@@ -151,18 +158,20 @@ fn take_batch(work: &mut Work<'_>, id: &str, mut answers: Answers) -> Result<(Ba
     for slot in &batch.slots {
         work.take(&mut contents.batches, slot.call.key);
         // The call's result gives the same account.
-        contents.cut_off.retain(|(key, _)| *key != slot.call.key.to_string());
+        work.told.extend(contents.cut_off.iter().filter(|(key, _)| *key == slot.call.key.to_string()).cloned());
     }
-    Ok((batch, starts))
+    Ok((batch.slots, starts))
 }
 
-/// Keeps `next` waiting, saves the session, and fits the results to what a model may be shown.
+/// Keeps the batch waiting if a call is pending, saves the session, and fits the results to what a model may be shown.
 async fn conclude(
     mut work: Work<'_>,
     continued: Option<&str>,
-    next: Option<Batch>,
+    slots: Vec<Slot>,
     mut results: Vec<CallResult>,
 ) -> Vec<CallResult> {
+    let shared_ids = shared_ids(&slots);
+    let next = slots.iter().any(Slot::is_pending).then(|| Batch::new(continued, slots));
     let pending = next.as_ref().map(|batch| Arc::new(batch.describe()));
     let settled = work.settle(continued, next);
     let mut filter = ImageFilter::new(work.session.limits());
@@ -183,11 +192,20 @@ async fn conclude(
             if result.status == CallStatus::Pending {
                 stop_waiting(result, "it could not be kept waiting");
             }
-            result.result = Err(ToolError::with_code(ErrorCode::Aborted, [result.text(), unsaved(&error)].join("\n")));
-            result.notes.clear();
+            let text = result.result.as_ref().map_or_else(|error| error.message.clone(), Json::to_text);
+            result.result = Err(ToolError::with_code(ErrorCode::Aborted, [text, unsaved(&error)].join("\n")));
         }
     }
+    restore_ids(&mut results, shared_ids);
     results
+}
+
+fn shared_ids(slots: &[Slot]) -> Vec<(usize, String)> {
+    slots.iter().enumerate().filter_map(|(index, slot)| Some((index, slot.shared_id.clone()?))).collect()
+}
+
+fn restore_ids(results: &mut [CallResult], shared_ids: Vec<(usize, String)>) {
+    shared_ids.into_iter().for_each(|(index, id)| results[index].id = id);
 }
 
 /// Turns a pending result into an error.

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     executor::{Arguments, CallResult, Caller, Plan, Scheduler, ToolCall},
+    journal::JournalError,
     sync::lock,
     tool::{Answer, CallStatus, ErrorCode, Mode, RUN_CODE, TOOL_HELP, ToolError},
 };
@@ -33,9 +34,21 @@ impl<'a> Round<'a> {
         Self { programs: Programs::new(work.session, &work.options), work }
     }
 
+    /// A round in which a program that cannot be replayed stays pending, and so holds back the calls after it.
+    pub(super) fn continuing(work: &'a Work<'a>) -> Self {
+        let mut round = Self::new(work);
+        round.programs.replay_failure = Some(Default::default());
+        round
+    }
+
+    /// Why a program could not be replayed, if one could not.
+    pub(super) fn into_failure(self) -> Option<JournalError> {
+        self.programs.replay_failure.and_then(|failure| lock(&failure).take())
+    }
+
     /// Runs the open calls, and gives a result for every slot. A pending slot whose call could not be taken up again
     /// stays pending, whatever result is given for it.
-    pub(super) async fn run(self, slots: &mut [Slot], starts: Vec<Start>) -> Vec<CallResult> {
+    pub(super) async fn run(&self, slots: &mut [Slot], starts: Vec<Start>) -> Vec<CallResult> {
         let (session, options) = (self.work.session, &self.work.options);
         let has_programs = session.scope.mode() != Mode::Native || slots.iter().any(|slot| slot.suspended().is_some());
         let reserved = if has_programs { vec![self.programs.tool(), tool_help(session)] } else { Vec::new() };
@@ -48,9 +61,9 @@ impl<'a> Round<'a> {
         let (mut results, failure) = (vec![None; slots.len()], Mutex::new(None));
         let is_program = |call: &ToolCall| has_programs && call.name == RUN_CODE;
         let before_write = |number: usize| {
-            let (this, call, failure) = (&self, &slots[number].call, &failure);
+            let (call, failure) = (&slots[number].call, &failure);
             async move {
-                is_program(call) || this.before_write(call).await.map_err(|error| *lock(failure) = Some(error)).is_ok()
+                is_program(call) || self.before_write(call).await.map_err(|error| *lock(failure) = Some(error)).is_ok()
             }
         };
         let on_done = |number: usize, result: CallResult| {
@@ -84,6 +97,8 @@ impl<'a> Round<'a> {
             }
             (Start::New, _) => {}
             (Start::Answered(answers), Some(suspended)) => {
+                self.work
+                    .with_history(|draft| draft.learn_secrets(suspended.journal.calls().map(|call| &*call.arguments)));
                 self.programs.prepare_to_continue(slot.call.key, suspended, answers);
                 // The `run_code` call was approved when its program started, so do not ask again.
                 slot.call.answer = Some(Answer::Approve);

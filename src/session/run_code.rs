@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     executor::{Arguments, Plan, ToolCall, invalid_arguments},
-    journal::{Journal, LastFailure, Suspended},
+    journal::{Journal, JournalError, LastFailure, PendingCall, Suspended},
     json::Json,
     sync::lock,
     tool::{Answer, Call, CallKey, Need, RUN_CODE, Tool, ToolError},
@@ -38,6 +38,8 @@ pub(super) struct Programs {
     options: Options,
     /// The programs that are to be continued or have been suspended, by the keys of their calls.
     programs: Arc<Mutex<HashMap<CallKey, Program>>>,
+    /// If set, a program that cannot be replayed stays pending, and the reason goes here. Otherwise its call fails.
+    pub(super) replay_failure: Option<Arc<Mutex<Option<JournalError>>>>,
 }
 
 pub(super) enum Program {
@@ -55,7 +57,7 @@ struct RunCode {
 
 impl Programs {
     pub(super) fn new(session: &SessionState, options: &Options) -> Self {
-        Self { session: session.clone(), options: options.clone(), programs: Arc::default() }
+        Self { session: session.clone(), options: options.clone(), programs: Arc::default(), replay_failure: None }
     }
 
     /// Puts the whole program into a call's `code`, so that the policy sees what will run.
@@ -155,8 +157,21 @@ impl Programs {
         let options = Options { resume, cancel: call.cancellation().clone(), key: call.key(), ..self.options.clone() };
         let step = match self.finish(call.key()) {
             Some(Program::ToContinue(suspended, answers)) => {
-                let continued = run::continue_from(&self.session, &suspended, answers, options).await;
-                continued.inspect_err(|_| self.prepare_to_continue(call.key(), suspended, Answers::new()))?
+                // A denial must be able to end a program that can never be replayed.
+                let is_denied = |call: &PendingCall| matches!(answers.get(&call.id), Some(Answer::Deny(_)));
+                let stays_pending = self.replay_failure.as_ref().filter(|_| !suspended.pending().iter().all(is_denied));
+                match (run::continue_from(&self.session, &suspended, answers, options).await, stays_pending) {
+                    (Ok(step), _) => step,
+                    (Err(error), Some(failure)) => {
+                        let step = Step { suspended: Some(suspended), ..Step::new(false, error.to_string()) };
+                        *lock(failure) = Some(error);
+                        step
+                    }
+                    (Err(error), None) => {
+                        self.prepare_to_continue(call.key(), suspended, Answers::new());
+                        return Err(error.into());
+                    }
+                }
             }
             _ => run::start(&self.session, call.id().to_owned(), &code, Task::Run, options).await,
         };
@@ -177,6 +192,17 @@ pub(super) fn result_of(step: &Step) -> Result<Json, ToolError> {
 /// What the `run_code` call of a suspended program counts as waiting for.
 pub(super) fn need_of(suspended: &Suspended) -> Need {
     if suspended.pending().iter().any(|call| call.needs == Need::Approval) { Need::Approval } else { Need::Result }
+}
+
+/// Refuses two answers that differ for one call.
+pub(super) fn one_for_each(given: Vec<(String, Answer)>) -> Result<Answers, JournalError> {
+    let mut answers = Answers::new();
+    for (id, answer) in given {
+        if answers.insert(id.clone(), answer.clone()).is_some_and(|earlier| earlier != answer) {
+            return Err(JournalError::UnexpectedAnswer(id));
+        }
+    }
+    Ok(answers)
 }
 
 /// Turns one answer to a `run_code` call into answers to the pending calls of its program.

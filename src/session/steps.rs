@@ -7,7 +7,7 @@ use super::{
     batch::{Batch, Slot},
     options::Options,
     run::{self, Task},
-    run_code::{Answers, Programs, need_of, result_of},
+    run_code::{Programs, need_of, one_for_each, result_of},
     state::SessionState,
     step::Step,
     work::{Work, unsaved},
@@ -16,7 +16,7 @@ use crate::{
     executor::{CallResult, Caller, ToolCall, review_call},
     failure::ErrorKind,
     journal::{JournalError, Suspended},
-    tool::{CallKey, CallStatus, RUN_CODE},
+    tool::{Answer, CallKey, CallStatus, RUN_CODE},
 };
 
 pub(super) async fn run(session: &SessionState, code: &str, task: Task, options: Options) -> Step {
@@ -24,12 +24,8 @@ pub(super) async fn run(session: &SessionState, code: &str, task: Task, options:
         Ok(work) => work,
         Err(error) => return Step::failed(ErrorKind::Aborted, format!("{error}; nothing was run")),
     };
-    let (id, cut_off) = {
-        let mut contents = session.shared.contents();
-        contents.steps += 1;
-        let may_repeat = task == Task::Run && work.options.resume.is_none();
-        (format!("step-{}", contents.steps), if may_repeat { contents.take_cut_off() } else { None })
-    };
+    let id = session.shared.contents().next_step_id();
+    let cut_off = if task == Task::Run { work.refusal_after_crash(work.options.resume.is_some()) } else { None };
     if session.shared.is_stored() && task == Task::Run {
         work.options.key = CallKey::random();
         work.with_history(|draft| draft.begin(&id, RUN_CODE, Some(code), None));
@@ -44,9 +40,10 @@ pub(super) async fn run(session: &SessionState, code: &str, task: Task, options:
 pub(super) async fn continue_run(
     session: &SessionState,
     suspended: &Suspended,
-    answers: Answers,
+    answers: Vec<(String, Answer)>,
     options: Options,
 ) -> Result<Step, JournalError> {
+    let answers = one_for_each(answers)?;
     if suspended.session.as_ref().is_some_and(|owner| *owner != session.shared.id) {
         return Err(JournalError::OtherSession);
     }
@@ -66,6 +63,7 @@ pub(super) async fn continue_run(
     let continued = match continued {
         Ok(()) => {
             work.with_history(|draft| draft.begin(id, RUN_CODE, Some(&suspended.journal.start.source), None));
+            work.with_history(|draft| draft.learn_secrets(suspended.journal.calls().map(|call| &*call.arguments)));
             run::continue_from(session, suspended, answers, work.options.clone()).await
         }
         Err(error) => Err(error),
@@ -109,7 +107,7 @@ async fn conclude(mut work: Work<'_>, id: &str, mut step: Step, keeps: bool) -> 
             ..CallResult::new(id.to_owned(), RUN_CODE.into(), CallStatus::Pending, result_of(&step))
         };
         let call = ToolCall { key: work.options.key, ..call_of(suspended) };
-        Batch::new(vec![Slot { result: Some(result), ..Slot::new(call) }])
+        Batch::new(None, vec![Slot { result: Some(result), ..Slot::new(call) }])
     });
     if let Err(reason) = work.settle(None, batch) {
         step = failed_after_all(step, ErrorKind::Limit, reason);

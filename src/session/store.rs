@@ -64,6 +64,10 @@ impl Store {
         }
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// Applies all of `changes` or none. Keys that they do not name are left alone.
     pub(super) fn commit(&mut self, changes: Changes, limit: usize) -> Result<(), StoreFull> {
         let stored = |key: &str, value: Option<&Json>| value.map_or(0, |value| weight(key, Some(value)));

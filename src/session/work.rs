@@ -29,6 +29,8 @@ pub(super) struct Work<'a> {
     claim: Option<Claimed>,
     /// The waiting calls that this work continues.
     taken: Vec<CallKey>,
+    /// The accounts of crashes that this work passes on. They are kept until it ends, in case it is cut off too.
+    pub(super) told: Vec<(String, String)>,
 }
 
 impl<'a> Work<'a> {
@@ -36,7 +38,7 @@ impl<'a> Work<'a> {
     pub(super) fn unclaimed(session: &'a SessionState, mut options: Options) -> Self {
         options.depth = options.depth.max(current_depth());
         options.has_written = Arc::default();
-        Self { session, options, claim: None, taken: Vec::new() }
+        Self { session, options, claim: None, taken: Vec::new(), told: Vec::new() }
     }
 
     pub(super) async fn begin(session: &'a SessionState, options: Options) -> Result<Self, SessionError> {
@@ -68,6 +70,15 @@ impl<'a> Work<'a> {
         if let Some(claim) = &self.claim {
             claim.with_history(change);
         }
+    }
+
+    /// The account that takes the place of a call which might repeat the writes of one that was cut off. A program
+    /// that resumes the only such call repeats none, and gives the account itself.
+    pub(super) fn refusal_after_crash(&mut self, resumes: bool) -> Option<String> {
+        self.told.clone_from(&self.session.shared.contents().cut_off);
+        let accounts: Vec<&str> = self.told.iter().map(|(_, account)| &**account).collect();
+        (accounts.len() > usize::from(resumes))
+            .then(|| format!("Nothing was run, so that no write is repeated. {}", accounts.join("\n")))
     }
 
     /// Keeps others from continuing a waiting call until this work is over.
@@ -102,41 +113,38 @@ impl<'a> Work<'a> {
 
     /// Saves the session. After an error, its changes may or may not have reached storage.
     pub(super) async fn finish(mut self) -> Result<(), SessionError> {
-        let Some(leaving) = self.leave() else { return Ok(()) };
-        leaving.await.map_err(StorageError::new)?
-    }
-
-    /// Leaves the session in a task, which goes on even if the caller's future is dropped.
-    fn leave(&mut self) -> Option<tokio::task::JoinHandle<Result<(), SessionError>>> {
-        self.give_up_taken();
-        let claim = self.claim.take()?;
+        if !self.taken.is_empty() || !self.told.is_empty() {
+            let mut contents = self.session.shared.contents();
+            self.taken.drain(..).for_each(|key| _ = contents.batches.taken.remove(&key));
+            contents.cut_off.retain(|account| !self.told.contains(account));
+        }
+        let Some(claim) = self.claim.take() else { return Ok(()) };
         self.options.write_ahead.iter().for_each(WriteAhead::clear);
-        let (runtime, shared) = (self.session.runtime.clone(), self.session.shared.clone());
-        Some(tokio::runtime::Handle::try_current().ok()?.spawn(async move {
-            let bytes = claim.leave().await?;
-            lock(&runtime.sessions).note_use(shared, bytes);
-            Ok(())
-        }))
+        // In a task, the saving goes on even if the caller's future is dropped.
+        let bytes = tokio::spawn(claim.leave()).await.map_err(StorageError::new)??;
+        lock(&self.session.runtime.sessions).note_use(self.session.shared.clone(), bytes);
+        Ok(())
     }
+}
 
-    /// Lets the taken calls wait again, unless a write has started, which continuing them again would repeat.
-    fn give_up_taken(&mut self) {
-        for key in std::mem::take(&mut self.taken) {
+/// Nobody gets the results of work that is dropped, so its writes are treated like those of a process that has died.
+impl Drop for Work<'_> {
+    fn drop(&mut self) {
+        let taken = std::mem::take(&mut self.taken);
+        if let (Some(claim), Some(write_ahead)) = (self.claim.take(), self.options.write_ahead.take()) {
+            return claim.abandon(write_ahead.prefix().to_owned(), write_ahead.dropped(), taken);
+        }
+        for key in taken {
             let batches = &mut self.session.shared.contents().batches;
             batches.taken.remove(&key);
+            // Without storage there is no record of which writes have started.
             if self.options.has_written.load(Relaxed)
-                && let Some(slot) = batches.slot_mut(|slot| slot.call.key == key && slot.is_open())
+                && let Some(slot) = batches.slot_mut(|slot| slot.call.key == key && slot.is_pending())
             {
                 let error = ToolError::with_code(ErrorCode::Aborted, "the host gave up on it midway; outcome unknown");
                 slot.close(CallStatus::Unknown, error.outcome_unknown());
             }
         }
-    }
-}
-
-impl Drop for Work<'_> {
-    fn drop(&mut self) {
-        self.leave();
     }
 }
 

@@ -51,10 +51,21 @@ pub(crate) struct Wait {
     /// JSON text, set if the tool's body has started and left the call pending itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) state: Option<String>,
+    /// How many times the tool's body has left the call pending, this time included.
+    #[serde(default)]
+    pub(crate) round: u32,
+}
+
+impl Wait {
+    /// The id under which the call `id` is answered. Each of a tool's waits has its own, so that an answer which is sent
+    /// twice cannot approve the next thing that the tool asks about.
+    pub(crate) fn pending_id(&self, id: &str) -> String {
+        if self.round == 0 { id.to_owned() } else { format!("{id}#{}", self.round) }
+    }
 }
 
 impl From<Need> for Wait {
     fn from(need: Need) -> Self {
-        Self { need, reason: None, state: None }
+        Self { need, reason: None, state: None, round: 0 }
     }
 }

@@ -132,7 +132,8 @@ impl Call {
     /// Leaves the call pending for approval, as a sub-agent does when one of its own calls is. Return the error from
     /// the body. Once there is an answer, the body is called again, and finds `state` in [`answer`](Self::answer).
     pub fn wait(&self, reason: impl Into<String>, state: Json) -> ToolError {
-        self.leave_pending(Wait { need: Need::Approval, reason: Some(reason.into()), state: Some(state.to_string()) });
+        let (reason, state) = (Some(reason.into()), Some(state.to_string()));
+        self.leave_pending(Wait { need: Need::Approval, reason, state, round: 1 });
         ToolError::with_code(ErrorCode::AbortedBeforeDispatch, "the call is waiting for an answer")
     }
 

@@ -309,6 +309,11 @@ impl Drop for Driver<'_> {
     fn drop(&mut self) {
         if self.is_resumable {
             self.machine.settle_undelivered();
+            if let Some(write_ahead) =
+                self.options.write_ahead.as_ref().filter(|_| self.machine.recorder.has_unwritten())
+            {
+                write_ahead.append(self.options.key, self.machine.recorder.take_unwritten());
+            }
             let shared = &self.machine.session.shared;
             shared.contents().last_failure.remember(self.machine.recorder.take(), shared.gate.writes());
         }

@@ -149,8 +149,7 @@ fn opening(session: &SessionState, step: String, source: &str, options: &Options
             .map_err(|error| (Failure::new(ErrorKind::Crashed, format!("no random seed: {error}")), None))?;
         return Ok(Start { step, source: source.to_owned(), seed, ..Start::default() });
     };
-    let mut contents = session.shared.contents();
-    let journal = match (resume, &contents.last_failure) {
+    let journal = match (resume, &session.shared.contents().last_failure) {
         (Resume::From(given), LastFailure::Recorded { journal, .. }) if given.start.seed != journal.start.seed => {
             given.clone()
         }
@@ -164,10 +163,6 @@ fn opening(session: &SessionState, step: String, source: &str, options: &Options
         (Resume::LastFailure, LastFailure::None) => return Err(refuse("there is no failed run to resume")),
         (Resume::LastFailure, LastFailure::Outgrown) => return Err(refuse(JournalError::Outgrown)),
     };
-    // A resumed run accounts for the writes of a program that was cut off, and repeats none of them.
-    if contents.cut_off.len() == 1 {
-        contents.cut_off.clear();
-    }
     Ok(journal.resumed(step, source.to_owned()))
 }
 

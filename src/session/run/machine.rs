@@ -264,7 +264,11 @@ impl<'a> Machine<'a> {
         let record = &self.calls.records[number as usize];
         let (id, key) = (record.summary.id.clone(), record.key);
         let wait = self.waits.remove(&number).filter(|wait| wait.state.is_some()).map(Box::new);
-        let answer = if self.answers.is_empty() { None } else { self.answers.remove(&id) };
+        let answer = match &wait {
+            _ if self.answers.is_empty() => None,
+            Some(wait) => self.answers.remove(&wait.pending_id(&id)),
+            None => self.answers.remove(&id),
+        };
         let call = ToolCall { raw: call.raw, answer, key, wait, ..ToolCall::new(id, &call.tool, &*call.arguments) };
         self.actions.push_back(Action::Submit { lane, number: number as usize, call, plan });
     }

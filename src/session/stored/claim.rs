@@ -2,7 +2,7 @@
 
 use std::{
     mem::take,
-    sync::{Arc, Weak},
+    sync::{Arc, Weak, atomic::Ordering::SeqCst},
     time::Duration,
 };
 
@@ -19,6 +19,7 @@ use crate::{
     session::{contents::Contents, error::SessionError},
     storage::{Change, Claim, StorageError, StorageFuture, Write},
     sync::lock,
+    tool::CallKey,
 };
 
 /// The pauses between tries, of a claim that is refused or of a call to storage that fails, double up to this.
@@ -73,6 +74,32 @@ impl Claimed {
         lock(&binding(&self.session).outbox).drafts.get_mut(&self.id).map(change);
     }
 
+    /// Leaves the session after the work's future was dropped. Once `ended` fires, the work's records under `prefix`
+    /// are read back as if its process had died, and then the waiting calls that it had `taken` are free again.
+    pub(crate) fn abandon(self, prefix: String, ended: CancellationToken, taken: Vec<CallKey>) {
+        // Without a runtime the claim expires, and the next holder does the same.
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        let turn = Abandoned::new(self.session.clone());
+        runtime.spawn(async move {
+            ended.cancelled().await;
+            let (session, binding) = (&*turn.0, binding(&turn.0));
+            let mut link = binding.link.lock().await;
+            let saved = save(session, &mut link, binding.claim_duration).await.ok();
+            match saved.and(retry(binding, || binding.storage.read(&session.id, &prefix)).await.ok()) {
+                Some(records) => {
+                    let mut contents = session.contents();
+                    recover(&records, &mut contents, &session.gate);
+                    contents.batches.taken.retain(|key| !taken.contains(key));
+                    link.unsent.changes.push(Change::Remove(prefix));
+                }
+                // The records stay in storage, and are read when the session is loaded again.
+                None => link.saved = None,
+            }
+            drop(link);
+            _ = self.leave().await;
+        });
+    }
+
     /// Saves the session, and ends the claim if nothing else relies on it. Gives the size of the session.
     pub(crate) async fn leave(self) -> Result<usize, SessionError> {
         let binding = binding(&self.session);
@@ -92,6 +119,22 @@ impl Claimed {
     }
 }
 
+/// Keeps new work from a session while it exists.
+struct Abandoned(Arc<Shared>);
+
+impl Abandoned {
+    fn new(session: Arc<Shared>) -> Self {
+        binding(&session).abandoned.fetch_add(1, SeqCst);
+        Self(session)
+    }
+}
+
+impl Drop for Abandoned {
+    fn drop(&mut self) {
+        binding(&self.0).abandoned.fetch_sub(1, SeqCst);
+    }
+}
+
 pub(super) async fn save_before_write(session: &Shared) -> Result<(), SessionError> {
     let binding = binding(session);
     let mut link = binding.link.lock().await;
@@ -106,6 +149,9 @@ fn binding(session: &Shared) -> &Binding {
 /// Gives `false` if the session cannot be had yet. The future may be dropped at any time.
 async fn try_enter(session: &Arc<Shared>, opening: Opening) -> Result<bool, SessionError> {
     let binding = binding(session);
+    if binding.abandoned.load(SeqCst) > 0 {
+        return Ok(false);
+    }
     let mut link = binding.link.lock().await;
     if link.users > 0 {
         let may_join = link.saved.is_some() && opening == Opening::Load;

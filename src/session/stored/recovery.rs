@@ -23,6 +23,9 @@ pub(super) struct DirectWrite {
 /// Returns whether `records` had any write-ahead records, which the caller then removes.
 pub(super) fn recover(records: &[(String, String)], contents: &mut Contents, gate: &Gate) -> bool {
     let mut texts: IndexMap<&str, String> = IndexMap::new();
+    // Take the calls in the order in which they began, so that the last program is the one to resume.
+    let mut records: Vec<_> = records.iter().collect();
+    records.sort_by_key(|(key, _)| key.rsplit('/').next());
     for (key, text) in records {
         if let Some(call) = key.strip_prefix(WRITE_AHEAD).and_then(|rest| rest.split('/').nth(1)) {
             *texts.entry(call).or_default() += text;
@@ -56,20 +59,24 @@ fn of_direct(DirectWrite { call, result }: DirectWrite, gate: &Gate) -> (Option<
     };
     gate.set_writes(gate.writes() + 1);
     let result = result.filter(|result| result.status != CallStatus::Pending);
-    (Some(format!("A restart cut off the answer to {call}: {outcome}.")), result)
+    (Some(format!("The answer to {call} was cut off: {outcome}.")), result)
 }
 
 /// `journal` is `None` if the run outgrew it, or it is damaged.
 fn of_program(journal: Option<Journal>, contents: &mut Contents, gate: &Gate) -> Option<String> {
     let account = match &journal {
         Some(journal) if !journal.has_new_writes() => return None,
+        Some(journal) if journal.is_finished() => {
+            gate.set_writes(gate.writes() + 1);
+            let writes = account::of_standing_writes_briefly(journal);
+            return Some(format!("An earlier program ran to its end, but its answer was cut off.\n{writes}"));
+        }
         Some(journal) => format!(
-            "A restart cut off an earlier program.\n{}\nTo finish it, send it again with resume: true, and finished calls \
-             are reused, not repeated.",
+            "An earlier program was cut off.\n{}\nTo finish it, send it again with resume: true, and finished calls are \
+             reused, not repeated.",
             account::of_standing_writes_briefly(journal),
         ),
-        None => "A restart cut off an earlier program, and which of its writes took effect is unknown. Check before \
-                 repeating any."
+        None => "An earlier program was cut off, and which of its writes took effect is unknown. Check before repeating any."
             .to_owned(),
     };
     contents.last_failure.remember(journal, gate.writes());

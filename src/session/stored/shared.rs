@@ -2,7 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, atomic::AtomicBool},
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock,
+        atomic::{AtomicBool, AtomicUsize},
+    },
     time::Duration,
 };
 
@@ -39,6 +42,8 @@ pub(super) struct Binding {
     /// Locked during each use of storage, so that saves keep their order.
     pub(super) link: tokio::sync::Mutex<Link>,
     pub(super) outbox: Mutex<Outbox>,
+    /// How many dropped batches and runs have yet to be accounted for. No new one starts meanwhile.
+    pub(super) abandoned: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -66,8 +71,8 @@ pub(super) struct Outbox {
 impl Shared {
     pub(crate) fn new(id: Arc<str>, storage: Option<Arc<dyn Storage>>, claim_duration: Duration) -> Self {
         let bind = |storage| {
-            let (holder, (link, outbox)) = (format!("{:032x}", ids::random()), Default::default());
-            Box::new(Binding { storage, holder, claim_duration, link, outbox })
+            let (holder, (link, outbox, abandoned)) = (format!("{:032x}", ids::random()), Default::default());
+            Box::new(Binding { storage, holder, claim_duration, link, outbox, abandoned })
         };
         let (is_resuming, runs, contents) = Default::default();
         Self { id, gate: Arc::new(Gate::new()), is_resuming, runs, contents, binding: storage.map(bind) }

@@ -5,6 +5,8 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+use tokio_util::sync::CancellationToken;
+
 use super::{
     claim,
     records::{WRITE_AHEAD, to_json},
@@ -27,9 +29,16 @@ pub(crate) struct WriteAhead(Arc<Inner>);
 struct Inner {
     session: Arc<Shared>,
     prefix: String,
+    dropped: CancellationToken,
     records: AtomicU64,
     /// A write of the host's own that must precede the first write to a tool. `None` once it has been applied.
     marker: Mutex<Option<Arc<Write>>>,
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.dropped.cancel();
+    }
 }
 
 impl WriteAhead {
@@ -37,6 +46,7 @@ impl WriteAhead {
         Self(Arc::new(Inner {
             session,
             prefix: format!("{WRITE_AHEAD}{id:032x}/"),
+            dropped: CancellationToken::new(),
             records: AtomicU64::new(0),
             marker: marker.into(),
         }))
@@ -68,6 +78,16 @@ impl WriteAhead {
         if self.0.records.load(Relaxed) > 0 {
             self.push(Change::Remove(self.0.prefix.clone()));
         }
+    }
+
+    /// The start of the records' keys.
+    pub(crate) fn prefix(&self) -> &str {
+        &self.0.prefix
+    }
+
+    /// Fires when every clone is gone, so that no further record can come.
+    pub(crate) fn dropped(&self) -> CancellationToken {
+        self.0.dropped.clone()
     }
 
     fn push(&self, change: Change) {

@@ -20,7 +20,9 @@ pub(super) fn take_tls_settings(url: &str) -> Result<(String, ClientConfig), Sto
         match setting.split_once('=') {
             Some(("sslmode", value)) => mode = value,
             Some(("sslrootcert", path)) => roots = Some(percent_decode_str(path).decode_utf8_lossy()),
-            _ => kept.push(setting),
+            Some(_) => kept.push(setting),
+            // The setting is not quoted, because it may be the end of a password.
+            None => return Err(StorageError::new("a setting in the URL has no value; in a password, write & as %26")),
         }
     }
     let verifies = matches!(mode, "verify-ca" | "verify-full") || (roots.is_some() && mode != "disable");

@@ -57,7 +57,7 @@ async fn continuing_gives_the_results_of_the_whole_batch() {
 async fn racing_answers_take_effect_once() {
     let (world, storage) = (World::new(), Memory::new());
     let [one, other] = [(); 2].map(|()| instance(&world, &storage).open_session("s"));
-    let call = program("1", "return tools.save({ tag: '?a', ms: 20 })");
+    let call = program("1", "await tools.save({ tag: '?a', ms: 20 }); await tools.save({ tag: '?unseen' })");
     let result = send(&one, call.clone()).await;
     let (batch, suspended) = (result.pending_batch().unwrap(), result.suspended().unwrap());
     let (a, b, c, d) = tokio::join!(
@@ -177,4 +177,48 @@ async fn a_sub_agent_suspends_its_parent_and_hears_the_answer() {
         assert_eq!(texts(&results.unwrap()), [expected]);
     }
     assert_eq!(inner.log.started().concat(), "a?baa");
+}
+
+#[tokio::test]
+async fn an_answer_sent_twice_approves_nothing_else() {
+    let (world, storage) = (World::new(), Memory::new());
+    let log = world.log.clone();
+    let ask_again = move |_, call: Call| {
+        call.answer().into_iter().for_each(|_| log.push("+answered"));
+        async move { Err::<(), _>(call.wait("more", json!(null).into())) }
+    };
+    world.tools.add(Tool::json(spec("agent"), ask_again)).unwrap();
+    world.tools.set_mode(ptc_host::Mode::Both);
+    let session = instance(&world, &storage).open_session("s");
+    for calls in [
+        vec![ToolCall::new("c", "agent", "{}")],
+        vec![program("c", "await tools.agent()")],
+        vec![save("c", "?a"), save("c", "?b")],
+    ] {
+        let batch = session.execute_with(calls, Options::new()).await[0].pending_batch().unwrap().clone();
+        let first = || approve_all(&batch).into_iter().take(1);
+        let both = first().chain([(batch.calls[0].id.clone(), Answer::Deny("no".into()))]);
+        assert!(session.continue_batch(&batch.id, both, Options::new()).await.is_err());
+        let results = session.continue_batch(&batch.id, first(), Options::new()).await.unwrap();
+        assert!(results.iter().all(|result| result.id == "c"));
+        assert!(session.continue_batch(&batch.id, first(), Options::new()).await.is_err());
+    }
+    assert_eq!(world.log.started(), ["answered", "answered", "?a"]);
+}
+
+#[tokio::test]
+async fn a_program_that_cannot_be_replayed_now_goes_on_waiting() {
+    let (world, storage) = (World::new(), Memory::new());
+    world.tools.set_mode(ptc_host::Mode::Both);
+    let runtime = instance(&world, &storage);
+    let calls = [program("1", "return tools.save({ tag: '?a' })"), save("2", "b")];
+    let batch = runtime.open_session("s").execute_with(calls, Options::new()).await[0].pending_batch().unwrap().clone();
+    runtime.shutdown().await;
+    let refused = runtime.open_session("s").continue_batch(&batch.id, approve_all(&batch), Options::new()).await;
+    assert!(refused.unwrap_err().to_string().contains("shut down") && world.log.started().is_empty());
+    let results = instance(&world, &storage)
+        .open_session("s")
+        .continue_batch(&batch.id, approve_all(&batch), Options::new())
+        .await;
+    assert_eq!(texts(&results.unwrap()), ["?a", "b"]);
 }

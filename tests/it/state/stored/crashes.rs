@@ -111,3 +111,20 @@ async fn an_instance_that_has_lost_its_claim_cannot_write() {
     assert_fails(&late.await.unwrap(), ErrorKind::Aborted, &["taken this session over"]);
     assert!(world.log.started().is_empty());
 }
+
+#[tokio::test]
+async fn a_dropped_future_is_accounted_for_until_the_account_has_been_given() {
+    let (world, storage) = (World::new(), Memory::new());
+    world.tools.set_mode(Mode::Both);
+    let [one, other] = [(); 2].map(|()| instance(&world, &storage).open_session("s"));
+    let slow_read = ToolCall::new("r", "read", json!({ "tag": "r", "ms": 600_000 }));
+    for (calls, event) in [(vec![program("1", SLOW)], "+b"), (vec![program("2", SLOW), slow_read], "+r")] {
+        tokio::select! {
+            _ = one.execute_with(calls, Options::new()) => unreachable!(),
+            () = world.log.until(event) => {}
+        }
+    }
+    assert_fails(&other.run(SLOW).await, ErrorKind::Aborted, &["was cut off", "save({\"tag\":\"a\"})"]);
+    output(&other.run_with("await tools.save({ tag: 'a' })", Options::new().resume()).await);
+    assert_eq!(world.log.started().concat(), "abr");
+}

@@ -65,3 +65,18 @@ async fn secrets_are_redacted_and_the_history_can_be_turned_off() {
     output(&world.builder().storage(unrecorded.clone()).history(false).build().unwrap().session().run("1").await);
     assert_eq!(history::runs(&unrecorded, "", 10).await.unwrap(), []);
 }
+
+#[tokio::test]
+async fn a_secret_stays_redacted_when_its_run_is_continued() {
+    let (world, storage) = (World::new(), Memory::new());
+    let session = instance(&world, &storage).open_session("s");
+    session
+        .run(
+            r#"const p = 'hid"den-1'; await tools.echo({ password: p }); await tools.save({ tag: '?' + p }); return p"#,
+        )
+        .await;
+    let batch = session.pending().await.unwrap().remove(0);
+    session.continue_batch(&batch.id, super::approve_all(&batch), Options::new()).await.unwrap();
+    let runs = history::runs(&storage, "", 10).await.unwrap();
+    assert!(runs.len() == 2 && !format!("{runs:?}").contains("den-1"), "{runs:?}");
+}
