@@ -71,7 +71,7 @@ async fn leave(client: &Client, file: Option<SessionFile>) {
     if file.is_some() {
         let accounts = std::mem::take(&mut *lock(&client.interrupted));
         if !accounts.is_empty() {
-            let account = format!("A restart cut off an earlier program.\n{}", accounts.join("\n"));
+            let account = format!("An earlier program was cut off.\n{}", accounts.join("\n"));
             _ = client.session.note_cut_off(account).await;
             return;
         }
