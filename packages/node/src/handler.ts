@@ -15,6 +15,12 @@ export interface NamedTool {
   tool: Tools[string];
 }
 
+/** Finds the host's tools that a scope sees. */
+export interface ToolFinder {
+  findTool(key: number): NamedTool | undefined;
+  toolNamed(name: string): Tools[string] | undefined;
+}
+
 /** The callback of the tool that is running, by which a sub-agent's run is known as one. */
 const serving = new AsyncLocalStorage<Reply>();
 
@@ -68,7 +74,7 @@ export class RequestHandler implements Handler {
   readonly writes: Write[] = [];
 
   constructor(
-    private readonly findTool: (key: number) => NamedTool | undefined,
+    private readonly scope: ToolFinder,
     /** From the runtime's inwards. */
     private readonly layers: Hooks[],
     private readonly after: AfterHook | undefined,
@@ -100,15 +106,25 @@ export class RequestHandler implements Handler {
       .catch((error) => reply.send({ type: "throw", id: callback.id, error: writeFailure(error) }));
   }
 
-  #answer(callback: Callback, body: string | undefined, reply: Reply): Promise<Verdict> {
+  async #answer(callback: Callback, body: string | undefined, reply: Reply): Promise<Verdict> {
     if (callback.type === "call") return serving.run(reply, () => this.#execute(callback, body, reply));
-    const call = { ...readArguments(callback.call), context: this.context, signal: reply.controller.signal };
+    const call = { ...(await this.#withInput(callback.call)), context: this.context, signal: reply.controller.signal };
     if (callback.type === "after") return review(callback, body, this.after, call);
     return (callback.type === "policy" ? decide : approve)(callback.id, this.layers, call);
   }
 
+  /** A hook judges what the tool gets. Otherwise a default or a `trim` would take a call past the policy. */
+  async #withInput(request: wire.CallRequest) {
+    const call = readArguments(request);
+    const tool = this.scope.toolNamed(call.tool);
+    if (!tool?.input || !tool.execute) return call;
+    // Arguments that the schema refuses are reported when the tool is about to run.
+    const input = await validate(tool.input, call.arguments, Error).catch(() => call.arguments);
+    return { ...call, arguments: input as typeof call.arguments };
+  }
+
   async #execute(message: wire.CallMessage, body = "{}", reply: Reply): Promise<Verdict> {
-    const { name, tool } = this.findTool(message.key) ?? {};
+    const { name, tool } = this.scope.findTool(message.key) ?? {};
     if (!name || !tool?.execute) throw new ToolError("the tool has been removed", { code: "ABORTED_BEFORE_DISPATCH" });
     const call = new HostCall(message, reply, this.context);
     const invalid = (issues: string) =>

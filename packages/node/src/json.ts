@@ -58,9 +58,8 @@ function check(value: unknown, path: (string | number)[]): boolean {
     if (typeof object.toJSON === "function") {
       return object instanceof Date && Number.isNaN(object.getTime()) && refuse("an invalid date", path);
     }
-    // A Map, a promise or an error keeps its contents where `JSON.stringify` does not look.
-    if (object.constructor !== Object && (Symbol.iterator in object || object.then || object instanceof Error)) {
-      refuse(`an instance of ${object.constructor?.name}`, path);
+    if (object.constructor !== Object && hidesContents(object)) {
+      refuse(`an instance of ${object.constructor?.name || tagOf(object)}`, path);
     }
     path.push(0);
     for (const key in object) {
@@ -70,6 +69,17 @@ function check(value: unknown, path: (string | number)[]): boolean {
   }
   path.pop();
   return hasBigint;
+}
+
+/** Whether it keeps its contents where `JSON.stringify` does not look, as a Map, an error or an ArrayBuffer does. */
+function hidesContents(object: object): boolean {
+  if (Symbol.iterator in object || Symbol.asyncIterator in object || object instanceof Error) return true;
+  if ("then" in object && object.then) return true;
+  return tagOf(object) !== "Object" && Object.keys(object).length === 0;
+}
+
+function tagOf(object: object): string {
+  return Object.prototype.toString.call(object).slice("[object ".length, -1);
 }
 
 function refuse(what: string, path: (string | number)[]): never {

@@ -114,5 +114,12 @@ export class Scope implements Disposable {
   }
 
   /** @internal */
-  readonly findTool = (key: number): NamedTool | undefined => this.#tools.get(key) ?? this.#parent?.findTool(key);
+  findTool(key: number): NamedTool | undefined {
+    return this.#tools.get(key) ?? this.#parent?.findTool(key);
+  }
+
+  /** @internal */
+  toolNamed(name: string): Tools[string] | undefined {
+    return [...this.#tools.values()].findLast((entry) => entry.name === name)?.tool ?? this.#parent?.toolNamed(name);
+  }
 }

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import type { Connection, Handler, Request } from "./connection.js";
 import { type Engine, Handle } from "./engine.js";
 import { CrashError, refuseUnknown } from "./errors.js";
-import { type NamedTool, RequestHandler } from "./handler.js";
+import { RequestHandler, type ToolFinder } from "./handler.js";
 import type { Hooks } from "./hooks.js";
 import { parse, stringify } from "./json.js";
 import type * as wire from "./protocol.js";
@@ -45,9 +45,8 @@ export type ModelInput = Pick<wire.ModelInputMessage, "instructions" | "tools">;
 const SHARED_OPTIONS = ["policy", "approver", "onEvent", "context"];
 
 /** The part of a scope that a session needs. */
-interface Tools {
+interface Tools extends ToolFinder {
   numberOn(connection: Connection): Promise<number>;
-  findTool(key: number): NamedTool | undefined;
 }
 
 /** One conversation with a model: its stored values, its last program, and what waits for answers. */
@@ -95,7 +94,7 @@ export class Session<Context = unknown> implements Disposable {
     return readStep(await this.#request({ type: "check", code }), this.#id);
   }
 
-  /** Goes on with a pending batch exactly once, given answers by call id, and gives the results of the whole batch. */
+  /** Goes on with a batch exactly once, given answers by its pending calls' ids, and gives all its results. */
   async continueBatch(
     batch: string,
     answers: Record<string, Answer>,
@@ -105,7 +104,7 @@ export class Session<Context = unknown> implements Disposable {
     return readBatch(await this.#request(request, options));
   }
 
-  /** Goes on from `step.suspended.state`, given answers by call id. Without storage, nothing stops a second use. */
+  /** Goes on from `step.suspended.state`, given answers by its pending calls' ids. Only storage stops a second use. */
   async continueRun(state: string, answers: Record<string, Answer>, options: RunOptions<Context> = {}): Promise<Step> {
     const request = { type: "continue_run", state, answers: mapValues(answers, writeAnswer) } as const;
     return readStep(await this.#request(request, options), this.#id);
@@ -161,7 +160,7 @@ export class Session<Context = unknown> implements Disposable {
   #serve(connection: Connection, run: RunOptions<Context>): [Handler, wire.RunOptions] {
     const { hooks } = this.#engine;
     const layers = [hooks, this.#options, run] as Hooks[];
-    const handler = new RequestHandler(this.#scope.findTool, layers, hooks.after, run.context ?? this.#options.context);
+    const handler = new RequestHandler(this.#scope, layers, hooks.after, run.context ?? this.#options.context);
     const { maxParallelCalls, resume, oneShot } = run;
     return [handler, { ...handler.options(connection), maxParallelCalls, resume, oneShot }];
   }

@@ -12,6 +12,7 @@ export type Failure = With<wire.Failure, { data?: unknown }>;
 export type CallRequest<Context = unknown> = With<
   wire.CallRequest,
   {
+    /** As `execute` gets them, after the schema's defaults and transforms. */
     arguments: Record<string, unknown>;
     context: Context;
     /** Fires when the hook's answer is no longer wanted. */
@@ -94,12 +95,15 @@ export function readAnswer(answer: wire.Answer): Answer {
 
 export function writeAnswer(answer: Answer): wire.Answer {
   if (answer === "approve") return { type: "approve" };
-  if (typeof answer === "object" && answer !== null) {
-    if ("deny" in answer) return { type: "deny", reason: answer.deny };
-    if ("result" in answer) return { type: "result", value: stringify(answer.result) };
-    if ("error" in answer) return { type: "error", error: writeFailure(answer.error) };
+  const given = Object(answer);
+  if (typeof given.deny === "string") return { type: "deny", reason: given.deny };
+  if (given.deny === undefined) {
+    // Many libraries give `{ result, error }` with one of the two empty.
+    const failed = "result" in given ? given.error != null : "error" in given;
+    if (failed) return { type: "error", error: writeFailure(given.error) };
+    if ("result" in given) return { type: "result", value: stringify(given.result) };
   }
-  throw new TypeError(`an answer is "approve", { deny }, { result } or { error }, not ${messageOf(answer)}`);
+  throw new TypeError(`an answer is "approve", { deny: reason }, { result } or { error }, not ${messageOf(answer)}`);
 }
 
 /** Describes anything that was thrown. It never throws itself. */

@@ -136,3 +136,14 @@ test("a tool can suspend its caller, and gets its state back with the answer", a
   const { results } = await session.continueBatch(pending.id, { [pending.calls[0].id]: "approve" });
   assert.deepEqual(JSON.parse(results[0].text), { state: { turn: 3 }, answer: "approve", sessionId: "chat-2" });
 });
+
+test("an answer with both a result and an error is the one that is not empty", async (t) => {
+  const session = start(t, { tools: { ask: { description: "" } } }).session();
+  async function answer(given) {
+    const { pending } = await session.execute(runCode("return await tools.ask({})"));
+    return (await session.continueBatch(pending.id, { [pending.calls[0].id]: given })).results[0].text;
+  }
+  assert.match(await answer({ result: undefined, error: new Error("offline") }), /offline/);
+  assert.equal(await answer({ result: 5, error: null }), "5");
+  await assert.rejects(answer({ deny: true }), /an answer is "approve", { deny: reason }/);
+});

@@ -98,6 +98,9 @@ test("a result that JSON would lose is refused with its path, and the write coun
     [{ by: new Map([[1, 2]]) }, /value\.by is an instance of Map/],
     [[Promise.resolve(1)], /value\[0\] is an instance of Promise/],
     [2n ** 64n, /more than 64 bits/],
+    [{ file: new ArrayBuffer(1) }, /value\.file is an instance of ArrayBuffer/],
+    [/a/, /an instance of RegExp/],
+    [(async function* () {})(), /an instance of AsyncGenerator/],
     [cycle, /circular/],
     [() => 1, /value is a function/],
     [{ at: new Date("soon") }, /value\.at is an invalid date/],
@@ -181,4 +184,18 @@ test("scopes add, hide, replace and remove tools", async (t) => {
   assert.deepEqual([await names(scope), await names(runtime)], [["a"], ["a", "secret"]]);
   await assert.rejects(runtime.scope({ hide: ["["] }).run("return 1"), /glob/);
   assert.throws(() => runtime.scope({ hidden: ["secret"] }), /unknown option hidden/);
+});
+
+test("hooks see the arguments that the tool gets", async (t) => {
+  const input = z.object({ to: z.string().trim().refine(Boolean), amount: z.number().default(999) });
+  const runtime = start(t, { tools: { pay: () => assert.fail("the outer tool ran") } });
+  const scope = runtime.scope({ tools: { pay: { description: "", input, execute: () => ["paid"] } } }).scope();
+  const policy = ({ arguments: { to, amount } }) => (to === "root" || amount > 100 ? "ask" : "allow");
+  const approver = (call) => ({ deny: JSON.stringify(call.arguments) });
+  const pay = (given) =>
+    valueOf(scope.run(`return await tools.pay(${given}).catch((e) => [e.code, e.message])`, { policy, approver }));
+  assert.match((await pay(`{ to: "ada" }`)).join(), /DENIED.*"amount":999/);
+  assert.match((await pay(`{ to: " root", amount: 1 }`)).join(), /DENIED.*"to":"root"/);
+  assert.equal((await pay(`{ to: " ", amount: 1 }`))[0], "INVALID_ARGS");
+  assert.deepEqual(await pay(`{ to: "ada", amount: 1 }`), ["paid"]);
 });
