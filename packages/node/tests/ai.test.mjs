@@ -184,3 +184,27 @@ test("aborting a generation reaches the tool that a program is calling", async (
   await assert.rejects(generateText(codeMode({ ...settings, abortSignal: controller.signal })), { name: "AbortError" });
   assert.ok(stopped);
 });
+
+for (const [inactive, active] of [
+  ["refund", "note"],
+  ["note", "refund"],
+]) {
+  test(`if ${inactive} is inactive by the time of an approval, the model is told of the finished writes`, async () => {
+    const [model, log] = [scripted("await tools.note({}); await tools.refund({ amount: 50 })"), []];
+    const paused = await generateText(codeMode({ ...shop(model, log), messages: [USER] }));
+    await generateText(codeMode({ ...shop(model, log), activeTools: [active], messages: answered([USER], paused) }));
+    assert.match(told(model)[0].value, /changed or gone[^]*Finished writes: note/);
+    assert.deepEqual(log, ["note"]);
+  });
+}
+
+test("with a session of its own, a conversation cannot reach the one that its messages name", async () => {
+  const first = await generateText(codeMode({ ...shop(scripted("store('n', 7)"), []), messages: [USER] }));
+  async function load(options) {
+    const [model, messages] = [scripted("return load('n') ?? 'none'"), [USER, ...first.responseMessages, USER]];
+    await generateText(codeMode({ ...shop(model, []), messages }, options));
+    return told(model).at(-1).value;
+  }
+  assert.equal(await load({}), "7");
+  assert.match(await load({ session: "eve/1" }), /none/);
+});

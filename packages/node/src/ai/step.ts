@@ -1,11 +1,11 @@
 // One step of the SDK's loop: the programs that it runs, asks about or continues.
 
 import type { ModelMessage, ToolExecutionOptions } from "ai";
-import { PtcError } from "../errors.js";
+import { CrashError, PtcError } from "../errors.js";
 import { stringify } from "../json.js";
 import type { Scope } from "../scope.js";
-import type { ModelInput, Session } from "../session.js";
-import type { Answer } from "../values.js";
+import type { ModelInput, RunOptions, Session } from "../session.js";
+import { type Answer, type Batch, mapValues } from "../values.js";
 import { continuationId, type ProgramOutput, questionId, resultsById, type Waiting } from "./history.js";
 import type { StandInCall } from "./models.js";
 import type { Circumstances, Settings } from "./settings.js";
@@ -84,10 +84,24 @@ export class Step {
     const run = { signal, context, maxParallelCalls: settings.toolCallConcurrency };
     const continued = this.#continuations.get(id);
     const { results, pending } = await (continued
-      ? this.#session.continueBatch(continued.batch, continued.answers, run)
+      ? this.#continue(continued.batch, continued.answers, run)
       : this.#session.execute([{ id, name, arguments: input }], run));
     const { text, error, images } = results[0]!;
     return { text, failed: error !== undefined, images, session: this.#name, ...(pending && { batch: pending.id }) };
+  }
+
+  /**
+   * An approval is refused if a tool has changed or become inactive meanwhile. A denial then lets the program end, so
+   * that the model learns which writes it has already made.
+   */
+  async #continue(batch: string, answers: Record<string, Answer>, run: RunOptions<Program>): Promise<Batch> {
+    try {
+      return await this.#session.continueBatch(batch, answers, run);
+    } catch (error) {
+      if (!(error instanceof PtcError) || error instanceof CrashError) throw error;
+      const denials = mapValues(answers, (answer) => (answer === "approve" ? { deny: error.message } : answer));
+      return this.#session.continueBatch(batch, denials, run);
+    }
   }
 }
 
