@@ -1,6 +1,6 @@
 //! The requests that use a session, each of which runs as a task.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
@@ -17,6 +17,9 @@ use crate::{
     tool::{Answer, NamePatterns},
 };
 
+/// How long the process stays for a dropped request's account to be saved. Otherwise the next holder works it out.
+const TIME_TO_ACCOUNT: Duration = Duration::from_secs(5);
+
 pub(super) struct Request {
     pub(super) id: Id,
     pub(super) session: Session,
@@ -27,6 +30,20 @@ pub(super) struct Request {
 impl Request {
     /// Does what `message` asks, and gives the reply.
     pub(super) async fn serve(self, message: FromHost) -> Result<ToHost> {
+        if !self.session.is_stored() {
+            return self.answer(message).await;
+        }
+        // A host that has died reads no reply. Dropping the work makes the session keep an account of it instead.
+        tokio::select! {
+            biased;
+            () = self.host.gone.cancelled() => {}
+            reply = self.answer(message) => return reply,
+        }
+        _ = tokio::time::timeout(TIME_TO_ACCOUNT, self.session.sync()).await;
+        Err("the connection ended; the session's next step is told what was done".into())
+    }
+
+    async fn answer(&self, message: FromHost) -> Result<ToHost> {
         let (id, session) = (self.id, &self.session);
         Ok(match message {
             FromHost::Describe { .. } => {

@@ -41,6 +41,11 @@ impl Session {
         &self.0.shared.id
     }
 
+    /// Whether the session is in [storage](crate::storage), and so outlives its handles.
+    pub fn is_stored(&self) -> bool {
+        self.0.shared.is_stored()
+    }
+
     /// Attaches a value, such as the user, for tools and hooks to read: see [`Call::context`](crate::Call::context).
     #[must_use]
     pub fn with_context(mut self, context: impl Any + Send + Sync) -> Self {

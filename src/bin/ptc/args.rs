@@ -42,7 +42,7 @@ pub(crate) struct Program {
 /// Limits that override the configuration.
 #[derive(Args)]
 pub(crate) struct Overrides {
-    /// Time for a run, such as 500ms or 2m [default: 120s]
+    /// Time for a run, such as 500ms or 2m [default: 120s, or 30m for serve]
     #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
     pub(crate) timeout: Option<Duration>,
     /// Heap for a run, such as 32MiB [default: 512MiB]

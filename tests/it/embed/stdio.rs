@@ -205,3 +205,23 @@ async fn damaged_messages_never_panic_or_hang_it() {
         assert!(matches!(code, Some(0 | 2)) && !stderr.contains("panicked"), "{code:?}: {stderr}");
     }
 }
+
+#[tokio::test]
+async fn a_stored_session_is_told_of_the_write_during_which_its_host_died() {
+    let folder = tempfile::tempdir().unwrap();
+    let start = async || {
+        let mut host = Host::new();
+        let settings = json!({ "storage": folder.path().join("sessions.db") });
+        host.send(json!({ "type": "start", "id": 1, "version": 1, "setup": { "settings": settings } })).await;
+        let add = json!([{ "key": 7, "name": "pay", "description": "", "inputSchema": {} }]);
+        host.send(json!({ "type": "scope", "id": 2, "scope": 0, "change": { "add": add } })).await;
+        host.send(json!({ "type": "open", "id": 3, "session": 1, "options": { "id": "s" } })).await;
+        host.run(4, "await tools.pay({})", json!({})).await;
+        host
+    };
+    let mut first = start().await;
+    first.next("call").await;
+    first.end().await;
+    let output = start().await.next("step").await.0["step"]["output"].to_string();
+    assert!(output.contains("unknown outcome:\\npay({})"), "{output}");
+}
