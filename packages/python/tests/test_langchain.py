@@ -162,6 +162,71 @@ def test_a_tool_that_is_hidden_from_the_model_is_hidden_from_programs():
     assert "dropped" not in output(agent.invoke(GO, context="guest"))
 
 
+def test_middleware_that_could_choose_tools_may_not_come_later():
+    @wrap_model_call
+    def later(request, handler):
+        return handler(request)
+
+    with pytest.raises(ValueError, match="List CodeMode after later"):
+        create_agent(model(), middleware=[CodeMode(), later])
+    agent = create_agent(model("return 1"), middleware=[CodeMode(followed_by="later"), later])
+    assert output(agent.invoke(GO)) == "1"
+
+
+def test_the_model_cannot_go_around_the_policy_by_calling_a_moved_tool(invoke):
+    def drop() -> str:
+        """Drops."""
+        return "dropped"
+
+    def call(**options):
+        replies = iter([AIMessage("", tool_calls=[{"name": "drop", "args": {}, "id": "1"}]), AIMessage("")])
+        mode = CodeMode(Runtime(policy=lambda request: request.tool != "drop"), **options)
+        return output(invoke(create_agent(Model(messages=replies), [drop], middleware=[mode]), GO))
+
+    assert call() == "Nothing was run. Call tools.drop from a program in run_code."
+    assert call(direct="drop") == "dropped"
+
+
+def test_what_the_runtime_hides_is_hidden_among_the_agents_tools():
+    def drop() -> str:
+        """Drops."""
+        return "dropped"
+
+    runtime, code = Runtime(), "return tools.drop()"
+    agent = create_agent(model(code, None, code), [drop], middleware=[CodeMode(runtime.scope())])
+    assert output(agent.invoke(GO)) == "dropped"
+    runtime.hide("dr*")
+    assert 'no tool is named "drop"' in output(agent.invoke(GO))
+
+
+def test_a_reviewers_note_is_not_part_of_a_text_result(invoke):
+    def send(to: str) -> str:
+        """Sends."""
+        return f"sent\nto {to}"
+
+    scripted = model("return [await tools.send({ to: 'a' })]")
+    middleware = [HumanInTheLoopMiddleware({"send": True}), CodeMode()]
+    agent = create_agent(scripted, [send], middleware=middleware, checkpointer=InMemorySaver())
+    invoke(agent, GO, THREAD)
+    edit = {"type": "edit", "edited_action": {"name": "send", "args": {"to": "b"}}}
+    value, _, note = output(invoke(agent, Command(resume={"decisions": [edit]}), THREAD)).partition("\n")
+    assert json.loads(value) == ["sent\nto b"]
+    assert "reviewer" in note
+
+
+@pytest.mark.parametrize(("number", "fault"), [(float("nan"), "is NaN"), (2**70, "is an integer of more than 64")])
+def test_a_number_that_would_change_fails_its_call(number, fault):
+    class Row(BaseModel):
+        cells: dict
+
+    def row() -> Row:
+        """A row."""
+        return Row(cells={"n": number})
+
+    agent = create_agent(model("return tools.row()"), [row], middleware=[CodeMode()])
+    assert f"cells.n {fault}" in output(agent.invoke(GO))
+
+
 def test_stored_values_last_for_a_thread_or_else_a_turn(invoke):
     programs = "store('n', 1)", "return load('n')", None, "return load('n') ?? 0"
     agent = create_agent(model(*programs), middleware=[CodeMode()], checkpointer=InMemorySaver())

@@ -8,7 +8,7 @@ import threading
 from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pytest
 from ptc_host import Call, Image, PtcError, Tool, ToolError, tool
@@ -195,6 +195,54 @@ def test_a_result_that_is_not_json_fails_its_call_and_counts_as_done(make, resul
     runtime = make(tool(lambda: result, name="give"))
     assert failure(runtime, "tools.give()")[0] == "INVALID_OUTPUT"
     assert runtime.run_sync("await tools.give()").calls[0].status == "ok"
+
+
+class Reading(BaseModel, frozen=True):
+    mean: float | None = None
+    extra: Any = None
+
+
+@dataclass
+class Sample:
+    mean: float | None
+
+
+NAN = float("nan")
+TOO_LARGE = "is an integer of more than 64 bits, which must be given as text"
+
+
+@pytest.mark.parametrize(
+    ("annotation", "result", "fault"),
+    [
+        (int, 2**64, f"it {TOO_LARGE}"),
+        (Any, {"ids": [1, -(2**63) - 1]}, f"ids[1] {TOO_LARGE}"),
+        (Reading, Reading(extra=10**30), f"extra {TOO_LARGE}"),
+        (Any, {"a": [None, NAN]}, "a[1] is NaN"),
+        (list[Reading], [Reading(), Reading(mean=NAN)], "[1].mean is NaN"),
+        (Any, {"a": Reading(extra={"b": float("-inf")})}, "a.extra.b is -Infinity"),
+        (Any, iter([Reading(mean=NAN)]), "[0].mean is NaN"),
+        (set[Reading], {Reading(mean=NAN)}, "[0].mean is NaN"),
+        (Sample, Sample(NAN), "mean is NaN"),
+    ],
+)
+def test_a_number_that_would_change_fails_its_call_with_its_path(make, annotation, result, fault):
+    def give() -> annotation:
+        return result
+
+    step = make(give).run_sync("return tools.give().catch((e) => `${e.code} ${e.message}`)")
+    assert step.value.startswith("INVALID_OUTPUT")
+    assert step.value.endswith(f"JSON: {fault}")
+    assert step.calls[0].status == "ok"
+
+
+def test_values_that_only_resemble_such_numbers_pass(make):
+    class Private(BaseModel):
+        hidden: float = Field(NAN, exclude=True)
+        shown: None = None
+
+    values = [2**64 - 1, -(2**63), 1e300, f"[{10**30},NaN,Infinity]"]
+    runtime = make(tool(lambda: [*values, Private(), {Reading()}], name="give"))
+    assert runtime.run_sync("return tools.give()").value == [*values, {"shown": None}, [{"mean": None, "extra": None}]]
 
 
 def test_a_result_must_fit_its_annotation(make):

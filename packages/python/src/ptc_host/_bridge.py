@@ -15,7 +15,6 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, TypeVar
 
-from pydantic_core import to_jsonable_python
 from typing_extensions import NotRequired, TypedDict
 
 from ._callbacks import current_callback
@@ -122,10 +121,13 @@ class Bridge:
         return _paused(step.suspended.pending[0], conversation, program) | {"state": step.suspended.state}
 
     def _scope(self, specs: list[Spec]) -> Scope:
-        def make() -> Scope:
-            return self._outer.scope([self._tool(spec) for spec in specs], mode="ptc", direct=[])
+        # An outer scope's rules do not reach an inner one's own tools, so they are repeated.
+        hidden = self._outer._hidden()
 
-        key = json.dumps(specs, default=repr)
+        def make() -> Scope:
+            return self._outer.scope([self._tool(spec) for spec in specs], hide=hidden, mode="ptc", direct=[])
+
+        key = json.dumps([specs, hidden], default=repr)
         with self._lock:
             return _keep(self._scopes, key, self._scopes.get(key) or make(), KEPT_SCOPES)
 
@@ -153,11 +155,6 @@ class Bridge:
             await session.import_store(await earlier.export_store())
         with self._lock:
             return _keep(self._sessions, conversation, session, KEPT_CONVERSATIONS)
-
-
-def plain(value: Any) -> Any:
-    """A result as JSON values. As in the frameworks, an object that has no such form becomes its text."""
-    return to_jsonable_python(value, by_alias=True, bytes_mode="base64", fallback=str)
 
 
 async def _call(name: str, arguments: Any, call: Call) -> Any:

@@ -11,8 +11,9 @@ from . import _protocol as wire
 from ._connection import Connection, Header, frame
 from ._errors import ToolError, Wait
 from ._hooks import Hooks, Outcome, read_request
+from ._json import dump, load
 from ._tool import Call, Tool, is_async
-from ._values import Allow, Ask, Deny, Later, Result, dump, load, read_error, read_images, write_error, write_images
+from ._values import Allow, Ask, Deny, Later, Result, read_error, read_images, write_error, write_images
 
 logger = logging.getLogger("ptc_host")
 

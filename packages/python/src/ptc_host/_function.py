@@ -11,10 +11,11 @@ import docstring_parser
 import typing_extensions
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, with_config
 from pydantic.fields import FieldInfo
-from pydantic_core import SchemaSerializer, to_jsonable_python
+from pydantic_core import to_jsonable_python
 from typing_extensions import NotRequired, Unpack
 
 from ._errors import ToolError
+from ._json import dump, serializer
 from ._tool import Call, Tool, ToolOptions
 
 P = ParamSpec("P")
@@ -53,7 +54,7 @@ class FunctionTool(Tool, Generic[P, R]):
         self._overrides = description, options
         self._positional = [p for p in parameters if p.kind is Parameter.POSITIONAL_ONLY]
         self._validate = arguments.validator.validate_json
-        self._serialize = SchemaSerializer(result.core_schema, {"ser_json_inf_nan": "constants"}).to_json
+        self._writer = serializer(result.core_schema)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.__wrapped__(*args, **kwargs)
@@ -76,8 +77,7 @@ class FunctionTool(Tool, Generic[P, R]):
         return self.__wrapped__(**values)
 
     def _dump(self, result: Any) -> bytes:
-        # A result that does not fit its annotation is for `ptc` to refuse, which says where it differs.
-        return self._serialize(result, by_alias=True, warnings=False)
+        return dump(result, self._writer)
 
 
 @overload

@@ -6,7 +6,8 @@ from typing import Any
 
 from . import _protocol as wire
 from ._errors import ToolError
-from ._values import Allow, Ask, Deny, Image, Later, Result, load
+from ._json import load
+from ._values import Allow, Ask, Deny, Image, Later, Result
 
 
 @dataclass(frozen=True)

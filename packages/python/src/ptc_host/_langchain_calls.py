@@ -17,10 +17,11 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt, is_invalid_resume
 from langgraph.runtime import get_runtime
 from langgraph.types import Command, interrupt
 
-from ._bridge import Abort, Paused, Spec, needs_approval, plain
+from ._bridge import Abort, Paused, Spec, needs_approval
 from ._callbacks import logger
 from ._errors import ToolError
 from ._function import result_schema, result_type
+from ._json import plain
 from ._langchain_interrupts import private_config
 from ._tool import Call
 from ._values import Allow, Deny
@@ -110,7 +111,7 @@ class InnerCalls:
             raise ToolError(advice, code="INVALID_OUTPUT")
         if message.status == "error":
             raise ToolError(message.text)
-        return self._value(message, tool.gave_json)
+        return self._value(message, tool)
 
     def _reviewed(self, request: ToolCallRequest) -> ToolCallRequest:
         """Shows the call to the reviewers as if it were the model's whole reply."""
@@ -123,15 +124,18 @@ class InnerCalls:
             request = request.override(state={**request.state, **update})
         return request
 
-    def _value(self, message: ToolMessage, gave_json: bool) -> Any:
+    def _value(self, message: ToolMessage, tool: "_BoundTool") -> Any:
         if isinstance(message.artifact, dict) and "structured_content" in message.artifact:  # An MCP tool.
             return message.artifact["structured_content"]
         if not isinstance(message.content, str):
             is_text = all(isinstance(block, dict) and block.get("type") == "text" for block in message.content)
             return message.text if is_text else message.content
-        if not gave_json:
-            return message.content
         # Middleware may have put a note before the result, as when a reviewer has edited the call.
+        if tool.text is not None and message.content.endswith(f"\n{tool.text}"):
+            self.memory["notes"] = [*self.memory["notes"], message.content]
+            return tool.text
+        if not tool.gave_json:
+            return message.content
         note, _, text = message.content.rpartition("\n")
         try:
             value = json.loads(text)
@@ -149,6 +153,7 @@ class _BoundTool:
 
     def __init__(self, tool: BaseTool, config: RunnableConfig) -> None:
         self.gave_json = False
+        self.text: str | None = None
 
         @wraps(tool._run)
         def run(*args: Any, **kwargs: Any) -> Any:
@@ -168,6 +173,7 @@ class _BoundTool:
         )
 
     def _written(self, result: Any) -> Any:
+        self.text = result if isinstance(result, str) else None
         self.gave_json = not (self._has_artifact or isinstance(result, str | ToolOutputMixin))
         return json.dumps(plain(result), ensure_ascii=False) if self.gave_json else result
 

@@ -28,9 +28,10 @@ from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 from openai.types.responses import ResponseFunctionToolCall
 
-from ._bridge import Abort, Spec, needs_approval, plain
+from ._bridge import Abort, Spec, needs_approval
 from ._errors import ToolError, Wait
 from ._function import result_schema, result_type
+from ._json import plain
 from ._tool import Call
 from ._values import Image
 

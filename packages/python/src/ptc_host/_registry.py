@@ -56,10 +56,14 @@ class Registry:
             self._reply = None
 
     def hide(self, *patterns: str) -> None:
-        """Hides the tools that match these globs, from this scope and those inside it."""
+        """Hides the tools that match these globs. Inner scopes lose them too, but may add their own of those names."""
         with self._link.lock:
             self._rules["hide"] = [*(self._rules.get("hide") or []), *patterns]
             self._reply = None
+
+    def _hidden(self) -> list[str]:
+        """The globs that this scope and those around it hide."""
+        return [*(self._parent._hidden() if self._parent else []), *(self._rules.get("hide") or [])]
 
     async def _declare(self, connection: Connection) -> None:
         """Brings the connection up to date. No request goes ahead until the rules are known to be in force."""

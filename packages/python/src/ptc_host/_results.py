@@ -5,7 +5,8 @@ from typing import Any
 
 from . import _protocol as wire
 from ._errors import ToolError
-from ._values import Image, load, read_error, read_images
+from ._json import load
+from ._values import Image, read_error, read_images
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ._connection import Connection, Header, Reply, checked, new_id
 from ._errors import ToolError
 from ._exchange import Exchange
 from ._hooks import Hooks, Listener
+from ._json import dump, load
 from ._registry import Registry
 from ._results import (
     Batch,
@@ -30,7 +31,7 @@ from ._results import (
     read_result,
     read_step,
 )
-from ._values import Answer, dump, load, write_answers
+from ._values import Answer, write_answers
 
 
 class Session:

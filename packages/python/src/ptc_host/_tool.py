@@ -10,7 +10,8 @@ from typing_extensions import TypedDict, Unpack
 
 from . import _protocol as wire
 from ._connection import Header, new_id
-from ._values import Answer, Image, dump, load, read_answer
+from ._json import dump, load
+from ._values import Answer, Image, read_answer
 
 
 class Call:

@@ -1,27 +1,15 @@
 """The values that pass between a host and `ptc`, and their forms in the protocol."""
 
 import base64
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from . import _protocol as wire
 from ._errors import ToolError
-
-
-def dump(value: Any) -> bytes:
-    """JSON for anything that pydantic can serialise. NaN stays NaN, which `ptc` refuses, and does not become null."""
-    return to_json(value, by_alias=True, inf_nan_mode="constants")
-
-
-def load(text: str | bytes | None) -> Any:
-    try:
-        return from_json(text) if text else None
-    except ValueError:  # Only this slower decoder takes a lone surrogate.
-        return json.loads(text or "")
+from ._json import dump, load
 
 
 @dataclass(frozen=True)

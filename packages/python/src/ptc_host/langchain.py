@@ -5,7 +5,7 @@ import inspect
 import uuid
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeGuard
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
@@ -17,6 +17,7 @@ from ._bridge import OWN_TOOLS, RUN_CODE, Bridge, Finished, Program
 from ._errors import PtcError
 from ._langchain_calls import Handler, InnerCalls, can_move, spec
 from ._langchain_interrupts import remember
+from ._registry import as_list
 from ._results import ModelInput, ToolCall
 from ._runtime import Scope
 
@@ -27,15 +28,24 @@ OFFERED = "ptc_host_tools"
 
 
 class CodeMode(AgentMiddleware[Any, Any, Any]):
-    """Moves an agent's tools behind `run_code`. List it after any middleware that chooses among the tools.
+    """Moves an agent's tools behind `run_code`. List it last, after the middleware that wraps model calls.
 
     Args:
         runtime: A runtime or scope, for its settings, hooks and further tools.
         direct: Globs of tools that the model keeps calling itself.
         read_only: Globs of tools that change nothing, besides those with `readOnlyHint` in their metadata.
+        followed_by: The names of middleware that may be listed later, because they do not choose among the tools.
     """
 
-    def __init__(self, runtime: Scope | None = None, *, direct: Iterable[str] = (), read_only: Iterable[str] = ()):
+    def __init__(
+        self,
+        runtime: Scope | None = None,
+        *,
+        direct: Iterable[str] = (),
+        read_only: Iterable[str] = (),
+        followed_by: Iterable[str] = (),
+    ):
+        self._followed_by = as_list(followed_by)
         self._bridge = Bridge(runtime, direct, read_only)
         # The tools given to `create_agent`. Those of other middleware stay direct, as their prompts describe them.
         self._names: set[str] = set()
@@ -53,6 +63,7 @@ class CodeMode(AgentMiddleware[Any, Any, Any]):
         if frame is None:
             return []
         given = frame.f_locals
+        self._check_order(list(given["middleware"]))
         self._names.update(getattr(tool, "name", getattr(tool, "__name__", "")) for tool in given["tools"] or [])
         if taken := self._names.intersection(OWN_TOOLS):
             raise ValueError(f"CodeMode needs the tool name {min(taken)!r}, which the agent already uses")
@@ -74,35 +85,51 @@ class CodeMode(AgentMiddleware[Any, Any, Any]):
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         if request.tool_call["name"] not in OWN_TOOLS:
-            return handler(request)
+            return self._refusal(request) or handler(request)
         for earlier in self._earlier(request):
             handler = partial(_call_with, earlier.wrap_tool_call, handler)
         return block_on(self._run(request, lambda inner: asyncio.to_thread(handler, inner)))
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Any:
         if request.tool_call["name"] not in OWN_TOOLS:
-            return await handler(request)
+            return self._refusal(request) or await handler(request)
         for earlier in self._earlier(request):
             handler = partial(_call_with, earlier.awrap_tool_call, handler)
         return await self._run(request, handler)
 
+    def _check_order(self, middleware: list[AgentMiddleware[Any, Any, Any]]) -> None:
+        """Later middleware sees only `run_code`, so a tool that it means to withhold would stay in programs."""
+        for later in middleware[middleware.index(self) + 1 :]:
+            if _wraps(later, "model") and later.name not in self._followed_by:
+                raise ValueError(
+                    f"List CodeMode after {later.name}, which otherwise cannot keep a tool from programs. "
+                    f"If it never chooses among the tools, you can pass CodeMode(followed_by=[{later.name!r}])."
+                )
+
+    def _moves(self, tool: object) -> TypeGuard[BaseTool]:
+        if not isinstance(tool, BaseTool) or tool.name not in self._names:
+            return False
+        return can_move(tool) and not self._bridge.is_direct(tool.name)
+
     def _moved(self, request: ModelRequest[Any]) -> list[BaseTool]:
-        tools = [tool for tool in request.tools if isinstance(tool, BaseTool) and tool.name in self._names]
-        return [tool for tool in tools if can_move(tool) and not self._bridge.is_direct(tool.name)]
+        return [tool for tool in request.tools if self._moves(tool)]
+
+    def _refusal(self, request: ToolCallRequest) -> ToolMessage | None:
+        """LangChain runs any tool that the model names, offered or not. That would go around the runtime's hooks."""
+        if not self._moves(request.tool) or (offered := _offered(request)) is None:
+            return None
+        name, id = request.tool_call["name"], request.tool_call["id"]
+        advice = f"Call tools.{name} from a program in {RUN_CODE}." if name in offered else f"No tool is named {name}."
+        return ToolMessage(f"Nothing was run. {advice}", name=name, tool_call_id=id, status="error")
 
     def _earlier(self, request: ToolCallRequest) -> list[AgentMiddleware[Any, Any, Any]]:
         """The middleware that wraps tool calls outside this one, from the inside out. `handler` has the rest."""
         middleware = _middleware(request)
-        return [
-            each
-            for each in reversed(middleware[: middleware.index(self)])
-            if type(each).wrap_tool_call is not AgentMiddleware.wrap_tool_call
-            or type(each).awrap_tool_call is not AgentMiddleware.awrap_tool_call
-        ]
+        return [each for each in reversed(middleware[: middleware.index(self)]) if _wraps(each, "tool")]
 
     async def _run(self, request: ToolCallRequest, handler: Handler) -> ToolMessage:
         name, id = request.tool_call["name"], request.tool_call["id"] or ""
-        offered = _offered(request)
+        offered = _offered(request) or []
         registered = {tool.name: tool for tool in request.runtime.tools}
         tools = {name: registered[name] for name in offered if name in registered}
         calls = InnerCalls(request, handler, tools, _middleware(request))
@@ -131,6 +158,11 @@ def _middleware(request: ToolCallRequest) -> list[AgentMiddleware[Any, Any, Any]
     raise PtcError("CodeMode must be listed in the `middleware` of `create_agent`")
 
 
+def _wraps(middleware: AgentMiddleware[Any, Any, Any], kind: str) -> bool:
+    hooks = f"wrap_{kind}_call", f"awrap_{kind}_call"
+    return any(getattr(type(middleware), hook) is not getattr(AgentMiddleware, hook) for hook in hooks)
+
+
 def _call_with(wrapper: Callable[..., Any], handler: Callable[..., Any], request: ToolCallRequest) -> Any:
     return wrapper(request, handler)
 
@@ -150,15 +182,15 @@ def _offer(request: ModelRequest[Any], moved: list[BaseTool], given: ModelInput)
 
 def _record(response: ModelResponse[Any], moved: list[BaseTool]) -> ModelResponse[Any]:
     for message in response.result:
-        if isinstance(message, AIMessage) and any(call["name"] in OWN_TOOLS for call in message.tool_calls):
+        if isinstance(message, AIMessage) and message.tool_calls:
             message.response_metadata[OFFERED] = [tool.name for tool in moved]
     return response
 
 
-def _offered(request: ToolCallRequest) -> list[str]:
-    """A program may call only the tools that other middleware let the model see when it was written."""
+def _offered(request: ToolCallRequest) -> list[str] | None:
+    """The tools that other middleware let the model see for programs. None if the host wrote the call itself."""
     reply = next(message for message in reversed(request.state["messages"]) if isinstance(message, AIMessage))
-    return list(reply.response_metadata.get(OFFERED, []))
+    return reply.response_metadata.get(OFFERED)
 
 
 def _conversation(request: ToolCallRequest) -> str:

@@ -28,9 +28,10 @@ from pydantic_ai.exceptions import RunCancelled, ToolFailed, UsageLimitExceeded,
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 from pydantic_core import SchemaValidator, core_schema
 
-from ._bridge import OWN_TOOLS, RUN_CODE, Abort, Bridge, Finished, Paused, Program, Spec, needs_approval, plain
+from ._bridge import OWN_TOOLS, RUN_CODE, Abort, Bridge, Finished, Paused, Program, Spec, needs_approval
 from ._errors import ToolError
 from ._function import invalid_arguments
+from ._json import plain
 from ._results import ToolCall
 from ._runtime import Scope
 from ._tool import Call
