@@ -2,9 +2,11 @@
 
 import json
 import sys
+from typing import Annotated
 
 import pytest
 from ptc_host import Allow, Ask, Call, Deny, Later, PtcError, Result, Runtime, Tool, ToolCall, ToolError, Wait, tool
+from pydantic import AfterValidator, BaseModel, Field
 from support import ALL_WRITES, REFUNDS, Ledger, run_python
 
 
@@ -174,6 +176,44 @@ def test_an_external_tool_is_answered_later(make):
     assert (call.needs, call.arguments) == ("result", {"question": "Name?"})
     assert runtime.session().continue_run_sync(suspended.state, {call.id: Result("Ada")}).value == "Hello, Ada"
     assert "gone" in runtime.session().continue_run_sync(suspended.state, {call.id: ToolError("gone")}).output
+
+
+def test_hooks_and_pending_calls_see_defaults_and_what_validators_change(make):
+    class Payee(BaseModel):
+        name: Annotated[str, AfterValidator(str.lower)]
+        bank: str = Field(exclude=True)
+        tags: list[str] = Field(default_factory=lambda: ["new"])
+
+    def pay(to: Payee, call: Call, amount: int = 999):
+        return amount
+
+    seen = []
+    runtime = make(
+        pay,
+        policy=lambda request: request.tool != "pay" or seen.append(request.arguments) or Ask(),
+        approver=lambda request: seen.append(request.arguments) or Later(),
+    )
+    session, code = runtime.scope().session(), "await tools.pay({ to: { name: 'EVE', bank: 'b' } })"
+    batch = session.execute_sync([run_code(code)])
+    calls = batch.pending.calls + batch.results[0].suspended.pending + session.pending_sync()[0].calls
+    calls += runtime.run_sync(code).suspended.pending
+    expected = {"to": {"name": "eve", "bank": "b", "tags": ["new"]}, "amount": 999}
+    assert seen + [call.arguments for call in calls] == [expected] * 8
+
+
+def test_a_policy_sees_the_defaults_of_a_json_schema(make):
+    class Line(BaseModel):
+        cents: int = 999
+
+    class Order(BaseModel):
+        lines: list[Line] | None
+        rush: bool = True
+
+    seen = []
+    order = Tool("order", "", Order.model_json_schema(), lambda arguments, _: arguments)
+    runtime = make(order, policy=lambda request: seen.append(request.arguments) or True)
+    assert runtime.run_sync("await tools.order({ lines: [{}, { cents: 1 }] })").ok
+    assert seen[-1] == {"lines": [{"cents": 999}, {"cents": 1}], "rush": True}
 
 
 def test_a_tool_suspends_its_caller(make):

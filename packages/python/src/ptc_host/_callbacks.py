@@ -93,9 +93,10 @@ current_callback: ContextVar[ToolCallback | None] = ContextVar("ptc_host_callbac
 
 
 class HookCallback(Callback):
-    def __init__(self, header: Header, body: bytes, hooks: Hooks) -> None:
+    def __init__(self, header: Header, body: bytes, hooks: Hooks, tool: Tool | None) -> None:
         self.id = header["id"]
         self._header, self._body, self._context = header, body, hooks.context
+        self._tool = tool
         self._kind = header["type"]
         hook = {"policy": hooks.policy, "approve": hooks.approver, "after": hooks.after_call}[self._kind]
         assert hook is not None
@@ -104,7 +105,7 @@ class HookCallback(Callback):
 
     def invoke(self) -> Any:
         header = self._header
-        request = read_request(header["call"], self._context)
+        request = read_request(header["call"], self._tool, self._context)
         if self._kind != "after":
             return self._hook(request)
         error = read_error(header["error"]) if "error" in header else None

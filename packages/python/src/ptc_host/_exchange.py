@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from contextvars import copy_context
 from inspect import isawaitable
@@ -16,7 +16,7 @@ from ._errors import ToolError
 from ._hooks import Hooks
 from ._protocol import FromHost
 from ._results import CallSummary
-from ._tool import tools_by_key
+from ._tool import Tool, tools_by_key
 
 # A loop holds its tasks only weakly, and a tool that ignores its cancellation outlives its exchange.
 _tasks: set[asyncio.Future[Any]] = set()
@@ -25,10 +25,11 @@ _tasks: set[asyncio.Future[Any]] = set()
 class Exchange:
     """Callbacks run in copies of the caller's context: async ones on the caller's loop, and the others in threads."""
 
-    def __init__(self, connection: Connection, hooks: Hooks) -> None:
+    def __init__(self, connection: Connection, hooks: Hooks, tools: Mapping[str, Tool]) -> None:
         self.id = new_id()
         self._connection = connection
         self._hooks = hooks
+        self._tools = tools
         self._loop = asyncio.get_running_loop()
         self._context = copy_context()
         self._inbox: deque[tuple[Header, bytes]] = deque()
@@ -103,7 +104,7 @@ class Exchange:
             if kind == "call":
                 self._call(header, body)
             elif kind in ("policy", "approve", "after"):
-                self._start(HookCallback(header, body, self._hooks))
+                self._start(HookCallback(header, body, self._hooks, self._tools.get(header["call"]["tool"])))
             elif kind == "event":
                 self._context.copy().run(self._tell, header["event"])
             elif kind == "abort":

@@ -14,8 +14,9 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 from typing_extensions import NotRequired, Unpack
 
+from ._defaults import overlay
 from ._errors import ToolError
-from ._json import dump, serializer
+from ._json import dump, plain, serializer
 from ._tool import Call, Tool, ToolOptions
 
 P = ParamSpec("P")
@@ -75,6 +76,13 @@ class FunctionTool(Tool, Generic[P, R]):
         if self._positional:
             return self.__wrapped__(*[values.pop(p.name, p.default) for p in self._positional], **values)
         return self.__wrapped__(**values)
+
+    def _effective(self, arguments: str) -> Any:
+        given = super()._effective(arguments)
+        try:
+            return overlay(given, plain(self._validate(arguments)))
+        except Exception:  # noqa: BLE001 (the call reports this, when it is about to run)
+            return given
 
     def _dump(self, result: Any) -> bytes:
         return dump(result, self._writer)

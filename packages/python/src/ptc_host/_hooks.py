@@ -7,6 +7,7 @@ from typing import Any
 from . import _protocol as wire
 from ._errors import ToolError
 from ._json import load
+from ._tool import Tool
 from ._values import Allow, Ask, Deny, Image, Later, Result
 
 
@@ -20,6 +21,7 @@ class Request:
     session_id: str
     tool: str
     arguments: Any
+    """As JSON values, after the tool's defaults and validators."""
     access: wire.Access
     reused: bool
     """Whether a resumed run will give the call its recorded result instead of executing it."""
@@ -58,13 +60,13 @@ class Hooks:
     context: Any = None
 
 
-def read_request(call: wire.CallRequest, context: Any) -> Request:
+def read_request(call: wire.CallRequest, tool: Tool | None, context: Any) -> Request:
     return Request(
         call["id"],
         call.get("parentId"),
         call["sessionId"],
         call["tool"],
-        load(call["arguments"]),
+        tool._effective(call["arguments"]) if tool else load(call["arguments"]),
         call["access"],
         call["reused"],
         call.get("reason"),

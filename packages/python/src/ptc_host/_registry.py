@@ -1,5 +1,6 @@
 """Which tools a session sees."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -45,8 +46,9 @@ class Registry:
     def remove(self, name: str) -> None:
         """Removes one of this scope's own tools. Raises KeyError if it has none of this name."""
         with self._link.lock:
-            del self._tools[name]
-            self._reply = None
+            rest = dict(self._tools)
+            del rest[name]
+            self._tools, self._reply = rest, None
 
     def add_toolset(self, name: str, description: str, instructions: str | None = None) -> None:
         """Describes the group of the tools that have this `toolset`. `tool_help` gives the instructions on request."""
@@ -60,6 +62,10 @@ class Registry:
         with self._link.lock:
             self._rules["hide"] = [*(self._rules.get("hide") or []), *patterns]
             self._reply = None
+
+    def _snapshot(self) -> ChainMap[str, Tool]:
+        """The tools of this scope and those around it. A change replaces `_tools`, so it does not show here."""
+        return self._parent._snapshot().new_child(self._tools) if self._parent else ChainMap(self._tools)
 
     def _hidden(self) -> list[str]:
         """The globs that this scope and those around it hide."""

@@ -31,6 +31,7 @@ from ._results import (
     read_result,
     read_step,
 )
+from ._tool import Tool
 from ._values import Answer, write_answers
 
 
@@ -97,12 +98,13 @@ class Session:
     async def pending(self) -> list[PendingBatch]:
         """The batches that wait for answers."""
         reply = await self._ask({"type": "pending", "id": new_id(), "session": self._number})
+        _show_effective(reply, self._registry._snapshot())
         return [read_pending_batch(batch) for batch in reply["batches"]]
 
     async def continue_batch(
         self, batch: str, answers: Mapping[str, Answer], *, on_event: Listener | None = None
     ) -> Batch:
-        """Goes on with the pending batch of this id, exactly once, given answers by call id."""
+        """Goes on with the batch of this id, exactly once, given answers by its pending calls' ids."""
         written = write_answers(answers)
         reply = await self._exchange(
             lambda id, options: {
@@ -122,7 +124,7 @@ class Session:
     async def continue_run(
         self, state: str, answers: Mapping[str, Answer], *, on_event: Listener | None = None
     ) -> Step:
-        """Goes on from a `Suspended.state`, given answers by call id. Any process with the same tools can."""
+        """Goes on from a `Suspended.state`, given answers by its pending calls' ids. Any process can."""
         written = write_answers(answers)
         reply = await self._exchange(
             lambda id, options: {
@@ -207,7 +209,8 @@ class Session:
         parent = current_callback.get()
         if parent and parent.connection is connection and parent.id in connection.callbacks:
             options["parent"] = parent.id
-        exchange = Exchange(connection, hooks)
+        tools = self._registry._snapshot()
+        exchange = Exchange(connection, hooks, tools)
         self._exchanges.add(exchange)
         if cancellations != self._cancellations:
             exchange.cancel()
@@ -217,6 +220,7 @@ class Session:
             self._exchanges.discard(exchange)
         if reply["type"] == "lost":
             return {**reply, "writes": exchange.writes()}
+        _show_effective(reply, tools)
         return _checked(reply, refusal)
 
     def __del__(self) -> None:
@@ -227,6 +231,17 @@ class Session:
 def _checked(reply: Header, refusal: Reply) -> Header:
     """If the session could not be opened, that is the cause of a failure."""
     return checked((refusal.header or reply) if reply["type"] == "failed" else reply)
+
+
+def _show_effective(reply: Header, tools: Mapping[str, Tool]) -> None:
+    """Gives a reply's pending calls the arguments that hooks see."""
+    lists = [batch["calls"] for batch in (reply.get("pending"), *reply.get("batches", [])) if batch]
+    outcomes = reply.get("step"), *reply.get("results", [])
+    lists += [outcome["suspended"]["pending"] for outcome in outcomes if outcome and outcome.get("suspended")]
+    for calls in lists:
+        for call in calls:
+            if tool := tools.get(call["tool"]):
+                call["arguments"] = json.dumps(tool._effective(call["arguments"]))
 
 
 def _text(call: ToolCall) -> str:

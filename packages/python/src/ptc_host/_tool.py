@@ -10,6 +10,7 @@ from typing_extensions import TypedDict, Unpack
 
 from . import _protocol as wire
 from ._connection import Header, new_id
+from ._defaults import with_defaults
 from ._json import dump, load
 from ._values import Answer, Image, read_answer
 
@@ -111,6 +112,11 @@ class Tool:
     def _invoke(self, arguments: bytes, call: Call) -> Any:
         assert self._function is not None
         return self._function(load(arguments), call)
+
+    def _effective(self, arguments: str) -> Any:
+        """The arguments that take effect, as JSON values, for whoever decides on the call."""
+        schema = self.definition["inputSchema"]
+        return with_defaults(load(arguments), schema, schema)
 
     def _dump(self, result: Any) -> bytes:
         return dump(result)
