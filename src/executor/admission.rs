@@ -3,9 +3,10 @@
 use std::{
     fmt::Display,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::{
@@ -74,7 +75,33 @@ pub(crate) fn parse_arguments(text: &str, max_bytes: usize) -> Result<Value, Str
     if text.trim().is_empty() {
         return Ok(Value::Object(serde_json::Map::new()));
     }
-    serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))
+    let value = serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))?;
+    match has_huge_number(&value).then(|| rounded_integer(text)).flatten() {
+        Some(digits) => Err(format!("{} does not fit in 64 bits, and would be rounded", clip(digits, 60))),
+        None => Ok(value),
+    }
+}
+
+fn has_huge_number(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|it| it.abs() >= i64::MAX as f64),
+        Value::Array(items) => items.iter().any(has_huge_number),
+        Value::Object(fields) => fields.values().any(has_huge_number),
+        _ => false,
+    }
+}
+
+/// The first integer in `json` that is parsed as a float which has other digits.
+fn rounded_integer(json: &str) -> Option<&str> {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).expect("a valid pattern"));
+    let is_integer = |token: &&str| token.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+    let is_kept = |token: &str| {
+        token.parse::<u64>().is_ok()
+            || token.parse::<i64>().is_ok()
+            || token.parse::<f64>().is_ok_and(|it| it.to_string() == token)
+    };
+    TOKEN.find_iter(json).map(|token| token.as_str()).filter(is_integer).find(|token| !is_kept(token))
 }
 
 pub(crate) fn invalid_arguments(tool: &str, violations: impl Display) -> ToolError {

@@ -17,12 +17,11 @@ use std::{
 };
 
 use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
-use serde_json::Value;
 use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    admission::admit,
+    admission::{admit, parse_arguments},
     call::{Arguments, CallResult, Plan, ToolCall},
     candidate::{Candidate, InFlight, Readiness, Stage},
     dispatch::{Dispatch, Given, announce_end},
@@ -226,7 +225,7 @@ impl Scheduler {
             && (LARGE_JSON..=self.pipeline.value_bytes).contains(&text.len())
         {
             let text = std::mem::take(text);
-            let parse = move || serde_json::from_str::<Value>(&text).map_or(Arguments::Text(text), Arguments::Value);
+            let parse = move || parse_arguments(&text, usize::MAX).map_or(Arguments::Text(text), Arguments::Value);
             next.parsing = Some(tokio::task::spawn_blocking(parse));
         }
         if let Some(parsing) = &mut next.parsing {

@@ -96,3 +96,13 @@ async fn stringify_writes_a_bigint_and_shows_it_to_a_replacer() {
 {"id":"bigint","other":1} false"#
     );
 }
+
+#[tokio::test]
+async fn a_direct_call_with_an_integer_beyond_64_bits_is_refused() {
+    let world = World::new();
+    world.tools.set_mode(ptc_host::Mode::Native);
+    let kept = r#"{"a":1e30,"b":"1180591620717411303425","c":18446744073709551615,"d":100000000000000000000}"#;
+    let calls = [kept, r#"{"n":[-1180591620717411303425]}"#].map(|text| ptc_host::ToolCall::new("1", "echo", text));
+    let results = world.session().execute_with(calls, ptc_host::Options::new()).await;
+    assert!(!results[0].is_error() && results[1].text().contains("-1180591620717411303425 does not fit"));
+}
