@@ -13,6 +13,8 @@ use super::id::Id;
 pub(super) struct SessionFile {
     file: File,
     pub(super) id: Id,
+    /// Whether an earlier gateway left this session.
+    pub(super) is_inherited: bool,
 }
 
 impl SessionFile {
@@ -25,12 +27,12 @@ impl SessionFile {
             if let Some(file) = empty.take_if(|_| !path.exists()) {
                 let id = Id::random();
                 File::write_all_at(&file, id.to_string().as_bytes(), 0)?;
-                return Ok(Self { file, id });
+                return Ok(Self { file, id, is_inherited: false });
             }
             let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?;
             match file.try_lock() {
                 Ok(()) => match Id::parse(&read_to_string(&file)?) {
-                    Some(id) => return Ok(Self { file, id }),
+                    Some(id) => return Ok(Self { file, id, is_inherited: true }),
                     None => empty = empty.or(Some(file)),
                 },
                 Err(TryLockError::WouldBlock) => {}

@@ -33,9 +33,9 @@ use super::{
     session_file::SessionFile,
     tenant::Tenant,
 };
-use crate::{sources::mcp::surrogates, sync::lock};
+use crate::{session::SessionError, sources::mcp::surrogates, sync::lock};
 
-/// How long the gateway waits for storage when it leaves its session.
+/// How long the gateway waits for storage when it takes up or leaves its session.
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
 
 pub(super) async fn serve(
@@ -56,6 +56,9 @@ pub(super) async fn serve(
         SessionFile::take(folder).inspect_err(warn).ok()
     });
     let client = tenant.sole_client(file.as_ref().map_or_else(Id::random, |file| file.id.clone()));
+    if file.as_ref().is_some_and(|file| file.is_inherited) {
+        _ = timeout(TIME_TO_CLEAN_UP, forget_unless_cut_off(&client)).await;
+    }
     let served = match Handler::new(tenant, Some(client.clone()), None).serve(transport).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::Cancelled | ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -64,6 +67,11 @@ pub(super) async fn serve(
     shared.close().await;
     _ = timeout(TIME_TO_CLEAN_UP, leave(&client, file)).await;
     served
+}
+
+/// Many clients kill their servers. A gateway that was idle then must not pass its stored values to a new conversation.
+async fn forget_unless_cut_off(client: &Client) -> Result<(), SessionError> {
+    if client.session.was_cut_off().await? { Ok(()) } else { client.session.delete().await }
 }
 
 /// Removes the session, unless it has writes that the next gateway's model must be told about.

@@ -67,6 +67,15 @@ for (const signal of ["SIGKILL", "SIGTERM"]) {
     const second = await start();
     await sendAgain(second);
     await second.client.close();
+    const idle = await start();
+    assert.match(
+      textOf(await idle.run({ code: `store("secret", load("secret") ?? "own"); return load("secret")` })),
+      /^own/,
+    );
+
+    // A gateway that is ended between calls leaves nothing to the next conversation.
+    process.kill(idle.transport.pid, signal);
+    await until("the gateway to end", () => !idle.transport.pid);
     assert.match(textOf(await (await start()).run({ code: `return load("secret") ?? "nothing"` })), /^nothing/);
   });
 }
