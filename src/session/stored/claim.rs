@@ -27,6 +27,9 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// The time for one call to storage.
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// How long the calls of dropped work have to end. Those that take longer count as of unknown outcome.
+const TIME_TO_WIND_DOWN: Duration = Duration::from_secs(10);
+
 /// What to do with the records of a session that is being claimed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Opening {
@@ -81,7 +84,8 @@ impl Claimed {
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         let turn = Abandoned::new(self.session.clone());
         runtime.spawn(async move {
-            ended.cancelled().await;
+            // A hook that keeps the `Request` of a `run_code` call keeps `ended` from firing.
+            _ = timeout(TIME_TO_WIND_DOWN, ended.cancelled()).await;
             let (session, binding) = (&*turn.0, binding(&turn.0));
             let mut link = binding.link.lock().await;
             let saved = save(session, &mut link, binding.claim_duration).await.ok();
