@@ -1,14 +1,12 @@
 //! Lines of a header and a body.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::protocol::{FromHost, Id, ToHost};
 use crate::{
     json::Json,
+    sources::mcp::surrogates,
     text::clip,
     tool::{ErrorCode, ToolError},
 };
@@ -31,7 +29,11 @@ struct Address {
 pub(super) fn decode(line: Vec<u8>) -> Result<Incoming, String> {
     let mut line = String::from_utf8(line).map_err(|_| "a message is not UTF-8")?;
     let header = line.split_once('\t').map_or(&*line, |(header, _)| header);
-    let message = serde_json::from_str(header).or_else(|_| serde_json::from_str(&without_lone_surrogates(header)));
+    let message = serde_json::from_str(header).or_else(|_| {
+        let mut header = header.as_bytes().to_vec();
+        surrogates::replace_lone(&mut header);
+        serde_json::from_slice(&header)
+    });
     let message = match message {
         Ok(message) => message,
         Err(error) => {
@@ -57,15 +59,6 @@ pub(super) fn decode(line: Vec<u8>) -> Result<Incoming, String> {
         }
         (Err(error), _) => Err(format!("a body is not JSON: {error}")),
     }
-}
-
-/// Strings in JavaScript and Python may hold half of a surrogate pair, which Rust's cannot.
-fn without_lone_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("the pattern is valid")
-    });
-    ESCAPE.replace_all(json, |found: &Captures<'_>| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned())
 }
 
 /// Appends one line to `out`. `body` is JSON text.

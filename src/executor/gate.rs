@@ -52,7 +52,7 @@ impl Gate {
         self.writes.store(writes, Relaxed);
     }
 
-    pub(super) fn count_write(&self) {
+    pub(crate) fn count_write(&self) {
         self.writes.fetch_add(1, Relaxed);
     }
 

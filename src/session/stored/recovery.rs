@@ -57,7 +57,7 @@ fn of_direct(DirectWrite { call, result }: DirectWrite, gate: &Gate) -> (Option<
         Some(CallStatus::Error) => "it failed",
         _ => "outcome unknown",
     };
-    gate.set_writes(gate.writes() + 1);
+    gate.count_write();
     let result = result.filter(|result| result.status != CallStatus::Pending);
     (Some(format!("The answer to {call} was cut off: {outcome}.")), result)
 }
@@ -67,7 +67,7 @@ fn of_program(journal: Option<Journal>, contents: &mut Contents, gate: &Gate) ->
     let account = match &journal {
         Some(journal) if !journal.has_new_writes() => return None,
         Some(journal) if journal.is_finished() => {
-            gate.set_writes(gate.writes() + 1);
+            gate.count_write();
             let writes = account::of_standing_writes_briefly(journal);
             return Some(format!("An earlier program ran to its end, but its answer was cut off.\n{writes}"));
         }

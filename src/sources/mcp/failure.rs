@@ -4,7 +4,7 @@ use http::StatusCode;
 use hyper_util::client::legacy;
 use rmcp::transport::{DynamicTransportError, streamable_http_client::StreamableHttpError};
 
-use crate::tool::ToolError;
+use crate::text::with_causes;
 
 pub(crate) const OLD_TRANSPORT: &str = "the old HTTP+SSE transport is not supported; use the server's streamable \
     HTTP endpoint, which often ends in /mcp instead of /sse, or else the command `npx mcp-remote URL`";
@@ -47,7 +47,7 @@ impl Failure {
 impl From<legacy::Error> for Failure {
     fn from(error: legacy::Error) -> Self {
         let kind = if error.is_connect() { Self::Unreachable } else { Self::Broken };
-        kind(format!("error sending request: {}", ToolError::from(error).message))
+        kind(format!("error sending request: {}", with_causes(&error)))
     }
 }
 
